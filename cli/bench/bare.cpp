@@ -1,0 +1,36 @@
+#include "bench/bare.hpp"
+
+#include <dlfcn.h>
+#include <fmt/core.h>
+
+#include <filesystem>
+
+#include "stoker/detail/native.hpp"
+
+namespace stoker::cli {
+namespace {
+
+void* entry_of(std::string_view peer) {
+  const auto program = std::filesystem::read_symlink("/proc/self/exe");
+  const auto path = program.parent_path() / fmt::format("../lib/stoker/bench-{}.so", peer);
+  void* library = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  return library == nullptr ? nullptr : ::dlsym(library, "stoker_peer");
+}
+
+}  // namespace
+
+std::unique_ptr<Bare> open_bare(const Queue& queue) {
+  const Backend backend = queue.device().info().backend;
+  void* entry = entry_of(to_string(backend));
+  if (entry == nullptr) throw Error(fmt::format("cannot load the bare driver's benchmark: {}", ::dlerror()));
+  // Through a queue of its own: handing out a native handle changes how the pool treats a queue.
+  const Queue lender(queue.device());
+  return std::unique_ptr<Bare>(reinterpret_cast<Bare* (*)(void*)>(entry)(detail::native_queue(lender, backend)));
+}
+
+std::shared_ptr<Executor> open_tbb_executor() {
+  void* entry = entry_of("tbb");
+  return std::shared_ptr<Executor>(entry == nullptr ? nullptr : reinterpret_cast<Executor* (*)()>(entry)());
+}
+
+}  // namespace stoker::cli

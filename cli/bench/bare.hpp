@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "stoker/builds.hpp"
+#include "stoker/queue.hpp"
+
+namespace stoker::cli {
+
+/// A driver called directly, as a careful program would: the benchmarks' peer. It has a queue of
+/// its own, without profiling. Handles are the driver's, and every failure throws.
+class Bare {
+ public:
+  virtual ~Bare() = default;
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void free(void* memory) = 0;
+  /// The driver's own queue-ordered pool, where it has one.
+  virtual void* allocate_async(std::size_t /*bytes*/) { throw std::logic_error("this driver has no pool"); }
+  virtual void free_async(void* /*memory*/) {}
+  /// Kept until the process ends.
+  virtual void* allocate_pinned(std::size_t bytes) = 0;
+
+  virtual void upload(const void* from, void* to, std::size_t bytes) = 0;
+  virtual void download(void* from, void* to, std::size_t bytes) = 0;
+  virtual void copy(void* from, void* to, std::size_t bytes) = 0;
+
+  /// Builds the driver's own language, and creates the kernels named, or all if none is.
+  virtual std::vector<void*> build(const std::string& source, const std::string& include_dir,
+                                   const std::vector<std::string>& kernels) = 0;
+  /// For a kernel that takes buffers and then one float.
+  virtual void launch(void* kernel, std::size_t items, std::size_t group, std::span<void* const> buffers, float value) = 0;
+  virtual void finish() = 0;
+};
+
+/// On the device and context of `queue`.
+std::unique_ptr<Bare> open_bare(const Queue& queue);
+
+/// Null if oneTBB is not there.
+std::shared_ptr<Executor> open_tbb_executor();
+
+}  // namespace stoker::cli

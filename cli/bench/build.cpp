@@ -1,0 +1,122 @@
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <filesystem>
+#include <fstream>
+
+#include "bench/bare.hpp"
+#include "bench/report.hpp"
+#include "commands.hpp"
+#include "progress_bar.hpp"
+
+namespace stoker::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Run {
+  double seconds = 0;
+  std::size_t kernels = 0;
+  double peak_mebibytes = 0;
+};
+
+/// Runs each way of building in a new process, with caches in a folder of its own.
+class Children {
+ public:
+  Children(const Device& device, const BuildBenchOptions& options)
+      : command_{"stoker", "bench", "build", "--device", device.id(), "--kernels", std::to_string(options.kernels)} {
+    command_.insert(command_.end(), options.files.begin(), options.files.end());
+    std::string pattern = fs::temp_directory_path() / "stoker-bench-XXXXXX";
+    if (::mkdtemp(pattern.data()) == nullptr) throw Error(fmt::format("cannot make the folder {}", pattern));
+    folder_ = pattern;
+  }
+  Children(const Children&) = delete;
+  Children& operator=(const Children&) = delete;
+  ~Children() {
+    std::error_code ignored;
+    fs::remove_all(folder_, ignored);
+  }
+
+  /// A run is warm if an earlier one had the same `caches`.
+  Run run(const std::string& way, const std::string& caches, bool driver_cache = true) {
+    const fs::path folder = folder_ / caches;
+    for (const char* variable : {"STOKER_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR", "NEO_CACHE_DIR"}) {
+      fs::create_directories(folder / variable);
+      ::setenv(variable, (folder / variable).c_str(), 1);
+    }
+    ::setenv("CUDA_CACHE_DISABLE", driver_cache ? "0" : "1", 1);
+    for (const char* variable : {"POCL_KERNEL_CACHE", "NEO_CACHE_PERSISTENT"}) ::setenv(variable, driver_cache ? "1" : "0", 1);
+
+    std::vector<std::string> words = command_;
+    words.push_back("--child=" + way);
+    std::vector<char*> argv;
+    for (std::string& word : words) argv.push_back(word.data());
+    argv.push_back(nullptr);
+    const fs::path output = folder / "output";
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    pid_t child = 0;
+    int status = ::posix_spawn(&child, fs::read_symlink("/proc/self/exe").c_str(), &actions, nullptr, argv.data(), environ);
+    posix_spawn_file_actions_destroy(&actions);
+    rusage usage{};
+    Run run;
+    if (status != 0 || ::wait4(child, &status, 0, &usage) != child || status != 0 ||
+        !(std::ifstream(output) >> run.seconds >> run.kernels)) {
+      throw Error(fmt::format("the '{}' build failed", way));
+    }
+    run.peak_mebibytes = static_cast<double>(usage.ru_maxrss) / 1024;
+    if (kernels_.value_or(run.kernels) != run.kernels) throw Error("Stoker and the bare driver found different kernels");
+    kernels_ = run.kernels;
+    return run;
+  }
+
+ private:
+  std::vector<std::string> command_;
+  fs::path folder_;
+  std::optional<std::size_t> kernels_;
+};
+
+}  // namespace
+
+void bench_build(const CommonOptions& common, const BuildBenchOptions& given) {
+  const Device device = common.select_device();
+  if (!given.files.empty() && device.info().backend == Backend::cuda) {
+    throw UsageError("the bare CUDA driver cannot build OpenCL C files; select an opencl: device");
+  }
+  BuildBenchOptions options = given;
+  if (options.kernels == 0) options.kernels = device.info().kind == DeviceKind::cpu ? 64 : 256;
+  std::vector<std::pair<std::string, std::string>> ways{
+      {"both", "cold"}, {"batching", "cold, batching alone"}, {"threads", "cold, threads alone"}};
+  if (open_tbb_executor()) ways.emplace_back("tbb", "cold, on oneTBB");
+
+  std::vector<Comparison> rows;
+  {
+    Children children(device, options);
+    ProgressBar bar("measuring", ways.size() + 2);
+    const std::string baseline = "the driver, one by one, its cache off";
+    const Run bare = children.run("bare", "off", false);
+    std::size_t done = 0;
+    for (const auto& [way, what] : ways) {
+      bar.show(++done);
+      const Run cold = children.run(way, way);
+      rows.push_back({what, "ms", cold.seconds * 1e3, bare.seconds * 1e3, baseline});
+      rows.push_back({what + ": peak", "MiB", cold.peak_mebibytes, bare.peak_mebibytes, baseline});
+    }
+    bar.show(++done);
+    // The warm-up round fills the bare driver's cache.
+    const auto warm = interleaved_medians(1, {[&] { return children.run("both", "both").seconds; },
+                                              [&] { return children.run("bare", "bare").seconds; }});
+    rows.push_back({"warm", "ms", warm[0] * 1e3, bare.seconds * 1e3, baseline});
+    rows.push_back({"warm", "ms", warm[0] * 1e3, warm[1] * 1e3, "the driver, its cache warm"});
+    bar.show(++done);
+  }
+  print_report(common, device, rows);
+}
+
+}  // namespace stoker::cli

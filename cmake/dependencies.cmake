@@ -1,0 +1,26 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+# The system's loader: the one in the CUDA toolkit ignores OCL_ICD_VENDORS.
+pkg_check_modules(OpenCL IMPORTED_TARGET OpenCL)
+find_package(CUDAToolkit 12.4 QUIET)
+find_package(TBB QUIET)
+
+# DPC++: from scripts/env, from oneAPI's setvars.sh, or from an active conda environment.
+find_program(STOKER_ICPX icpx HINTS $ENV{STOKER_SYCL_ROOT}/bin $ENV{CMPLR_ROOT}/bin)
+if(STOKER_ICPX AND OpenCL_FOUND AND NOT STOKER_SANITIZER)
+  get_filename_component(sycl_root ${STOKER_ICPX}/../.. ABSOLUTE)
+  find_library(STOKER_SYCL_LIBRARY sycl PATHS ${sycl_root}/lib NO_DEFAULT_PATH)
+endif()
+if(STOKER_SYCL_LIBRARY)
+  # Conda's include folder also holds other packages' headers, which must not hide the system's.
+  add_library(stoker_dpcpp INTERFACE)
+  target_compile_options(stoker_dpcpp INTERFACE "SHELL:-idirafter ${sycl_root}/include"
+                                                -Wno-deprecated-declarations)
+  target_compile_definitions(stoker_dpcpp INTERFACE SYCL_DISABLE_FSYCL_SYCLHPP_WARNING)
+  target_link_libraries(stoker_dpcpp INTERFACE ${STOKER_SYCL_LIBRARY} PkgConfig::OpenCL)
+endif()
+
+message(STATUS "Back ends: OpenCL ${OpenCL_VERSION}; CUDA ${CUDAToolkit_VERSION}; SYCL ${sycl_root}")

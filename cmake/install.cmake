@@ -1,0 +1,7 @@
+include(CMakePackageConfigHelpers)
+
+install(TARGETS stoker EXPORT stoker DESTINATION lib)
+install(DIRECTORY include/stoker DESTINATION include)
+install(EXPORT stoker NAMESPACE stoker:: FILE stoker-config.cmake DESTINATION lib/cmake/stoker)
+write_basic_package_version_file(stoker-config-version.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/stoker-config-version.cmake DESTINATION lib/cmake/stoker)

@@ -1,0 +1,16 @@
+find_package(ZLIB REQUIRED)
+
+add_executable(hello hello/hello.cpp)
+target_link_libraries(hello PRIVATE stoker::stoker)
+
+add_library(nearest_search STATIC nearest/idx.cpp nearest/search.cpp)
+stoker_embed(nearest_search nearest nearest/search.cl)
+target_include_directories(nearest_search PUBLIC . ${PROJECT_SOURCE_DIR}/common)
+target_link_libraries(nearest_search PUBLIC stoker::stoker PRIVATE ZLIB::ZLIB)
+
+add_executable(nearest nearest/main.cpp)
+target_link_libraries(nearest PRIVATE nearest_search CLI11::CLI11)
+
+if(TARGET stoker_dpcpp)
+  stoker_icpx_program(sycl_usm ${CMAKE_CURRENT_SOURCE_DIR}/sycl_usm/sycl_usm.cpp)
+endif()

@@ -1,0 +1,141 @@
+// |q - r|^2 = |q|^2 + |r|^2 - 2 q.r, and |q|^2 does not change which r is nearest. The products q.r
+// are tile products of bytes, so every sum is exact. Rows have STRIDE bytes.
+
+#define STEPS (STRIDE / 32)
+
+// Rows past `count` are padding, and are put too far away to win.
+kernel void norms(global const uchar* rows, uint count, global int* norms) {
+  const size_t row = get_global_id(0);
+  global const uchar16* parts = (global const uchar16*)(rows + row * STRIDE);
+  int16 squares = 0;
+  for (uint part = 0; part < STRIDE / 16; ++part) {
+    const int16 pixels = convert_int16(parts[part]);
+    squares += pixels * pixels;
+  }
+  const int4 sums = squares.s0123 + squares.s4567 + squares.s89ab + squares.scdef;
+  norms[row] = row < count ? sums.x + sums.y + sums.z + sums.w : INT_MAX - 1;
+}
+
+// The least key has the least score and, among equal scores, the least index.
+void offer(global long* best, int score, uint index) { stoker_atomic_min(best, upsample(score, index)); }
+
+// The references are cut into runs of blocks, one for each group along the second dimension.
+uint run_start(uint run, uint blocks) { return (uint)(run * (ulong)blocks / get_num_groups(1)) * BLOCK; }
+
+#if FOR_GPU
+
+// Eight sub-groups share a block in local memory, 64 bytes of each row at a time. Each takes 32
+// queries by 64 references. The next bytes are fetched while the current ones are multiplied.
+#define GROUP (8 * STOKER_SUB_GROUP_SIZE)
+#define PITCH 80  // bytes; the padding spreads a tile's rows over the memory banks
+#define FETCHES (BLOCK * 4 / GROUP)
+
+kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
+    global const uchar* queries, global const uchar* references, global const int* norms, uint blocks,
+    global long* best) {
+  local uint4 staged[2][2][BLOCK][PITCH / 16];
+  const uint first_query = get_group_id(0) * BLOCK;
+  const uint my_query = stoker_sub_group_id() / 2 * 32;
+  const uint my_reference = stoker_sub_group_id() % 2 * 64;
+
+  int scores[2][STOKER_TILE_SHARE];
+  uint indices[2][STOKER_TILE_SHARE];
+  for (uint q = 0; q < 2; ++q) {
+    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) scores[q][i] = indices[q][i] = INT_MAX;
+  }
+
+  uint side = 0;
+  const uint end = run_start(get_group_id(1) + 1, blocks);
+  for (uint first = run_start(get_group_id(1), blocks); first < end; first += BLOCK) {
+    stoker_sums_int sums[2][4];
+    for (uint tile = 0; tile < 8; ++tile) stoker_tile_clear(&sums[tile / 4][tile % 4]);
+
+    for (uint step = 0; step <= STRIDE / 64; ++step, side ^= 1) {
+      uint4 fetched[2][FETCHES];
+      for (uint f = 0; f < FETCHES && step < STRIDE / 64; ++f) {
+        const uint at = f * GROUP + get_local_id(0);
+        const uint offset = at / 4 * STRIDE + step * 64 + at % 4 * 16;
+        fetched[0][f] = *(global const uint4*)(queries + (size_t)first_query * STRIDE + offset);
+        fetched[1][f] = *(global const uint4*)(references + (size_t)first * STRIDE + offset);
+      }
+      for (uint part = 0; part < 4 && step > 0; part += 2) {
+        stoker_left_uchar left[2];
+        for (uint q = 0; q < 2; ++q) {
+          stoker_tile_load(&left[q], (local uchar*)&staged[side ^ 1][0][my_query + 16 * q][part], PITCH);
+        }
+#pragma unroll
+        for (uint r = 0; r < 4; ++r) {
+          stoker_right_uchar right;
+          stoker_tile_load(&right, (local uchar*)&staged[side ^ 1][1][my_reference + 16 * r][part], PITCH);
+          for (uint q = 0; q < 2; ++q) stoker_tile_product(&sums[q][r], &left[q], &right);
+        }
+      }
+      for (uint f = 0; f < FETCHES && step < STRIDE / 64; ++f) {
+        const uint at = f * GROUP + get_local_id(0);
+        for (uint operand = 0; operand < 2; ++operand) staged[side][operand][at / 4][at % 4] = fetched[operand][f];
+      }
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+
+#pragma unroll
+    for (uint tile = 0; tile < 8; ++tile) {
+      const uint q = tile / 4;
+      for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {
+        const uint index = first + my_reference + tile % 4 * 16 + stoker_tile_column(i);
+        const int score = norms[index] - 2 * sums[q][tile % 4].at[i];
+        indices[q][i] = score < scores[q][i] ? index : indices[q][i];
+        scores[q][i] = min(score, scores[q][i]);
+      }
+    }
+  }
+
+#pragma unroll
+  for (uint at = 0; at < 2 * STOKER_TILE_SHARE; ++at) {
+    const uint q = at / STOKER_TILE_SHARE;
+    const uint i = at % STOKER_TILE_SHARE;
+    offer(best + first_query + my_query + 16 * q + stoker_tile_row(i), scores[q][i], indices[q][i]);
+  }
+}
+
+#else
+
+// One sub-group keeps a block of queries as tiles, in its core's cache, and streams the references
+// past them.
+kernel __attribute__((reqd_work_group_size(STOKER_SUB_GROUP_SIZE, 1, 1))) void search(
+    global const uchar* queries, global const uchar* references, global const int* norms, uint blocks,
+    global long* best) {
+  const uint first_query = get_group_id(0) * BLOCK;
+  stoker_right_uchar right[BLOCK / 16][STEPS];
+  for (uint q = 0; q < BLOCK / 16; ++q) {
+    for (uint step = 0; step < STEPS; ++step) {
+      stoker_tile_load(&right[q][step], queries + (size_t)(first_query + 16 * q) * STRIDE + 32 * step, STRIDE);
+    }
+  }
+  int scores[BLOCK];
+  uint indices[BLOCK];
+  for (uint query = 0; query < BLOCK; ++query) scores[query] = indices[query] = INT_MAX;
+
+  const uint end = run_start(get_group_id(1) + 1, blocks);
+  for (uint first = run_start(get_group_id(1), blocks); first < end; first += 16) {
+    stoker_sums_int sums[BLOCK / 16];
+    for (uint q = 0; q < BLOCK / 16; ++q) stoker_tile_clear(&sums[q]);
+    for (uint step = 0; step < STEPS; ++step) {
+      stoker_left_uchar left;
+      stoker_tile_load(&left, references + (size_t)first * STRIDE + 32 * step, STRIDE);
+      for (uint q = 0; q < BLOCK / 16; ++q) stoker_tile_product(&sums[q], &left, &right[q][step]);
+    }
+    for (uint q = 0; q < BLOCK / 16; ++q) {
+      for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {
+        const uint query = 16 * q + stoker_tile_column(i);
+        const uint index = first + stoker_tile_row(i);
+        const int score = norms[index] - 2 * sums[q].at[i];
+        if (score >= scores[query]) continue;
+        scores[query] = score;
+        indices[query] = index;
+      }
+    }
+  }
+  for (uint query = 0; query < BLOCK; ++query) offer(best + first_query + query, scores[query], indices[query]);
+}
+
+#endif

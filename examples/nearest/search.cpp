@@ -1,0 +1,64 @@
+#include "nearest/search.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+#include "embedded/nearest.hpp"
+
+namespace {
+
+/// A group compares this many queries with this many references at a time.
+constexpr std::size_t kBlock = 128;
+constexpr std::size_t kSubGroupsInGroup = 8;
+/// The CPU's kernel keeps a block of queries on its stack.
+constexpr std::size_t kMaxWidth = 1024;
+
+std::size_t blocks_of(std::size_t count, std::size_t block) { return (count + block - 1) / block; }
+
+std::size_t stride_for(std::size_t width, bool for_gpu) {
+  if (width > kMaxWidth) throw std::runtime_error("images may have at most 1,024 pixels");
+  const std::size_t step = for_gpu ? 64 : 32;
+  return blocks_of(width, step) * step;
+}
+
+}  // namespace
+
+NearestSearch::NearestSearch(stoker::Queue queue, const IdxRows& references, bool for_gpu)
+    : queue_(std::move(queue)), width_(references.width), stride_(stride_for(width_, for_gpu)), for_gpu_(for_gpu),
+      program_(queue_.device().build({std::string(embedded::search_cl), "search.cl"},
+                                     {.defines = {{"STRIDE", std::to_string(stride_)},
+                                                  {"BLOCK", std::to_string(kBlock)},
+                                                  {"FOR_GPU", for_gpu ? "1" : "0"}}})),
+      references_(upload(references, 0, references.count)) {}
+
+NearestSearch::Rows NearestSearch::upload(const IdxRows& rows, std::size_t first, std::size_t count) const {
+  if (rows.width != width_) throw std::runtime_error("the test and training images differ in size");
+  std::vector<std::uint8_t> padded(blocks_of(count, kBlock) * kBlock * stride_);
+  for (std::size_t row = 0; row < count; ++row) {
+    std::copy_n(&rows.bytes[(first + row) * width_], width_, &padded[row * stride_]);
+  }
+  return {queue_.upload(padded), count};
+}
+
+std::vector<std::uint32_t> NearestSearch::find(const Rows& queries) const {
+  const std::size_t query_blocks = blocks_of(queries.count, kBlock);
+  const std::size_t reference_blocks = blocks_of(references_.count, kBlock);
+  const auto norms = queue_.allocate<std::int32_t>(reference_blocks * kBlock);
+  queue_.launch(program_.kernel("norms"), {norms.size()}, references_.bytes,
+                static_cast<std::uint32_t>(references_.count), norms);
+
+  // Enough groups to fill the device several times over, each with a long run of references.
+  const stoker::DeviceInfo& device = queue_.device().info();
+  const std::size_t runs = std::clamp<std::size_t>(12 * device.compute_units / query_blocks, 1, reference_blocks);
+  const auto best = queue_.allocate<std::int64_t>(query_blocks * kBlock);
+  queue_.fill(best, std::numeric_limits<std::int64_t>::max());
+  const std::size_t group = device.sub_group_size * (for_gpu_ ? kSubGroupsInGroup : 1);
+  queue_.launch(program_.kernel("search"), {query_blocks * group, runs}, stoker::Group{group}, queries.bytes,
+                references_.bytes, norms, static_cast<std::uint32_t>(reference_blocks), best);
+
+  const std::vector<std::int64_t> keys = queue_.download(best.slice(0, queries.count));
+  return {keys.begin(), keys.end()};
+}

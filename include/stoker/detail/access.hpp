@@ -1,0 +1,25 @@
+#pragma once
+
+#include <utility>
+
+#include "stoker/detail/memory.hpp"
+
+namespace stoker::detail {
+
+/// The library's way into its own handles.
+struct Access {
+  template <class Handle>
+  static const auto& state(const Handle& handle) {
+    return handle.state_;
+  }
+  template <class AnyView>
+  static const Memory& memory(const AnyView& view) {
+    return view.memory_;
+  }
+  template <class Handle, class... Parts>
+  static Handle make(Parts&&... parts) {
+    return Handle(std::forward<Parts>(parts)...);
+  }
+};
+
+}  // namespace stoker::detail

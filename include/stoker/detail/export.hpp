@@ -1,0 +1,3 @@
+#pragma once
+
+#define STOKER_API __attribute__((visibility("default")))

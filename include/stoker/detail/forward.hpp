@@ -1,0 +1,24 @@
+#pragma once
+
+#include "stoker/detail/export.hpp"
+
+namespace stoker {
+
+class Device;
+class Queue;
+
+namespace memory {
+struct Block;
+class Pool;
+}  // namespace memory
+
+namespace detail {
+struct Access;
+class DeviceState;
+class KernelState;
+class ProgramState;
+class QueueState;
+struct EventState;
+}  // namespace detail
+
+}  // namespace stoker

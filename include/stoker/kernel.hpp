@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "stoker/detail/forward.hpp"
+
+namespace stoker {
+
+enum class ParameterKind {
+  buffer,  ///< a global or constant pointer
+  local,   ///< a local pointer
+  value,   ///< a number, vector or struct
+  handle,  ///< an image or sampler
+};
+
+struct Parameter {
+  ParameterKind kind = ParameterKind::value;
+  std::string name;
+  std::string declaration;  ///< as in `global const float4* in`
+  std::string scalar_type;  ///< `float` for that one; empty for structs and void
+  std::size_t bytes = 0;    ///< of the value, or of one element pointed to; 0 if unknown
+};
+
+/// A kernel of one device. A cheap handle, safe to share between threads. If its program is still
+/// being built, a launch or any question but its name waits for that build.
+class STOKER_API Kernel {
+ public:
+  [[nodiscard]] const std::string& name() const;
+  [[nodiscard]] const std::vector<Parameter>& parameters() const;
+  /// The kernel's name and parameters as text.
+  [[nodiscard]] std::string signature() const;
+  /// Whether its result may depend on the group size, which a launch must then give.
+  [[nodiscard]] bool depends_on_groups() const;
+  [[nodiscard]] std::size_t max_group_size() const;
+
+ private:
+  friend detail::Access;
+  explicit Kernel(std::shared_ptr<detail::KernelState> state) : state_(std::move(state)) {}
+  std::shared_ptr<detail::KernelState> state_;
+};
+
+}  // namespace stoker

@@ -1,0 +1,33 @@
+# Each module is a library of its own, so that tests can reach inside it.
+function(stoker_module name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  add_library(stoker_${name} STATIC ${sources})
+  target_include_directories(stoker_${name} PUBLIC ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(stoker_${name} PUBLIC ${ARGN})
+  set(modules ${modules} $<TARGET_OBJECTS:stoker_${name}> PARENT_SCOPE)
+endfunction()
+
+stoker_module(base fmt::fmt PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+stoker_module(trace stoker_base nlohmann_json::nlohmann_json)
+stoker_module(language stoker_base)
+stoker_module(memory stoker_base)
+stoker_module(tune stoker_base)
+stoker_module(compile stoker_language stoker_trace)
+stoker_module(device stoker_compile stoker_memory stoker_tune)
+
+file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS language/*.cl language/*.cuh)
+file(GLOB_RECURSE front_end CONFIGURE_DEPENDS
+     language/*.cpp language/*.hpp backend/cuda/nvrtc.cpp backend/opencl/program.cpp)
+stoker_embed(stoker_language language ${kernel_headers} VERSIONED_BY ${front_end})
+
+add_library(stoker SHARED ${modules})
+add_library(stoker::stoker ALIAS stoker)
+target_link_libraries(stoker PRIVATE fmt::fmt PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+target_include_directories(stoker PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                         $<INSTALL_INTERFACE:include>)
+target_compile_features(stoker PUBLIC cxx_std_20)
+# Exit handlers and drivers' threads point into the library, so it is never unloaded.
+target_link_options(stoker PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+set_target_properties(stoker PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE CXX)
+
+add_subdirectory(backend)

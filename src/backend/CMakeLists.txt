@@ -1,0 +1,26 @@
+if(OpenCL_FOUND)
+  add_library(stoker_opencl_shared STATIC opencl/api.cpp opencl/description.cpp opencl/program.cpp)
+  target_link_libraries(stoker_opencl_shared PUBLIC fmt::fmt PkgConfig::OpenCL)
+  target_include_directories(stoker_opencl_shared PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
+
+  stoker_plugin(opencl opencl/driver.cpp opencl/queue.cpp)
+  target_link_libraries(stoker_plugin_opencl PRIVATE stoker_opencl_shared)
+  add_dependencies(stoker stoker_plugin_opencl)
+endif()
+
+if(CUDAToolkit_FOUND)
+  add_library(stoker_nvrtc STATIC cuda/nvrtc.cpp)
+  target_link_libraries(stoker_nvrtc PUBLIC fmt::fmt CUDA::toolkit ${CMAKE_DL_LIBS})
+  target_include_directories(stoker_nvrtc PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
+
+  stoker_plugin(cuda cuda/api.cpp cuda/driver.cpp cuda/module.cpp cuda/queue.cpp)
+  target_link_libraries(stoker_plugin_cuda PRIVATE stoker_nvrtc CUDA::cuda_driver)
+  set_target_properties(stoker_plugin_cuda PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+  add_dependencies(stoker stoker_plugin_cuda)
+endif()
+
+if(TARGET stoker_dpcpp)
+  stoker_plugin(sycl sycl/driver.cpp sycl/queue.cpp)
+  target_link_libraries(stoker_plugin_sycl PRIVATE stoker_opencl_shared stoker_dpcpp)
+  add_dependencies(stoker stoker_plugin_sycl)
+endif()

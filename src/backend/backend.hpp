@@ -1,0 +1,172 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "language/target.hpp"
+#include "stoker/device_info.hpp"
+#include "stoker/error.hpp"
+#include "stoker/pool.hpp"
+#include "stoker/source.hpp"
+
+/// The one interface between Stoker and a driver. Every method may be called from any thread, and
+/// reports failure by throwing a stoker::Error that names the device. Arguments arrive checked.
+namespace stoker::backend {
+
+struct Description {
+  DeviceInfo info;
+  language::Target target;
+  std::string compiler;                 ///< with the device and driver, it decides a binary's validity
+  std::size_t buffer_alignment = 1;     ///< of a sub-buffer's offset
+  std::size_t max_constant_bytes = 0;   ///< 0 if a `constant` pointer is like any other
+  bool compiles_in_parallel = true;     ///< threads of one process can build at once
+};
+
+/// One allocation from the driver.
+struct Slab {
+  void* base = nullptr;    ///< its address; for OpenCL device memory, its cl_mem
+  void* handle = nullptr;  ///< whatever else the back end needs to release it
+  MemoryKind kind = MemoryKind::device;
+};
+
+struct Place {
+  void* base = nullptr;
+  std::size_t offset = 0;
+
+  /// Only where `base` is an address.
+  [[nodiscard]] char* address() const { return static_cast<char*>(base) + offset; }
+};
+
+enum class Direction { to_device, to_host, on_device };
+
+/// Nanoseconds on the device's clock.
+struct Interval {
+  std::int64_t start = 0;
+  std::int64_t end = 0;
+};
+
+/// The end of one command, and of all before it in its queue.
+class Event {
+ public:
+  virtual ~Event() = default;
+  virtual bool done() = 0;
+  virtual void wait() = 0;
+  /// When its command ran, counted from the end of `origin`. Both are timed and done.
+  virtual Interval since(Event& origin) = 0;
+};
+
+using EventPointer = std::shared_ptr<Event>;
+
+struct KernelLimits {
+  std::size_t max_group_size = 0;
+  std::size_t local_bytes = 0;              ///< that its own variables take
+  std::vector<std::size_t> value_bytes{};   ///< of each parameter, if the driver tells
+};
+
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  KernelLimits limits;
+};
+
+class Module {
+ public:
+  virtual ~Module() = default;
+  virtual std::unique_ptr<Kernel> kernel(const std::string& symbol) = 0;
+  /// What Context::load takes.
+  virtual std::string binary() = 0;
+  /// For OpenCL C compiled as written: each kernel with an empty body, as the compiler saw it.
+  virtual std::string declarations() { return {}; }
+};
+
+struct Value {
+  enum class Form {
+    bytes,       ///< `bytes` of them at `place.base`
+    memory,      ///< without pointers, the whole slab: the kernel adds the offset itself
+    sub_buffer,  ///< exactly `bytes` from `place`
+    local,       ///< `bytes` of local memory
+  };
+
+  Form form;
+  Place place;
+  std::size_t bytes;
+};
+
+struct Launch {
+  std::size_t dimensions;
+  std::array<std::size_t, 3> groups;
+  std::array<std::size_t, 3> group;
+  std::span<const Value> values;
+  std::size_t shared_bytes;  ///< CUDA's dynamic shared memory
+};
+
+/// In order. No command waits for the device. With `timed`, a command returns its own event, and
+/// otherwise null. Destroying a queue lets its work run to the end.
+class Queue {
+ public:
+  virtual ~Queue() = default;
+  /// Host memory must stay valid until the copy is done.
+  virtual EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes, bool timed) = 0;
+  /// `pattern` has 1, 2 or 4 bytes, and the place is aligned for it.
+  virtual EventPointer fill(Place to, std::size_t bytes, std::string_view pattern, bool timed) = 0;
+  virtual EventPointer launch(Kernel& kernel, const Launch& launch, bool timed) = 0;
+  /// Covers native work too, and makes sure that all of it gets under way.
+  virtual EventPointer record(bool timed) = 0;
+  virtual void wait(Event& event) = 0;
+  virtual void finish() = 0;
+
+  void* native = nullptr;  ///< a CUstream, a cl_command_queue or a sycl::queue*
+  bool can_time = false;
+};
+
+struct Compilation {
+  std::string text;
+  Math math = Math::standard;
+  /// Only for text that Stoker has not preprocessed.
+  std::vector<std::filesystem::path> include_dirs{};
+  bool as_written = false;
+};
+
+/// One device in one driver context. It lives as long as the process.
+class Context {
+ public:
+  virtual ~Context() = default;
+  /// Empty if the driver has no room.
+  virtual std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) = 0;
+  virtual void release(const Slab& slab) noexcept = 0;
+  virtual std::unique_ptr<Queue> create_queue(bool timed) = 0;
+  /// Throws BuildError with the compiler's log.
+  virtual std::shared_ptr<Module> compile(const Compilation& compilation) = 0;
+  virtual std::shared_ptr<Module> load(std::string_view binary) = 0;
+};
+
+struct Adopted {
+  std::size_t device;
+  Context* context;  ///< the same for every queue of one native context and device
+  bool is_own_context;  ///< the one that `open` gives
+  std::unique_ptr<Queue> queue;
+};
+
+/// Calls of `open` and `adopt` come one at a time.
+class Driver {
+ public:
+  virtual ~Driver() = default;
+  virtual Context& open(std::size_t device) = 0;
+  /// Throws InvalidArgument, with the remedy, for a queue that Stoker cannot order.
+  virtual Adopted adopt(void* native_queue) = 0;
+
+  std::vector<Description> devices;
+};
+
+/// Each plug-in exports one of these as `stoker_driver`. It throws if the driver cannot start.
+using Entry = Driver*();
+
+}  // namespace stoker::backend

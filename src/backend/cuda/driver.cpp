@@ -1,0 +1,144 @@
+#include <fmt/format.h>
+
+#include <array>
+#include <map>
+#include <utility>
+
+#include "backend/cuda/module.hpp"
+#include "backend/cuda/nvrtc.hpp"
+#include "backend/cuda/queue.hpp"
+
+namespace stoker::backend::cuda {
+namespace {
+
+Description describe(CUdevice device) {
+  const auto attribute = [&](CUdevice_attribute which) {
+    int value = 0;
+    check(cuDeviceGetAttribute(&value, which, device), "cuDeviceGetAttribute", "CUDA");
+    return static_cast<std::size_t>(value);
+  };
+  std::array<char, 256> name{};
+  check(cuDeviceGetName(name.data(), name.size(), device), "cuDeviceGetName", "CUDA");
+  CUuuid uuid{};
+  check(cuDeviceGetUuid_v2(&uuid, device), "cuDeviceGetUuid", "CUDA");
+  int version = 0;
+  check(cuDriverGetVersion(&version), "cuDriverGetVersion", "CUDA");
+  const auto architecture = static_cast<int>(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                                             attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+
+  Description description{.info = {}, .target = target_for(architecture),
+                          .compiler = fmt::format("NVRTC {} sm_{}", CUDA_VERSION, architecture)};
+  DeviceInfo& info = description.info;
+  info.name = name.data();
+  info.vendor = "NVIDIA Corporation";
+  info.driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  for (const char byte : uuid.bytes) info.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", attribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+                                 attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+  info.backend = Backend::cuda;
+  info.kind = DeviceKind::gpu;
+  info.integrated = attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0;
+  info.has_double = true;
+  info.has_tensor_cores = architecture >= 80;
+  check(cuDeviceTotalMem(&info.memory_bytes, device), "cuDeviceTotalMem", info.name);
+  info.max_allocation_bytes = info.memory_bytes;
+  info.cache_bytes = attribute(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE);
+  info.local_memory_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
+  info.compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
+  info.max_group_size = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
+  info.max_group_shape = {attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X), attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+                          attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
+  info.sub_group_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  return description;
+}
+
+class CudaContext : public Context {
+ public:
+  CudaContext(CUdevice device, const Description& description)
+      : site{nullptr, description.info.name, description.target.ptx_architecture,
+             static_cast<int>(description.info.local_memory_bytes)} {
+    check(cuDevicePrimaryCtxRetain(&site.context, device), "cuDevicePrimaryCtxRetain", site.name);
+  }
+
+  std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
+    const Current current(site);
+    Slab slab{.kind = kind};
+    const CUresult result = kind == MemoryKind::device
+                                ? cuMemAlloc(reinterpret_cast<CUdeviceptr*>(&slab.base), bytes)
+                                : cuMemHostAlloc(&slab.base, bytes, CU_MEMHOSTALLOC_PORTABLE);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) return std::nullopt;
+    check(result, "an allocation", site.name);
+    return slab;
+  }
+
+  void release(const Slab& slab) noexcept override {
+    const Current current(site);
+    if (slab.kind == MemoryKind::device) {
+      cuMemFree(reinterpret_cast<CUdeviceptr>(slab.base));
+    } else {
+      cuMemFreeHost(slab.base);
+    }
+  }
+
+  std::unique_ptr<Queue> create_queue(bool /*timed*/) override {
+    const Current current(site);
+    CUstream stream = nullptr;
+    check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate", site.name);
+    return make_queue(site, stream, true);
+  }
+
+  std::shared_ptr<Module> compile(const Compilation& compilation) override {
+    return load_module(site, compile_cubin(compilation, site.architecture));
+  }
+  std::shared_ptr<Module> load(std::string_view binary) override { return load_module(site, std::string(binary)); }
+
+  Site site;
+};
+
+class CudaDriver : public Driver {
+ public:
+  CudaDriver() {
+    check(cuInit(0), "cuInit", "CUDA");
+    int count = 0;
+    check(cuDeviceGetCount(&count), "cuDeviceGetCount", "CUDA");
+    for (int ordinal = 0; ordinal < count; ++ordinal) {
+      check(cuDeviceGet(&handles_.emplace_back(), ordinal), "cuDeviceGet", "CUDA");
+      devices.push_back(describe(handles_.back()));
+    }
+  }
+
+  CudaContext& open(std::size_t device) override {
+    return contexts_.try_emplace(device, handles_[device], devices[device]).first->second;
+  }
+
+  Adopted adopt(void* native_queue) override {
+    auto* stream = static_cast<CUstream>(native_queue);
+    if (stream == CU_STREAM_PER_THREAD) {
+      throw InvalidArgument("cannot wrap the per-thread default stream, which is another stream in each thread; create one");
+    }
+    CUcontext context = nullptr;
+    const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY;
+    check(is_default ? cuCtxGetCurrent(&context) : cuStreamGetCtx(stream, &context), "cuStreamGetCtx", "CUDA");
+    // As in the CUDA runtime, a thread that has chosen no device uses the first.
+    CUdevice device = handles_[0];
+    if (context != nullptr) {
+      const Current current({context, {}, 0, 0});
+      check(cuCtxGetDevice(&device), "cuCtxGetDevice", "CUDA");
+    }
+    const auto index = static_cast<std::size_t>(std::find(handles_.begin(), handles_.end(), device) - handles_.begin());
+    CudaContext& primary = open(index);
+    if (context != nullptr && context != primary.site.context) {
+      throw InvalidArgument("cannot wrap a stream of a context from cuCtxCreate; use cuDevicePrimaryCtxRetain, as the CUDA runtime does");
+    }
+    return {index, &primary, true, make_queue(primary.site, stream, false)};
+  }
+
+ private:
+  std::vector<CUdevice> handles_;
+  std::map<std::size_t, CudaContext> contexts_;
+};
+
+}  // namespace
+}  // namespace stoker::backend::cuda
+
+extern "C" STOKER_API stoker::backend::Driver* stoker_driver() { return new stoker::backend::cuda::CudaDriver; }

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <memory>
+
+#include "backend/backend.hpp"
+#include "backend/cuda/api.hpp"
+
+namespace stoker::backend::cuda {
+
+struct CudaKernel : Kernel {
+  CUfunction function = nullptr;
+};
+
+/// Destroys the stream at the end only if `owned`.
+std::unique_ptr<Queue> make_queue(const Site& site, CUstream stream, bool owned);
+
+}  // namespace stoker::backend::cuda

@@ -1,0 +1,98 @@
+#include "backend/opencl/description.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <iterator>
+#include <sstream>
+
+namespace stoker::backend::opencl {
+namespace {
+
+template <class T>
+T ask(cl_device_id device, cl_device_info key) {
+  return query<T>(clGetDeviceInfo, device, key);
+}
+
+std::string trimmed(std::string text) {
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text.erase(0, text.find_first_not_of(' '));
+}
+
+DeviceKind kind_of(cl_device_id device) {
+  const auto type = ask<cl_device_type>(device, CL_DEVICE_TYPE);
+  if ((type & CL_DEVICE_TYPE_CPU) != 0) return DeviceKind::cpu;
+  return (type & CL_DEVICE_TYPE_GPU) != 0 ? DeviceKind::gpu : DeviceKind::accelerator;
+}
+
+/// The width that a kernel can require of this device, or 1.
+std::size_t intel_sub_group_size(cl_device_id device) {
+  constexpr std::size_t kWidth = 16;
+  const auto sizes = ask<std::array<std::size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
+  return std::find(sizes.begin(), sizes.end(), kWidth) != sizes.end() ? kWidth : 1;
+}
+
+}  // namespace
+
+Description describe(cl_device_id device) {
+  Description description;
+  language::Target& target = description.target;
+  std::istringstream extensions(ask<std::string>(device, CL_DEVICE_EXTENSIONS));
+  target.extensions.assign(std::istream_iterator<std::string>(extensions), {});
+  const auto has = [&](std::string_view name) {
+    return std::find(target.extensions.begin(), target.extensions.end(), name) != target.extensions.end();
+  };
+
+  DeviceInfo& info = description.info;
+  info.name = trimmed(ask<std::string>(device, CL_DEVICE_NAME));
+  info.vendor = ask<std::string>(device, CL_DEVICE_VENDOR);
+  const auto platform = ask<cl_platform_id>(device, CL_DEVICE_PLATFORM);
+  const auto platform_name = query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+  info.driver = fmt::format("{} {}", platform_name, ask<std::string>(device, CL_DRIVER_VERSION));
+  info.backend = Backend::opencl;
+  info.kind = kind_of(device);
+  info.integrated = info.kind == DeviceKind::cpu || ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+  info.has_double = has("cl_khr_fp64");
+  info.memory_bytes = ask<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE);
+  info.max_allocation_bytes = ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  info.cache_bytes = ask<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
+  info.local_memory_bytes = ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE);
+  info.compute_units = std::max(ask<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
+  info.max_group_size = ask<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+  info.max_group_shape = ask<std::array<std::size_t, 3>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
+  if (has("cl_khr_device_uuid")) {
+    info.uuid = fmt::format("{:02x}", fmt::join(ask<std::array<cl_uchar, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR), ""));
+  }
+  if (has("cl_khr_pci_bus_info")) {
+    const auto pci = ask<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR);
+    info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function);
+  }
+
+  if (has("cl_nv_device_attribute_query")) {
+    const auto architecture = static_cast<int>(10 * ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                                               ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+    target.ptx_architecture = architecture;
+    info.sub_group_size = ask<cl_uint>(device, CL_DEVICE_WARP_SIZE_NV);
+    info.has_tensor_cores = architecture >= 80;
+  } else if (has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size")) {
+    info.sub_group_size = intel_sub_group_size(device);
+  }
+  target.kind = info.kind;
+  target.sub_group_size = info.sub_group_size;
+  target.has_images = ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != 0;
+  target.has_exact_division =
+      (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+
+  description.compiler = query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_VERSION) +
+                         ask<std::string>(device, CL_DEVICE_VERSION);
+  description.buffer_alignment = std::max(ask<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1U);
+  description.max_constant_bytes = ask<cl_ulong>(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
+  description.compiles_in_parallel = !is_pocl(description);
+  return description;
+}
+
+bool is_pocl(const Description& description) {
+  return description.info.driver.starts_with("Portable Computing Language");
+}
+
+}  // namespace stoker::backend::opencl

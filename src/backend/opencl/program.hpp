@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "backend/backend.hpp"
+#include "backend/opencl/api.hpp"
+
+namespace stoker::backend::opencl {
+
+/// A device and context that live as long as the process.
+struct Site {
+  cl_context context;
+  cl_device_id device;
+  std::string name;
+};
+
+std::string compiler_options(const Compilation& compilation);
+
+/// An OpenCL program built for one device.
+class Program {
+ public:
+  Program(const Site& site, const Compilation& compilation);
+  Program(const Site& site, std::string_view binary);
+
+  [[nodiscard]] cl_program get() const { return program_.get(); }
+  [[nodiscard]] OwnedKernel kernel(const std::string& symbol) const;
+  [[nodiscard]] KernelLimits limits(cl_kernel kernel) const;
+  [[nodiscard]] std::string binary() const;
+  [[nodiscard]] std::string declarations() const;
+
+ private:
+  void build(const std::string& options);
+
+  const Site& site_;
+  OwnedProgram program_;
+};
+
+}  // namespace stoker::backend::opencl

@@ -1,0 +1,150 @@
+#include "backend/opencl/queue.hpp"
+
+#include <utility>
+
+namespace stoker::backend::opencl {
+namespace {
+
+using OwnedMemory = Owned<cl_mem, clReleaseMemObject>;
+
+cl_mem memory_of(Place place) { return static_cast<cl_mem>(place.base); }
+
+class ClEvent : public Event {
+ public:
+  ClEvent(const Site& site, cl_event event) : site_(site), handle_(event) {}
+
+  [[nodiscard]] cl_event get() const { return handle_.get(); }
+
+  bool done() override {
+    cl_int status = CL_COMPLETE;
+    check(clGetEventInfo(get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr),
+          "clGetEventInfo", site_.name);
+    if (status < 0) fail(status, "a queued command", site_.name);
+    return status == CL_COMPLETE;
+  }
+
+  void wait() override {
+    cl_event event = get();
+    check(clWaitForEvents(1, &event), "clWaitForEvents", site_.name);
+  }
+
+  Interval since(Event& origin) override {
+    const std::int64_t zero = static_cast<ClEvent&>(origin).time(CL_PROFILING_COMMAND_END);
+    return {time(CL_PROFILING_COMMAND_START) - zero, time(CL_PROFILING_COMMAND_END) - zero};
+  }
+
+ private:
+  [[nodiscard]] std::int64_t time(cl_profiling_info which) const {
+    cl_ulong nanoseconds = 0;
+    check(clGetEventProfilingInfo(get(), which, sizeof nanoseconds, &nanoseconds, nullptr),
+          "clGetEventProfilingInfo", site_.name);
+    return static_cast<std::int64_t>(nanoseconds);
+  }
+
+  const Site& site_;
+  Owned<cl_event, clReleaseEvent> handle_;
+};
+
+class ClQueue : public Queue {
+ public:
+  ClQueue(const Site& site, cl_command_queue queue) : site_(site), handle_(queue) {
+    native = queue;
+    can_time = (query<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
+                CL_QUEUE_PROFILING_ENABLE) != 0;
+  }
+
+  EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes, bool timed) override {
+    return enqueue("a copy", timed, [&](cl_event* event) {
+      if (direction == Direction::to_device) {
+        return clEnqueueWriteBuffer(get(), memory_of(to), CL_FALSE, to.offset, bytes, from.address(), 0, nullptr, event);
+      }
+      if (direction == Direction::to_host) {
+        return clEnqueueReadBuffer(get(), memory_of(from), CL_FALSE, from.offset, bytes, to.address(), 0, nullptr, event);
+      }
+      return clEnqueueCopyBuffer(get(), memory_of(from), memory_of(to), from.offset, to.offset, bytes, 0, nullptr, event);
+    });
+  }
+
+  EventPointer fill(Place to, std::size_t bytes, std::string_view pattern, bool timed) override {
+    return enqueue("clEnqueueFillBuffer", timed, [&](cl_event* event) {
+      return clEnqueueFillBuffer(get(), memory_of(to), pattern.data(), pattern.size(), to.offset, bytes, 0, nullptr, event);
+    });
+  }
+
+  EventPointer launch(Kernel& any_kernel, const Launch& launch, bool timed) override {
+    auto& kernel = static_cast<ClKernel&>(any_kernel);
+    std::vector<OwnedMemory> sub_buffers;
+    const std::lock_guard lock(kernel.mutex);
+    kernel.last_values.resize(launch.values.size());
+    for (cl_uint index = 0; index < launch.values.size(); ++index) {
+      check(set_argument(kernel, index, launch.values[index], sub_buffers), "clSetKernelArg", site_.name);
+    }
+    const auto& [x, y, z] = launch.group;
+    const std::array items{launch.groups[0] * x, launch.groups[1] * y, launch.groups[2] * z};
+    return enqueue("clEnqueueNDRangeKernel", timed, [&](cl_event* event) {
+      return clEnqueueNDRangeKernel(get(), kernel.handle.get(), static_cast<cl_uint>(launch.dimensions), nullptr,
+                                    items.data(), launch.group.data(), 0, nullptr, event);
+    });
+  }
+
+  EventPointer record(bool /*timed*/) override {
+    auto marker = enqueue("clEnqueueMarkerWithWaitList", true,
+                          [&](cl_event* event) { return clEnqueueMarkerWithWaitList(get(), 0, nullptr, event); });
+    check(clFlush(get()), "clFlush", site_.name);
+    return marker;
+  }
+
+  void wait(Event& event) override {
+    cl_event handle = static_cast<ClEvent&>(event).get();
+    check(clEnqueueBarrierWithWaitList(get(), 1, &handle, nullptr), "clEnqueueBarrierWithWaitList", site_.name);
+  }
+
+  void finish() override { check(clFinish(get()), "clFinish", site_.name); }
+
+ private:
+  [[nodiscard]] cl_command_queue get() const { return handle_.get(); }
+
+  template <class Call>
+  EventPointer enqueue(std::string_view what, bool with_event, const Call& call) {
+    cl_event event = nullptr;
+    check(call(with_event ? &event : nullptr), what, site_.name);
+    return with_event ? std::make_shared<ClEvent>(site_, event) : nullptr;
+  }
+
+  cl_int set_argument(ClKernel& kernel, cl_uint index, const Value& value, std::vector<OwnedMemory>& sub_buffers) {
+    cl_kernel handle = kernel.handle.get();
+    if (value.form == Value::Form::local) return clSetKernelArg(handle, index, value.bytes, nullptr);
+    if (value.form == Value::Form::bytes) {
+      const std::string_view bytes(value.place.address(), value.bytes);
+      std::string& last = kernel.last_values[index];
+      // Eight bytes may be an image's handle, and a new image can take a dead one's address.
+      if (bytes == last && bytes.size() != sizeof(cl_mem)) return CL_SUCCESS;
+      last.clear();
+      const cl_int status = clSetKernelArg(handle, index, bytes.size(), bytes.data());
+      if (status == CL_SUCCESS) last = bytes;
+      return status;
+    }
+    cl_mem memory = memory_of(value.place);
+    const bool is_whole = value.form == Value::Form::memory ||
+                          (value.place.offset == 0 && query<cl_mem>(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT) != nullptr);
+    if (!is_whole) {
+      const cl_buffer_region region{value.place.offset, value.bytes};
+      cl_int status = CL_SUCCESS;
+      memory = clCreateSubBuffer(memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
+      check(status, "clCreateSubBuffer", site_.name);
+      sub_buffers.emplace_back(memory);
+    }
+    return clSetKernelArg(handle, index, sizeof(cl_mem), &memory);
+  }
+
+  const Site& site_;
+  Owned<cl_command_queue, clReleaseCommandQueue> handle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_queue(const Site& site, cl_command_queue queue) {
+  return std::make_unique<ClQueue>(site, queue);
+}
+
+}  // namespace stoker::backend::opencl

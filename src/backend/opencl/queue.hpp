@@ -1,0 +1,23 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "backend/opencl/program.hpp"
+
+namespace stoker::backend::opencl {
+
+struct ClKernel : Kernel {
+  OwnedKernel handle;
+  /// A cl_kernel holds its arguments, so setting them and enqueuing must be one step.
+  std::mutex mutex;
+  /// What each value argument was last set to. An unchanged one costs no call.
+  std::vector<std::string> last_values;
+};
+
+/// Takes over one reference to `queue`.
+std::unique_ptr<Queue> make_queue(const Site& site, cl_command_queue queue);
+
+}  // namespace stoker::backend::opencl

@@ -1,0 +1,131 @@
+#include <cstring>
+#include <utility>
+
+#include "backend/sycl/api.hpp"
+
+namespace stoker::backend::dpcpp {
+namespace {
+
+namespace experimental = sycl::ext::oneapi::experimental;
+
+class SyclEvent : public Event {
+ public:
+  SyclEvent(sycl::event event, const std::string& device) : handle(std::move(event)), device_(device) {}
+
+  bool done() override {
+    return translated("an event query", device_, [&] {
+      return handle.get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete;
+    });
+  }
+
+  void wait() override {
+    translated("a wait", device_, [&] { handle.wait_and_throw(); });
+  }
+
+  Interval since(Event& origin) override {
+    using sycl::info::event_profiling::command_end;
+    using sycl::info::event_profiling::command_start;
+    return translated("event profiling", device_, [&] {
+      const std::uint64_t zero = static_cast<SyclEvent&>(origin).handle.get_profiling_info<command_end>();
+      return Interval{static_cast<std::int64_t>(handle.get_profiling_info<command_start>() - zero),
+                      static_cast<std::int64_t>(handle.get_profiling_info<command_end>() - zero)};
+    });
+  }
+
+  sycl::event handle;
+
+ private:
+  const std::string& device_;
+};
+
+void set_argument(sycl::handler& handler, int index, const Value& value) {
+  if (value.form == Value::Form::bytes) {
+    handler.set_arg(index, experimental::raw_kernel_arg(value.place.base, value.bytes));
+  } else if (value.form == Value::Form::local) {
+    handler.set_arg(index, sycl::local_accessor<char>(value.bytes, handler));
+  } else {
+    handler.set_arg(index, static_cast<void*>(value.place.address()));
+  }
+}
+
+/// SYCL's last dimension is OpenCL's first.
+template <int Dimensions>
+sycl::nd_range<Dimensions> range_of(const Launch& launch) {
+  sycl::range<Dimensions> items;
+  sycl::range<Dimensions> group;
+  for (int d = 0; d < Dimensions; ++d) {
+    const auto ours = static_cast<std::size_t>(Dimensions - 1 - d);
+    group[d] = launch.group.at(ours);
+    items[d] = launch.groups.at(ours) * group[d];
+  }
+  return {items, group};
+}
+
+class SyclQueue : public Queue {
+ public:
+  SyclQueue(sycl::queue queue, const std::string& device) : queue_(std::move(queue)), device_(device) {
+    native = &queue_;
+    can_time = queue_.has_property<sycl::property::queue::enable_profiling>();
+  }
+
+  EventPointer copy(Direction /*direction*/, Place from, Place to, std::size_t bytes, bool timed) override {
+    return submit("a copy", timed, [&] { return queue_.memcpy(to.address(), from.address(), bytes); });
+  }
+
+  EventPointer fill(Place to, std::size_t bytes, std::string_view pattern, bool timed) override {
+    std::uint32_t value = 0;
+    std::memcpy(&value, pattern.data(), pattern.size());
+    return submit("a fill", timed, [&] {
+      if (pattern.size() == 4) return queue_.fill(to.address(), value, bytes / 4);
+      if (pattern.size() == 2) return queue_.fill(to.address(), static_cast<std::uint16_t>(value), bytes / 2);
+      return queue_.memset(to.address(), static_cast<int>(value), bytes);
+    });
+  }
+
+  EventPointer launch(Kernel& any_kernel, const Launch& launch, bool timed) override {
+    const sycl::kernel& kernel = static_cast<SyclKernel&>(any_kernel).handle;
+    return submit("a launch", timed, [&] {
+      return queue_.submit([&](sycl::handler& handler) {
+        int index = 0;
+        for (const Value& value : launch.values) set_argument(handler, index++, value);
+        if (launch.dimensions == 1) handler.parallel_for(range_of<1>(launch), kernel);
+        if (launch.dimensions == 2) handler.parallel_for(range_of<2>(launch), kernel);
+        if (launch.dimensions == 3) handler.parallel_for(range_of<3>(launch), kernel);
+      });
+    });
+  }
+
+  EventPointer record(bool /*timed*/) override {
+    return submit("a barrier", true, [&] {
+      sycl::event event = queue_.ext_oneapi_submit_barrier();
+      queue_.ext_oneapi_prod();
+      return event;
+    });
+  }
+
+  void wait(Event& event) override {
+    submit("a barrier", false, [&] { return queue_.ext_oneapi_submit_barrier({static_cast<SyclEvent&>(event).handle}); });
+  }
+
+  void finish() override {
+    translated("a wait", device_, [&] { queue_.wait_and_throw(); });
+  }
+
+ private:
+  template <class Call>
+  EventPointer submit(const char* what, bool with_event, const Call& call) {
+    sycl::event event = translated(what, device_, call);
+    return with_event ? std::make_shared<SyclEvent>(std::move(event), device_) : nullptr;
+  }
+
+  sycl::queue queue_;
+  const std::string& device_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_queue(sycl::queue queue, const std::string& device) {
+  return std::make_unique<SyclQueue>(std::move(queue), device);
+}
+
+}  // namespace stoker::backend::dpcpp

@@ -1,0 +1,83 @@
+#include "base/files.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <system_error>
+
+#include "stoker/error.hpp"
+
+namespace stoker {
+
+std::string read_file(const std::filesystem::path& path, std::size_t max_bytes) {
+  const auto failure = [&](const std::string& cause) {
+    return Error(fmt::format("cannot read {}: {}", path.string(), cause));
+  };
+  const auto close = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
+  if (!file) throw failure(std::generic_category().message(errno));
+
+  std::string bytes;
+  std::array<char, 65536> chunk;  // NOLINT(cppcoreguidelines-pro-type-member-init)
+  while (const std::size_t count = std::fread(chunk.data(), 1, chunk.size(), file.get())) {
+    if (bytes.size() + count > max_bytes) {
+      throw failure(fmt::format("it is larger than the limit of {} bytes", max_bytes));
+    }
+    bytes.append(chunk.data(), count);
+  }
+  if (std::ferror(file.get()) != 0) throw failure(std::generic_category().message(errno));
+  return bytes;
+}
+
+AtomicFile::AtomicFile(const std::filesystem::path& path, mode_t mode) : name_(path) {
+  // A rename would replace a link, or a device such as /dev/null, instead of writing through it.
+  std::error_code error;
+  target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error);
+  if (error) fail(error.value());
+  struct stat existing {};
+  const bool exists = ::stat(target_.c_str(), &existing) == 0;
+  if (exists && !S_ISREG(existing.st_mode)) {
+    descriptor_ = ::open(target_.c_str(), O_WRONLY | O_CLOEXEC);
+  } else {
+    temporary_ = fmt::format("{}.{:08x}.tmp", target_.string(), std::random_device{}());
+    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+                         exists ? existing.st_mode & 0777U : mode);
+  }
+  if (descriptor_ < 0) fail(errno);
+}
+
+AtomicFile::~AtomicFile() {
+  ::close(descriptor_);
+  if (!temporary_.empty()) ::unlink(temporary_.c_str());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) fail(errno);
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+}
+
+void AtomicFile::sync() {
+  if (!temporary_.empty() && ::fsync(descriptor_) != 0) fail(errno);
+}
+
+void AtomicFile::commit() {
+  if (!temporary_.empty() && ::rename(temporary_.c_str(), target_.c_str()) != 0) fail(errno);
+  temporary_.clear();
+}
+
+void AtomicFile::fail(int error) const {
+  throw Error(
+      fmt::format("cannot write {}: {}", name_.string(), std::generic_category().message(error)));
+}
+
+}  // namespace stoker

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "compile/job.hpp"
+#include "stoker/builds.hpp"
+
+namespace stoker::compile {
+
+/// Runs the builds of the whole process. Workers first prepare every job, which is quick, so that
+/// batches can be cut to size; then they compile batches, longest first. Thread-safe.
+class Scheduler {
+ public:
+  static Scheduler& instance();
+
+  void configure(BuildSettings settings);
+  /// The cache that the settings name, even if builds do not use it.
+  std::shared_ptr<DiskCache> cache();
+
+  /// With `caller_waits`, no worker is started: the caller's `wait` is about to do the work.
+  void submit(std::span<const JobPointer> jobs, bool caller_waits);
+  /// Puts the job first. If a worker's place is free, the caller takes it, so a wait on one of the
+  /// executor's own threads cannot deadlock.
+  void wait(const JobPointer& job);
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+
+  Scheduler();
+  void apply_defaults();
+  void start_workers(Lock& lock);
+  void work() noexcept;
+  /// Does one piece of work, and returns false if there was none.
+  bool step(Lock& lock);
+  void compile_batch(Lock& lock, std::list<JobPointer>::iterator leader);
+  void finish(Job& job);
+  void stop();
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  BuildSettings settings_;
+  std::shared_ptr<DiskCache> cache_;  ///< null until the settings' defaults are filled in
+
+  std::list<JobPointer> unprepared_;
+  std::list<JobPointer> prepared_;  ///< longest first
+  std::list<JobPointer> deferred_;  ///< being built by another process
+  std::size_t prepared_cost_ = 0;   ///< since the scheduler was last idle
+  std::size_t preparing_ = 0;
+  std::size_t requested_ = 0;  ///< workers that the executor has yet to start
+  std::size_t running_ = 0;
+  std::size_t serial_batches_ = 0;
+  bool stopped_ = false;
+};
+
+}  // namespace stoker::compile

@@ -1,0 +1,190 @@
+#include "compile/steps.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/hash.hpp"
+#include "trace/timeline.hpp"
+
+namespace stoker::compile {
+namespace {
+
+using Finish = std::function<void(Job&)>;
+
+class TracedStep {
+ public:
+  TracedStep(const char* verb, std::span<const JobPointer> jobs) : TracedStep(verb, *jobs[0], jobs.size()) {}
+  TracedStep(const char* verb, const Job& job, std::size_t sources = 1)
+      : name_(trace::kEnabled ? fmt::format("{} {}", verb, job.source.name) : ""), sources_(sources) {}
+  TracedStep(const TracedStep&) = delete;
+  TracedStep& operator=(const TracedStep&) = delete;
+  ~TracedStep() {
+    if (!trace::kEnabled) return;
+    trace::span(trace::thread_row(), "build", name_, start_, trace::now(), {{"sources", sources_}});
+  }
+
+ private:
+  std::string name_;
+  std::size_t sources_;
+  std::int64_t start_ = trace::now();
+};
+
+bool take_from_cache(Job& job) {
+  std::optional<Entry> entry = job.cache ? job.cache->find(job.key) : std::nullopt;
+  if (!entry) return false;
+  const TracedStep step("load", job);
+  auto module = job.compiler.load(entry->binary_hash, *job.cache);
+  if (!module) return false;
+  job.built = {std::move(module), entry->index, std::move(entry->kernels), std::move(entry->dependencies), true};
+  job.error = nullptr;
+  return true;
+}
+
+/// The jobs share one module.
+void store(std::span<const JobPointer> jobs) {
+  const Job& first = *jobs[0];
+  if (!first.cache || !first.built.dependencies || !first.cache->writable()) return;
+  const TracedStep step("store", jobs);
+  try {
+    const std::string binary = first.built.module->binary();
+    const std::string binary_hash = hash(binary);
+    first.cache->store_binary(binary_hash, binary);
+    for (const JobPointer& job : jobs) {
+      const Built& built = job->built;
+      first.cache->store(job->key, {binary_hash, built.index, built.kernels, *built.dependencies});
+    }
+  } catch (const Error&) {
+    // The program works; the next process builds it again.
+  }
+}
+
+void compile_translated(std::span<const JobPointer> jobs) {
+  const TracedStep step("compile", jobs);
+  std::vector<const language::Translation*> members;
+  for (const JobPointer& job : jobs) members.push_back(&*job->translation);
+  Compiler& compiler = jobs[0]->compiler;
+  const auto module = compiler.context.compile(
+      {.text = language::link(members, compiler.description.target), .math = members[0]->math});
+  for (std::size_t index = 0; index < jobs.size(); ++index) {
+    jobs[index]->built = {module, index, members[index]->kernels, members[index]->dependencies};
+  }
+}
+
+void compile_as_written(Job& job) {
+  const TracedStep step("compile as written", job);
+  backend::Compilation compilation{.text = language::as_written(job.source, job.options),
+                                   .math = job.options.math, .as_written = true};
+  compilation.include_dirs.push_back(std::filesystem::absolute(job.source.name).parent_path());
+  for (const auto& folder : job.options.include_dirs) {
+    compilation.include_dirs.push_back(std::filesystem::absolute(folder));
+  }
+  auto module = job.compiler.context.compile(compilation);
+  language::Inspection found =
+      language::inspect(job.source, job.options, job.compiler.description.target, module->declarations());
+  job.built = {std::move(module), 0, std::move(found.kernels), std::move(found.dependencies)};
+}
+
+/// An OpenCL compiler gets a second chance with the user's own text: it may follow what the front
+/// end could not, and if not, its messages have the user's columns. Only the built-in header needs
+/// the front end.
+void compile_alone(const JobPointer& job) {
+  const bool needs_front_end =
+      job->source.language == Language::portable &&
+      (job->compiler.description.target.is_cuda ||
+       (job->translation ? job->translation->uses_built_ins : job->source.text.find("stoker_") != std::string::npos));
+  try {
+    if (job->translation) return compile_translated({&job, 1});
+  } catch (const BuildError&) {
+    job->error = std::current_exception();
+  }
+  if (needs_front_end) std::rethrow_exception(job->error);
+  job->error = nullptr;
+  compile_as_written(*job);
+}
+
+std::exception_ptr named_failure(const Job& job) {
+  try {
+    throw;
+  } catch (const BuildError& error) {
+    return std::make_exception_ptr(BuildError(
+        fmt::format("cannot build {} for {}:\n{}", job.source.name, job.compiler.device_id, error.what())));
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+/// A batch that fails is halved until the sources at fault stand alone.
+void compile_batch(std::span<const JobPointer> jobs, const Finish& finish) {
+  try {
+    if (jobs.size() == 1) {
+      compile_alone(jobs[0]);
+    } else {
+      compile_translated(jobs);
+    }
+  } catch (...) {
+    if (jobs.size() == 1) {
+      jobs[0]->error = named_failure(*jobs[0]);
+      finish(*jobs[0]);
+    } else {
+      compile_batch(jobs.first(jobs.size() / 2), finish);
+      compile_batch(jobs.subspan(jobs.size() / 2), finish);
+    }
+    return;
+  }
+  for (const JobPointer& job : jobs) finish(*job);
+  store(jobs);
+}
+
+}  // namespace
+
+bool prepare(Job& job) {
+  try {
+    if (take_from_cache(job)) return true;
+    const language::Target& target = job.compiler.description.target;
+    if (job.source.language == Language::cuda && !target.is_cuda) {
+      throw BuildError("it is CUDA C++, which only a cuda: device runs");
+    }
+    if (job.options.math == Math::strict && !target.has_exact_division) {
+      throw BuildError("strict math needs correctly rounded division, which this device lacks");
+    }
+    if (job.source.language == Language::cuda) return false;
+    try {
+      const TracedStep step("translate", job);
+      job.translation = language::translate(job.source, job.options, target);
+    } catch (const language::LimitError&) {
+      throw;
+    } catch (const BuildError&) {
+      job.error = std::current_exception();
+    }
+    return false;
+  } catch (...) {
+    job.error = named_failure(job);
+    return true;
+  }
+}
+
+std::vector<JobPointer> compile(std::span<const JobPointer> jobs, bool insist, const Finish& finish) {
+  std::vector<JobPointer> elsewhere;
+  std::vector<JobPointer> claimed;
+  std::vector<JobPointer> to_compile;
+  for (const JobPointer& job : jobs) {
+    (!job->cache || job->cache->claim(job->key) || insist ? claimed : elsewhere).push_back(job);
+  }
+  for (const JobPointer& job : claimed) {
+    // Another process may have stored it since it was prepared.
+    if (take_from_cache(*job)) {
+      finish(*job);
+    } else {
+      to_compile.push_back(job);
+    }
+  }
+  if (!to_compile.empty()) compile_batch(to_compile, finish);
+  for (const JobPointer& job : claimed) {
+    if (job->cache) job->cache->release(job->key);
+    job->translation.reset();
+  }
+  return elsewhere;
+}
+
+}  // namespace stoker::compile

@@ -1,0 +1,120 @@
+#include "language/built_ins.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <utility>
+
+#include "embedded/language.hpp"
+#include "language/types.hpp"
+
+namespace stoker::language {
+namespace {
+
+/// A part of the CUDA library, and the names that it may define.
+struct LibraryPart {
+  std::string_view text;
+  Names names;
+};
+
+/// Parts define their functions directly, as `type function(`, or as `__MACRO(function`.
+LibraryPart index_part(std::string_view text) {
+  LibraryPart part{text, {}};
+  const Tokens tokens = lex(text, start_of("stoker"));
+  int depth = 0;
+  for (std::size_t at = 2; at + 1 < tokens.size(); ++at) {
+    depth += static_cast<int>(tokens[at] == "{") - static_cast<int>(tokens[at] == "}");
+    const bool by_macro = tokens[at - 1] == "(" && tokens[at - 2].starts_line;
+    const bool directly = tokens[at + 1] == "(" && tokens[at - 1] != "define" &&
+                          (tokens[at - 1].is_identifier() || tokens[at - 1] == ">");
+    if (depth == 0 && tokens[at].is_identifier() && (by_macro || directly) &&
+        tokens[at] != "name" && tokens[at] != "sizeof") {
+      part.names.insert(tokens[at].text);
+    }
+  }
+  return part;
+}
+
+std::string cuda_library(const std::set<std::string>& identifiers) {
+  static const auto* const parts = new std::array{
+      index_part(embedded::common_cuh),  index_part(embedded::math_cuh),
+      index_part(embedded::integer_cuh), index_part(embedded::relational_cuh),
+      index_part(embedded::convert_cuh), index_part(embedded::memory_cuh),
+      index_part(embedded::atomic_cuh)};
+  std::string used;
+  for (const LibraryPart& part : *parts) {
+    if (std::any_of(identifiers.begin(), identifiers.end(),
+                    [&](const std::string& name) { return part.names.contains(name); })) {
+      used += part.text;
+    }
+  }
+  const bool needs_vectors =
+      !used.empty() || std::any_of(identifiers.begin(), identifiers.end(), [](const auto& name) {
+        const auto type = builtin_type(name);
+        return (type && type->lanes > 1) || name == "__as" || name == "vec_step";
+      });
+  return fmt::format("{}{}{}{}", embedded::core_cuh, embedded::launch_cl,
+                     needs_vectors ? embedded::vector_cuh : "", used);
+}
+
+}  // namespace
+
+void predefine(Preprocessor& preprocessor, const Target& target, Math math) {
+  std::string text = fmt::format(
+      "#define STOKER_CPU {:d}\n#define STOKER_GPU {:d}\n#define STOKER_SUB_GROUP_SIZE {}\n"
+      "#define __STOKER_CUDA {:d}\n#define __STOKER_PTX {}\n",
+      target.kind == DeviceKind::cpu, target.kind == DeviceKind::gpu, target.sub_group_size,
+      target.is_cuda, target.ptx_architecture);
+  if (target.has_images) text += "#define __IMAGE_SUPPORT__ 1\n";
+  if (math == Math::fast) text += "#define __FAST_RELAXED_MATH__ 1\n";
+  for (const std::string& extension : target.extensions) {
+    text += fmt::format("#define {} 1\n", extension);
+  }
+  preprocessor.run(text += embedded::predefined_cl, "stoker/predefined.cl");
+}
+
+Tokens built_in_header(const Tokens& source, const Target& target, Math math) {
+  Names used;
+  for (const Token& token : source) {
+    if (token.is_identifier() && token.text.starts_with("stoker_")) used.insert(token.text);
+  }
+  if (used.empty()) return {};
+
+  Preprocessor preprocessor({}, Language::portable);
+  predefine(preprocessor, target, math);
+  const auto uses = [&](std::string_view prefix) {
+    const auto next = used.lower_bound(std::string(prefix));
+    return next != used.end() && next->starts_with(prefix);
+  };
+  const bool uses_tiles = uses("stoker_tile_") || uses("stoker_left_") || uses("stoker_right_") ||
+                          uses("stoker_sums_");
+  Tokens tokens;
+  const auto add = [&](std::string_view text, const std::string& name) {
+    for (Token& token : preprocessor.run(text, name)) tokens.push_back(std::move(token));
+  };
+  if (uses_tiles || uses("stoker_sub_group_")) add(embedded::sub_group_cl, "stoker/sub_group.cl");
+  if (uses_tiles) add(embedded::tile_cl, "stoker/tile.cl");
+  if (uses("stoker_atomic_")) add(embedded::atomic_cl, "stoker/atomic.cl");
+
+  Syntax header(std::move(tokens));
+  const Outline outline(header);
+  used = outline.reached_from(std::move(used));
+  for (const Function& function : outline.functions) {
+    if (!used.contains(function.name)) header.erase(function.whole);
+  }
+  header = std::move(header).edited();
+  const auto kept = header.tokens({0, header.size()});
+  return {kept.begin(), kept.end()};
+}
+
+std::string prologue(const std::set<std::string>& identifiers, const Target& target, Math math) {
+  if (target.is_cuda) return "namespace stoker {\n" + cuda_library(identifiers);
+  return fmt::format("{}{}", math == Math::strict ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
+                     embedded::launch_cl);
+}
+
+std::string epilogue(const Target& target) { return target.is_cuda ? "}\n" : ""; }
+
+}  // namespace stoker::language

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "language/token.hpp"
+
+namespace stoker::language {
+
+/// The value of an integer expression of literals, by the rules of `#if`. Empty if it is not one,
+/// or divides by zero.
+std::optional<std::int64_t> evaluate(std::span<const Token> tokens);
+
+}  // namespace stoker::language

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <set>
+#include <string_view>
+#include <thread>
+#include <tuple>
+#include <utility>
+#include <vector>
+
+#include "memory/heap.hpp"
+#include "stoker/pool.hpp"
+
+namespace stoker::memory {
+
+/// Held for tens of nanoseconds, mostly by one thread, and never across a driver call. Unlocking is
+/// a plain store, which makes it half the cost of a mutex.
+class SpinLock {
+ public:
+  void lock() {
+    while (held_.exchange(true, std::memory_order_acquire)) std::this_thread::yield();
+  }
+  void unlock() { held_.store(false, std::memory_order_release); }
+
+ private:
+  std::atomic<bool> held_{false};
+};
+
+/// One copy of each tag and source line, so that a block needs only a pointer.
+class Labels {
+ public:
+  const Label* find(Site site, std::string_view tag) {
+    const Label*& recent = recent_[static_cast<std::size_t>(site.line) % recent_.size()];
+    if (recent == nullptr || recent->line != site.line || recent->file != site.file || recent->tag != tag) {
+      recent = &*all_.insert({site.file, site.line, std::string(tag)}).first;
+    }
+    return recent;
+  }
+
+ private:
+  struct Order {
+    bool operator()(const Label& a, const Label& b) const {
+      if (a.file != b.file) return std::less<>()(a.file, b.file);
+      return std::tie(a.line, a.tag) < std::tie(b.line, b.tag);
+    }
+  };
+
+  std::array<const Label*, 64> recent_{};
+  std::set<Label, Order> all_;
+};
+
+/// One queue's part of a pool, so that queues share no lock until one of them runs out. Every free
+/// block in it may be handed to that queue at once.
+struct alignas(64) Arena {
+  Arena(Pool& owner, std::shared_ptr<Progress> progress) : pool(owner), queue(std::move(progress)) {}
+  Arena(const Arena&) = delete;
+  Arena& operator=(const Arena&) = delete;
+  ~Arena();
+
+  /// These need `lock`.
+  void give(Block* block) noexcept {
+    block = heap.give(block);
+    if (block->left == nullptr && block->right == nullptr && !std::exchange(block->span->listed, true)) {
+      maybe_empty.push_back(block->span);
+    }
+  }
+  void add_span(const backend::Slab& slab, std::size_t offset, std::size_t bytes, Block* lender, Epoch epoch);
+  std::unique_ptr<Span> remove_span(Span& span) noexcept;
+
+  Pool& pool;
+  const std::shared_ptr<Progress> queue;
+
+  SpinLock lock;
+  std::atomic<std::size_t> live_bytes{0};  ///< written under `lock`, read by anyone
+  /// While no arena's live bytes pass its watermark, the pool cannot be at a new peak.
+  std::atomic<std::size_t> watermark{0};
+  std::atomic<std::size_t> margin{0};  ///< added to the watermark once threads contend for the peak
+  std::size_t live_blocks = 0;
+  Labels labels;
+  Heap heap;
+  std::vector<Block*> pending;
+  std::vector<Span*> maybe_empty;  ///< has room for every span, so that freeing cannot fail
+  std::vector<std::unique_ptr<Span>> spans;
+
+  /// These need the pool's mutex.
+  std::size_t span_bytes = 0;
+  bool closed = false;
+};
+
+}  // namespace stoker::memory

@@ -1,0 +1,273 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "memory/pool.hpp"
+
+namespace stoker::memory {
+namespace {
+
+/// Drivers map memory in pages of this size.
+constexpr std::size_t kPage = 2 * kMiB;
+constexpr std::size_t kKeepAll = SIZE_MAX;
+
+/// Large enough that the driver is seldom called, and small enough that little lies unused.
+std::size_t slab_size(std::size_t needed, std::size_t reserved) {
+  return round_up(std::max(needed, reserved / 16), kPage);
+}
+
+bool is_empty(const Span& span) { return span.first->state == Block::free && span.first->right == nullptr; }
+
+/// Asks the driver about each queue only until it has once said no.
+class Poller {
+ public:
+  bool completed(Progress& queue, Epoch epoch) {
+    if (queue.completed(epoch)) return true;
+    const auto behind = [&](const auto& busy) { return busy.first == &queue && busy.second <= epoch; };
+    if (std::any_of(busy_.begin(), busy_.end(), behind)) return false;
+    if (queue.poll(epoch)) return true;
+    busy_.emplace_back(&queue, epoch);
+    return false;
+  }
+
+ private:
+  std::vector<std::pair<const Progress*, Epoch>> busy_;
+};
+
+}  // namespace
+
+Block* Pool::allocate_slowly(Arena& arena, const Need& need) {
+  for (;;) {
+    std::unique_lock lock(mutex_);
+    if (Block* block = reuse(arena, need)) return block;
+    if (Block* block = grow(arena, need)) return block;
+
+    const std::vector<Use> outstanding = outstanding_uses();
+    lock.unlock();
+    for (const Use& use : outstanding) use.queue->wait(use.epoch);
+    lock.lock();
+    if (Block* block = reuse(arena, need)) return block;
+    return_idle_spans(0);
+    if (Block* block = grow(arena, need)) return block;
+    // Other threads have dropped more in the meantime.
+    if (!outstanding.empty() && !outstanding_uses().empty()) continue;
+
+    const auto handler = handler_;
+    const bool at_limit = totals_.reserved_bytes + need.room > totals_.limit_bytes;
+    lock.unlock();
+    if (handler && handler(need.request.bytes)) continue;
+    throw_out_of_memory(need.request.bytes,
+                        at_limit ? "it would pass the pool's limit"
+                                 : "the driver has no room, perhaps because of another process");
+  }
+}
+
+Block* Pool::reuse(Arena& arena, const Need& need) {
+  const auto from_own = [&]() -> Block* {
+    const std::lock_guard lock(arena.lock);
+    Block* block = settings_.pass_through ? nullptr : arena.heap.search(need.room);
+    return block == nullptr ? nullptr : carve(arena, block, need);
+  };
+  reclaim_pending(arena);
+  if (Block* block = from_own()) return block;
+  for (const auto& other : arenas_) {
+    if (other.get() != &arena) reclaim_pending(*other);
+  }
+  return_idle_spans(kKeepAll);
+  if (Block* block = from_own()) return block;
+  for (const auto& other : arenas_) {
+    if (other.get() == &arena || settings_.pass_through) continue;
+    if (Block* block = borrow(arena, *other, need)) return block;
+  }
+  return nullptr;
+}
+
+Block* Pool::borrow(Arena& arena, Arena& lender, const Need& need) {
+  std::unique_lock lending(lender.lock);
+  Block* loan = lender.heap.search(need.room);
+  if (loan == nullptr) return nullptr;
+  // More than is needed, so that the borrower's next requests are hits.
+  const std::size_t wanted = std::max(need.room, round_up(arena.span_bytes / 8 + 1, kPage));
+  loan = lender.heap.take(loan, 0, std::min<std::size_t>(loan->size, wanted));
+  loan->state = Block::lent;
+  lending.unlock();
+
+  const bool idle = lender.queue->poll(loan->epoch);
+  const bool ordered = settings_.kind == MemoryKind::device && arena.queue->follows(*lender.queue, loan->epoch);
+  if (!idle && !ordered) {
+    lending.lock();
+    lender.give(loan);
+    return nullptr;
+  }
+  const std::lock_guard lock(arena.lock);
+  arena.add_span(loan->span->slab, loan->offset, loan->size, loan, idle ? 0 : arena.queue->stamp());
+  return carve(arena, arena.spans.back()->first, need);
+}
+
+Block* Pool::grow(Arena& arena, const Need& need) {
+  // No idle slab fits, or it would have been reused: swap them for one that does.
+  const std::size_t before = totals_.reserved_bytes;
+  return_idle_spans(kept_bytes_);
+  const std::size_t limit = round_up(totals_.limit_bytes, settings_.granule);
+  if (totals_.reserved_bytes + need.room > limit) return nullptr;
+  const std::size_t most = std::min(limit - totals_.reserved_bytes,
+                                    settings_.max_slab_bytes / settings_.granule * settings_.granule);
+  const std::size_t ample = std::max(need.room, std::min(slab_size(need.room, before), most));
+  if (!settings_.pass_through && ample != need.room) {
+    if (Block* block = add_slab(arena, ample, &need)) return block;
+  }
+  return add_slab(arena, need.room, &need);
+}
+
+/// Returns the block carved for `need` or, without one, the whole free slab. Null if the driver has
+/// no room.
+Block* Pool::add_slab(Arena& arena, std::size_t bytes, const Need* need) {
+  const std::optional<backend::Slab> slab = upstream_->allocate(bytes);
+  if (!slab) return nullptr;
+  std::unique_lock lock(arena.lock);
+  try {
+    arena.add_span(*slab, 0, bytes, nullptr, 0);
+  } catch (const std::bad_alloc&) {
+    lock.unlock();
+    upstream_->release(*slab);
+    throw;
+  }
+  ++totals_.driver_allocations;
+  totals_.reserved_bytes += bytes;
+  totals_.peak_reserved_bytes = std::max(totals_.peak_reserved_bytes, totals_.reserved_bytes);
+  Block* whole = arena.spans.back()->first;
+  return need == nullptr ? whole : carve(arena, whole, *need);
+}
+
+void Pool::reclaim_pending(Arena& arena) const {
+  std::unique_lock lock(arena.lock);
+  std::vector<Block*> blocks = std::exchange(arena.pending, {});
+  lock.unlock();
+  if (blocks.empty()) return;
+
+  // Only the holder of the pool's mutex touches a pending block's uses.
+  const bool pinned = settings_.kind == MemoryKind::pinned;
+  Poller poller;
+  const auto still_busy = [&](const Block* block) {
+    if (pinned && !poller.completed(*arena.queue, block->epoch)) return true;
+    const std::vector<Use>* uses = block->tenant.uses;
+    return uses != nullptr && std::any_of(uses->begin(), uses->end(), [&](const Use& use) {
+             return (pinned || !arena.queue->follows(*use.queue, use.epoch)) &&
+                    !poller.completed(*use.queue, use.epoch);
+           });
+  };
+  const auto ready = std::stable_partition(blocks.begin(), blocks.end(), still_busy);
+  for (auto block = ready; block != blocks.end(); ++block) {
+    const std::unique_ptr<std::vector<Use>> uses(std::exchange((*block)->tenant.uses, nullptr));
+    const auto running = [](const Use& use) { return !use.queue->completed(use.epoch); };
+    // Work that is merely ordered passes to the arena's queue, whose stamp covers its wait.
+    if (uses && std::any_of(uses->begin(), uses->end(), running)) (*block)->epoch = arena.queue->stamp();
+  }
+  lock.lock();
+  for (auto block = ready; block != blocks.end(); ++block) arena.give(*block);
+  arena.pending.insert(arena.pending.begin(), blocks.begin(), ready);
+}
+
+/// Gives idle loans back to their lenders, and idle slabs to the driver while `keep_bytes` remain.
+void Pool::return_idle_spans(std::size_t keep_bytes) {
+  const auto may_return = [&](const Span& span) {
+    return span.lender != nullptr || totals_.reserved_bytes - span.bytes >= keep_bytes;
+  };
+  Poller poller;
+  for (bool returned_loan = true; std::exchange(returned_loan, false);) {
+    for (const auto& arena : arenas_) {
+      std::unique_lock lock(arena->lock);
+      std::erase_if(arena->maybe_empty, [](Span* span) { return !(span->listed = is_empty(*span)); });
+      for (Span* span : std::vector(arena->maybe_empty)) {
+        if (!is_empty(*span) || !may_return(*span)) continue;
+        const Epoch epoch = span->first->epoch;
+        lock.unlock();
+        poller.completed(*arena->queue, epoch);
+        lock.lock();
+        if (!is_empty(*span) || !arena->queue->completed(span->first->epoch)) continue;
+        const std::unique_ptr<Span> removed = arena->remove_span(*span);
+        lock.unlock();
+        if (Block* loan = removed->lender) {
+          const std::lock_guard lending(loan->span->arena->lock);
+          loan->epoch = 0;
+          loan->span->arena->give(loan);
+          returned_loan = true;
+        } else {
+          upstream_->release(removed->slab);
+          totals_.reserved_bytes -= removed->bytes;
+          ++totals_.driver_frees;
+        }
+        lock.lock();
+      }
+    }
+  }
+  std::erase_if(arenas_, [](const auto& arena) { return arena->closed && arena->span_bytes == 0; });
+}
+
+/// For each queue, the last unfinished work on any block that is not live.
+std::vector<Use> Pool::outstanding_uses() {
+  std::vector<Use> uses;
+  const auto add = [&](const std::shared_ptr<Progress>& queue, Epoch epoch) {
+    if (queue->completed(epoch)) return;
+    const auto same = std::find_if(uses.begin(), uses.end(), [&](const Use& use) { return use.queue == queue; });
+    if (same == uses.end()) {
+      uses.push_back({queue, epoch});
+    } else {
+      same->epoch = std::max(same->epoch, epoch);
+    }
+  };
+  for (const auto& arena : arenas_) {
+    const std::lock_guard lock(arena->lock);
+    for (const auto& span : arena->spans) {
+      for (const Block* block = span->first; block != nullptr; block = block->right) {
+        if (block->state == Block::live || block->state == Block::lent) continue;
+        add(arena->queue, block->epoch);
+        if (block->state == Block::free || block->tenant.uses == nullptr) continue;
+        for (const Use& use : *block->tenant.uses) add(use.queue, use.epoch);
+      }
+    }
+  }
+  return uses;
+}
+
+void Pool::reserve(std::size_t bytes) {
+  std::unique_lock lock(mutex_);
+  const bool allowed = bytes <= totals_.limit_bytes;
+  while (allowed && !settings_.pass_through && totals_.reserved_bytes < bytes) {
+    const std::size_t missing = round_up(bytes - totals_.reserved_bytes, settings_.granule);
+    const std::size_t most = settings_.max_slab_bytes / settings_.granule * settings_.granule;
+    if (add_slab(*reserve_, std::min(missing, most), nullptr) == nullptr) break;
+  }
+  if (allowed && (settings_.pass_through || totals_.reserved_bytes >= bytes)) {
+    kept_bytes_ = bytes;
+    return;
+  }
+  lock.unlock();
+  throw_out_of_memory(bytes, allowed ? "the driver has no room" : "it would pass the pool's limit");
+}
+
+std::size_t Pool::trim() {
+  const std::lock_guard lock(mutex_);
+  const std::size_t before = totals_.reserved_bytes;
+  kept_bytes_ = 0;
+  for (const auto& arena : arenas_) reclaim_pending(*arena);
+  return_idle_spans(0);
+  return before - totals_.reserved_bytes;
+}
+
+void Pool::set_limit(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  totals_.limit_bytes = std::min(bytes, Heap::kMaxBytes);
+  if (totals_.reserved_bytes > bytes) return_idle_spans(0);
+}
+
+void Pool::on_out_of_memory(std::function<bool(std::size_t)> handler) {
+  // The old handler dies after the lock is gone: it may own buffers or queues.
+  const std::lock_guard lock(mutex_);
+  handler_.swap(handler);
+}
+
+}  // namespace stoker::memory
