@@ -16,20 +16,30 @@ namespace stoker::cli {
 namespace {
 
 constexpr std::size_t kLiveBlocks = 1000;
-constexpr std::size_t kLargestBlock = 4 * kMiB;
 constexpr std::size_t kSteps = 1 << 20;
 
-/// Each step frees the block in a random slot, and allocates one of a new size in its place. Sizes
-/// are log-uniform from 256 bytes.
+/// Sizes are log-uniform between these.
+struct Sizes {
+  std::size_t least;
+  std::size_t most;
+};
+
+/// From 4 KiB to 64 MiB, or less if `blocks` of them would take much of the device.
+Sizes mixed_sizes(const Device& device, std::size_t blocks) {
+  const std::size_t most = std::clamp(2 * device.info().memory_bytes / blocks, kKiB, 64 * kMiB);
+  return {std::clamp<std::size_t>(most / 16384, 256, 4 * kKiB), most};
+}
+
+/// Each step frees the block in a random slot, and allocates one of a new size in its place.
 struct Churn {
   struct Step {
     std::uint32_t slot;
     std::uint32_t bytes;
   };
 
-  Churn(std::size_t its_slots, std::size_t largest, unsigned seed) : slots(its_slots) {
+  Churn(std::size_t its_slots, Sizes sizes, unsigned seed) : slots(its_slots) {
     std::mt19937 random(seed);
-    std::uniform_real_distribution<double> exponent(8, std::log2(static_cast<double>(largest)));
+    std::uniform_real_distribution<double> exponent(std::log2(sizes.least), std::log2(sizes.most));
     for (std::size_t step = 0; step < slots + kSteps; ++step) {
       steps.push_back({static_cast<std::uint32_t>(step < slots ? step : random() % slots),
                        static_cast<std::uint32_t>(std::exp2(exponent(random)))});
@@ -48,6 +58,8 @@ struct Churn {
            });
   }
 
+  [[nodiscard]] Step upcoming() const { return steps[std::min(next + 8, steps.size() - 1)]; }
+
   std::size_t slots;
   std::vector<Step> steps;
   std::size_t next = 0;
@@ -55,12 +67,14 @@ struct Churn {
 
 class OurChurn {
  public:
-  OurChurn(const Device& device, std::size_t slots, std::size_t largest, unsigned seed = 1)
-      : queue(device), churn_(slots, largest, seed), live_(slots) {}
+  OurChurn(const Device& device, std::size_t slots, Sizes sizes, unsigned seed = 1)
+      : queue(device), churn_(slots, sizes, seed), live_(slots) {}
 
   template <class Use>
   double run(std::size_t count, const Use& use) {
     return churn_.run(count, [&](Churn::Step step) {
+      // The time is to be the pool's, and not that of a cache miss in this table.
+      __builtin_prefetch(&live_[churn_.upcoming().slot]);
       Buffer<char>& slot = live_[step.slot];
       slot = {};
       slot = queue.allocate<char>(step.bytes);
@@ -87,7 +101,7 @@ class OurChurn {
 
 class BareChurn {
  public:
-  BareChurn(Bare& bare, bool pooled) : bare_(bare), pooled_(pooled), churn_(kLiveBlocks, kLargestBlock, 1), live_(kLiveBlocks) {}
+  BareChurn(Bare& bare, Sizes sizes, bool pooled) : bare_(bare), pooled_(pooled), churn_(kLiveBlocks, sizes, 1), live_(kLiveBlocks) {}
   BareChurn(const BareChurn&) = delete;
   BareChurn& operator=(const BareChurn&) = delete;
 
@@ -143,10 +157,12 @@ void compare_first_launches(OurChurn& ours, BareChurn& theirs, Bare& bare, std::
 }
 
 void compare_with_driver(const Device& device, std::vector<Comparison>& rows) {
-  OurChurn ours(device, kLiveBlocks, kLargestBlock);
+  // Three allocators hold their blocks at once.
+  const Sizes sizes = mixed_sizes(device, 2 * kLiveBlocks);
+  OurChurn ours(device, kLiveBlocks, sizes);
   const auto bare = open_bare(ours.queue);
-  BareChurn plain(*bare, false);
-  BareChurn pooled(*bare, true);
+  BareChurn plain(*bare, sizes, false);
+  BareChurn pooled(*bare, sizes, true);
   std::vector<std::function<double()>> sides{[&] { return ours.run(kSteps); }, [&] { return plain.run(1000); }};
   if (device.info().backend == Backend::cuda) sides.emplace_back([&] { return pooled.run(100'000); });
   const auto times = interleaved_medians(5, sides);
@@ -158,10 +174,9 @@ void compare_with_driver(const Device& device, std::vector<Comparison>& rows) {
 }
 
 /// Millions of pairs a second, with a queue for each thread.
-double threaded_rate(const Device& device, std::size_t threads) {
-  const std::size_t largest = std::min(kLargestBlock, device.info().memory_bytes / threads / kLiveBlocks);
+double threaded_rate(const Device& device, std::size_t threads, Sizes sizes) {
   std::vector<std::unique_ptr<OurChurn>> churns;
-  for (unsigned seed = 1; seed <= threads; ++seed) churns.push_back(std::make_unique<OurChurn>(device, kLiveBlocks, largest, seed));
+  for (unsigned seed = 1; seed <= threads; ++seed) churns.push_back(std::make_unique<OurChurn>(device, kLiveBlocks, sizes, seed));
   const double seconds = interleaved_medians(5, {[&] {
     return seconds_of([&] {
       std::vector<std::future<double>> running;
@@ -182,12 +197,13 @@ void bench_pool(const CommonOptions& common, std::size_t many_blocks) {
   const double few_blocks = rows[0].stoker;
 
   const std::size_t threads = std::min<std::size_t>(usable_cores(), 16);
-  const double alone = threaded_rate(device, 1);
-  rows.push_back({fmt::format("pairs on {} threads", threads), "M/s", threaded_rate(device, threads), alone, "Stoker on one thread"});
+  const Sizes sizes = mixed_sizes(device, 2 * threads * kLiveBlocks);
+  const double alone = threaded_rate(device, 1, sizes);
+  rows.push_back({fmt::format("pairs on {} threads", threads), "M/s", threaded_rate(device, threads, sizes), alone, "Stoker on one thread"});
 
   device.pool().trim();
   if (many_blocks > device.info().memory_bytes / 1024) throw UsageError(fmt::format("{} cannot hold that many --blocks", device.id()));
-  OurChurn many(device, many_blocks, std::min(16 * kKiB, device.info().memory_bytes / many_blocks));
+  OurChurn many(device, many_blocks, mixed_sizes(device, 4 * many_blocks));
   const double nanoseconds = interleaved_medians(3, {[&] { return many.run(kSteps); }})[0];
   many.verify();
   rows.push_back({fmt::format("free and allocate, {} live", many_blocks), "ns", nanoseconds, few_blocks, "Stoker with 1000 live"});

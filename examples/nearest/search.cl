@@ -16,8 +16,25 @@ kernel void norms(global const uchar* rows, uint count, global int* norms) {
   norms[row] = row < count ? sums.x + sums.y + sums.z + sums.w : INT_MAX - 1;
 }
 
+// The best reference seen at each of an item's places in a tile of sums.
+typedef struct {
+  int scores[STOKER_TILE_SHARE];
+  uint indices[STOKER_TILE_SHARE];
+} nearest_so_far;
+
+void forget(nearest_so_far* nearest) {
+  for (uint i = 0; i < STOKER_TILE_SHARE; ++i) nearest->scores[i] = nearest->indices[i] = INT_MAX;
+}
+
+void consider(nearest_so_far* nearest, uint i, int score, uint index) {
+  nearest->indices[i] = score < nearest->scores[i] ? index : nearest->indices[i];
+  nearest->scores[i] = min(score, nearest->scores[i]);
+}
+
 // The least key has the least score and, among equal scores, the least index.
-void offer(global long* best, int score, uint index) { stoker_atomic_min(best, upsample(score, index)); }
+void offer(global long* best, const nearest_so_far* nearest, uint i) {
+  stoker_atomic_min(best, upsample(nearest->scores[i], nearest->indices[i]));
+}
 
 // The references are cut into runs of blocks, one for each group along the second dimension.
 uint run_start(uint run, uint blocks) { return (uint)(run * (ulong)blocks / get_num_groups(1)) * BLOCK; }
@@ -38,11 +55,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
   const uint my_query = stoker_sub_group_id() / 2 * 32;
   const uint my_reference = stoker_sub_group_id() % 2 * 64;
 
-  int scores[2][STOKER_TILE_SHARE];
-  uint indices[2][STOKER_TILE_SHARE];
-  for (uint q = 0; q < 2; ++q) {
-    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) scores[q][i] = indices[q][i] = INT_MAX;
-  }
+  nearest_so_far nearest[2];
+  for (uint q = 0; q < 2; ++q) forget(&nearest[q]);
 
   uint side = 0;
   const uint end = run_start(get_group_id(1) + 1, blocks);
@@ -82,9 +96,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
       const uint q = tile / 4;
       for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {
         const uint index = first + my_reference + tile % 4 * 16 + stoker_tile_column(i);
-        const int score = norms[index] - 2 * sums[q][tile % 4].at[i];
-        indices[q][i] = score < scores[q][i] ? index : indices[q][i];
-        scores[q][i] = min(score, scores[q][i]);
+        consider(&nearest[q], i, norms[index] - 2 * sums[q][tile % 4].at[i], index);
       }
     }
   }
@@ -93,7 +105,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
   for (uint at = 0; at < 2 * STOKER_TILE_SHARE; ++at) {
     const uint q = at / STOKER_TILE_SHARE;
     const uint i = at % STOKER_TILE_SHARE;
-    offer(best + first_query + my_query + 16 * q + stoker_tile_row(i), scores[q][i], indices[q][i]);
+    offer(best + first_query + my_query + 16 * q + stoker_tile_row(i), &nearest[q], i);
   }
 }
 
@@ -105,37 +117,37 @@ kernel __attribute__((reqd_work_group_size(STOKER_SUB_GROUP_SIZE, 1, 1))) void s
     global const uchar* queries, global const uchar* references, global const int* norms, uint blocks,
     global long* best) {
   const uint first_query = get_group_id(0) * BLOCK;
-  stoker_right_uchar right[BLOCK / 16][STEPS];
+  stoker_right_uchar right[STEPS][BLOCK / 16];
   for (uint q = 0; q < BLOCK / 16; ++q) {
     for (uint step = 0; step < STEPS; ++step) {
-      stoker_tile_load(&right[q][step], queries + (size_t)(first_query + 16 * q) * STRIDE + 32 * step, STRIDE);
+      stoker_tile_load(&right[step][q], queries + (size_t)(first_query + 16 * q) * STRIDE + 32 * step, STRIDE);
     }
   }
-  int scores[BLOCK];
-  uint indices[BLOCK];
-  for (uint query = 0; query < BLOCK; ++query) scores[query] = indices[query] = INT_MAX;
+  nearest_so_far nearest[BLOCK / 16];
+  for (uint q = 0; q < BLOCK / 16; ++q) forget(&nearest[q]);
 
   const uint end = run_start(get_group_id(1) + 1, blocks);
   for (uint first = run_start(get_group_id(1), blocks); first < end; first += 16) {
+    stoker_left_uchar left[STEPS];
+    for (uint step = 0; step < STEPS; ++step) {
+      stoker_tile_load(&left[step], references + (size_t)first * STRIDE + 32 * step, STRIDE);
+    }
     stoker_sums_int sums[BLOCK / 16];
     for (uint q = 0; q < BLOCK / 16; ++q) stoker_tile_clear(&sums[q]);
     for (uint step = 0; step < STEPS; ++step) {
-      stoker_left_uchar left;
-      stoker_tile_load(&left, references + (size_t)first * STRIDE + 32 * step, STRIDE);
-      for (uint q = 0; q < BLOCK / 16; ++q) stoker_tile_product(&sums[q], &left, &right[q][step]);
+      for (uint q = 0; q < BLOCK / 16; ++q) stoker_tile_product(&sums[q], &left[step], &right[step][q]);
     }
+    int my_norms[STOKER_TILE_SHARE];
+    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) my_norms[i] = norms[first + stoker_tile_row(i)];
     for (uint q = 0; q < BLOCK / 16; ++q) {
       for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {
-        const uint query = 16 * q + stoker_tile_column(i);
-        const uint index = first + stoker_tile_row(i);
-        const int score = norms[index] - 2 * sums[q].at[i];
-        if (score >= scores[query]) continue;
-        scores[query] = score;
-        indices[query] = index;
+        consider(&nearest[q], i, my_norms[i] - 2 * sums[q].at[i], first + stoker_tile_row(i));
       }
     }
   }
-  for (uint query = 0; query < BLOCK; ++query) offer(best + first_query + query, scores[query], indices[query]);
+  for (uint q = 0; q < BLOCK / 16; ++q) {
+    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) offer(best + first_query + 16 * q + stoker_tile_column(i), &nearest[q], i);
+  }
 }
 
 #endif

@@ -61,8 +61,8 @@ class Buffer : public View<T, Kind> {
   Buffer(Buffer&& other) noexcept : View<T, Kind>(std::exchange(other.memory_, {})) {}
   Buffer& operator=(const Buffer&) = delete;
   Buffer& operator=(Buffer&& other) noexcept {
-    Buffer taken(std::move(other));
-    std::swap(this->memory_, taken.memory_);
+    memory::Block* dropped = std::exchange(this->memory_, std::exchange(other.memory_, {})).block;
+    if (dropped != nullptr) detail::release(dropped);
     return *this;
   }
   ~Buffer() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -125,6 +126,7 @@ class Queue {
 
   void* native = nullptr;  ///< a CUstream, a cl_command_queue or a sycl::queue*
   bool can_time = false;
+  std::atomic<bool> exposed{false};  ///< the program has the native handle
 };
 
 struct Compilation {

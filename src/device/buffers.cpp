@@ -31,7 +31,7 @@ Memory allocate(const Queue& queue, MemoryKind kind, std::size_t count, std::siz
                                   count, element_bytes, arena.pool.settings().name));
   }
   if (request.bytes == 0) return {.device = &state.device};
-  if (pool_debugging().check) return allocate_guarded(state.device, arena, request);
+  if (kPoolDebugging.check) return allocate_guarded(state.device, arena, request);
   const std::int64_t start = trace::kEnabled ? trace::now() : 0;
   memory::Block* block = arena.pool.allocate(arena, request);
   if (trace::kEnabled) trace_pool(arena.pool, "allocate", start, request.bytes);
@@ -40,7 +40,7 @@ Memory allocate(const Queue& queue, MemoryKind kind, std::size_t count, std::siz
 
 void release(memory::Block* block) noexcept {
   if (!process::drivers_usable()) return;
-  if (pool_debugging().check) inspect_guarded(*block);
+  if (kPoolDebugging.check) inspect_guarded(*block);
   if (!trace::kEnabled) return memory::Pool::free(block);
   memory::Pool& pool = block->span->arena->pool;
   const std::size_t bytes = block->requested();

@@ -32,7 +32,7 @@ class DriverUpstream : public memory::Upstream {
 
 memory::PoolSettings pool_settings(const backend::Description& description, const std::string& id,
                                    MemoryKind kind) {
-  memory::PoolSettings settings{.kind = kind, .pass_through = pool_debugging().pass_through};
+  memory::PoolSettings settings{.kind = kind, .pass_through = kPoolDebugging.pass_through};
   if (kind == MemoryKind::device) {
     settings.name = fmt::format("device memory of {}", id);
     settings.total_bytes = description.info.memory_bytes;
@@ -86,6 +86,7 @@ OpenDevice& DeviceState::open() {
   if (OpenDevice* device = opened()) return *device;
   const std::lock_guard lock(driver_mutex());
   if (opened() == nullptr) {
+    require_known_pool_modes();
     trace::start();
     if (context_ == nullptr) context_ = &driver_.open(index_);
     open_.store(new OpenDevice(*context_, description, id), std::memory_order_release);

@@ -68,25 +68,22 @@ class BlockAccess {
 
 }  // namespace
 
-const PoolDebugging& pool_debugging() {
-  static const PoolDebugging modes = [] {
-    PoolDebugging chosen;
-    for (const std::string_view mode : split(setting("STOKER_POOL"), ',')) {
-      if (!one_of(mode, {"", "check", "passthrough", "leaks"})) {
-        throw InvalidArgument(fmt::format(
-            "STOKER_POOL has the unknown mode '{}'; the modes are check, passthrough and leaks", mode));
-      }
-      chosen.check |= mode == "check";
-      chosen.pass_through |= mode == "passthrough";
-      chosen.leaks |= mode == "leaks";
-    }
-    return chosen;
-  }();
-  return modes;
+const PoolDebugging kPoolDebugging = [] {
+  const std::vector<std::string_view> modes = split(setting("STOKER_POOL"), ',');
+  const auto has = [&](std::string_view mode) { return std::count(modes.begin(), modes.end(), mode) != 0; };
+  return PoolDebugging{has("check"), has("passthrough"), has("leaks")};
+}();
+
+void require_known_pool_modes() {
+  for (const std::string_view mode : split(setting("STOKER_POOL"), ',')) {
+    if (one_of(mode, {"", "check", "passthrough", "leaks"})) continue;
+    throw InvalidArgument(fmt::format(
+        "STOKER_POOL has the unknown mode '{}'; the modes are check, passthrough and leaks", mode));
+  }
 }
 
 void report_leaks_at_exit(memory::Pool& pool) {
-  if (!pool_debugging().leaks) return;
+  if (!kPoolDebugging.leaks) return;
   process::at_exit(process::Stage::report, [&pool] {
     const std::vector<Owner> owners = pool.owners();
     if (owners.empty()) return;
@@ -128,11 +125,12 @@ void inspect_guarded(memory::Block& block) noexcept {
     access.fill(0, block.requested(), kPoison);
     if (!before && !after) return;
 
-    const memory::Label& label = *block.tenant.label;
+    Owner owner = memory::Pool::owner_of(block);
+    owner.bytes = bytes;
     const std::string report = fmt::format(
         "something wrote {} of a buffer in {}:{}", before ? "before the start" : "past the end",
         block.span->arena->pool.settings().name,
-        memory::describe({{label.tag, label.file, label.line, 1, bytes}}, 1));
+        memory::describe({owner}, 1));
     fmt::print(stderr, "stoker: {}\n", report);
     lock.lock();
     ledger().damage = report;

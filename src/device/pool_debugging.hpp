@@ -14,8 +14,9 @@ struct PoolDebugging {
   bool leaks = false;
 };
 
-/// Throws if STOKER_POOL names an unknown mode.
-const PoolDebugging& pool_debugging();
+extern const PoolDebugging kPoolDebugging;
+
+void require_known_pool_modes();
 
 /// Does nothing unless the report was asked for. `pool` must never be destroyed.
 void report_leaks_at_exit(memory::Pool& pool);

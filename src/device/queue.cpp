@@ -165,7 +165,7 @@ void Queue::wait(const Event& event) const {
 void Queue::finish() const {
   process::require_drivers();
   state_->progress->finish();
-  if (detail::pool_debugging().check) detail::throw_if_guards_were_damaged();
+  if (detail::kPoolDebugging.check) detail::throw_if_guards_were_damaged();
 }
 
 bool Event::done() const {

@@ -88,7 +88,7 @@ std::string link(std::span<const Translation* const> members, const Target& targ
     }
     text += print(member.syntax, rename);
     if (members.size() > 1 && target.is_cuda) text += "}\n";
-    for (std::size_t at = 0; target.is_cuda && at < member.syntax.size(); ++at) {
+    for (std::size_t at = 0; at < member.syntax.size(); ++at) {
       if (member.syntax[at].is_identifier()) identifiers.insert(member.syntax[at].text);
     }
   }

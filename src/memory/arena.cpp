@@ -2,10 +2,17 @@
 
 namespace stoker::memory {
 
+const Labels::Entry* Labels::add(Label label) {
+  by_number_.reserve(std::bit_ceil(by_number_.size() + 1));
+  const auto [entry, added] = numbers_.emplace(std::move(label), by_number_.size());
+  if (added) by_number_.push_back(&entry->first);
+  return &*entry;
+}
+
 Arena::~Arena() {
   for (const auto& span : spans) {
     for (Block* block = span->first; block != nullptr; block = block->right) {
-      if (block->state != Block::free) delete block->tenant.uses;
+      if (block->state() != Block::free) delete block->tenant.uses;
     }
   }
 }

@@ -3,8 +3,8 @@
 #include <array>
 #include <atomic>
 #include <cstddef>
+#include <map>
 #include <memory>
-#include <set>
 #include <string_view>
 #include <thread>
 #include <tuple>
@@ -29,18 +29,21 @@ class SpinLock {
   std::atomic<bool> held_{false};
 };
 
-/// One copy of each tag and source line, so that a block needs only a pointer.
+/// One copy of each tag and source line, so that a block needs only a number.
 class Labels {
  public:
-  const Label* find(Site site, std::string_view tag) {
-    const Label*& recent = recent_[static_cast<std::size_t>(site.line) % recent_.size()];
-    if (recent == nullptr || recent->line != site.line || recent->file != site.file || recent->tag != tag) {
-      recent = &*all_.insert({site.file, site.line, std::string(tag)}).first;
+  std::uint32_t find(Site site, std::string_view tag) {
+    const Entry*& recent = recent_[static_cast<std::size_t>(site.line) % recent_.size()];
+    if (recent == nullptr || recent->first.line != site.line || recent->first.file != site.file ||
+        recent->first.tag != tag) {
+      recent = add({site.file, site.line, std::string(tag)});
     }
-    return recent;
+    return recent->second;
   }
+  const Label& operator[](std::uint32_t number) const { return *by_number_[number]; }
 
  private:
+  using Entry = std::pair<const Label, std::uint32_t>;
   struct Order {
     bool operator()(const Label& a, const Label& b) const {
       if (a.file != b.file) return std::less<>()(a.file, b.file);
@@ -48,8 +51,11 @@ class Labels {
     }
   };
 
-  std::array<const Label*, 64> recent_{};
-  std::set<Label, Order> all_;
+  const Entry* add(Label label);
+
+  std::array<const Entry*, 64> recent_{};
+  std::map<Label, std::uint32_t, Order> numbers_;
+  std::vector<const Label*> by_number_;
 };
 
 /// One queue's part of a pool, so that queues share no lock until one of them runs out. Every free

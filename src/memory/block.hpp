@@ -40,25 +40,30 @@ struct Label {
 
 /// A run of bytes in a span. It fills one cache line, as a large pool is bound by cache misses.
 struct alignas(64) Block {
-  enum State : std::uint64_t {
-    free,     ///< ready for the arena's queue
+  enum State : std::size_t {
+    free,  ///< ready for the arena's queue
     live,
     pending,  ///< dropped, but work that the arena's queue could overtake still uses it
     lent,
   };
   struct Links {
-    Block* previous;
+    Block** back;  ///< the pointer that points to this block
     Block* next;
   };
   struct Tenant {
-    const Label* label;
     std::vector<Use>* uses;  ///< owned; null if there are none
+    std::uint32_t label;
+    std::uint32_t padding;  ///< the bytes that were not asked for
   };
 
-  std::uint64_t offset : 56;  ///< from the start of the slab
-  State state : 8;
-  std::uint64_t size : 48;
-  std::uint64_t padding : 16;  ///< the bytes of a live block that were not asked for
+  [[nodiscard]] std::size_t size() const { return size_and_state >> 2U; }
+  [[nodiscard]] State state() const { return State{size_and_state & 3U}; }
+  [[nodiscard]] std::size_t requested() const { return size() - tenant.padding; }
+  void set(std::size_t new_size, State new_state) { size_and_state = new_size << 2U | new_state; }
+  void set(State new_state) { set(size(), new_state); }
+
+  std::size_t size_and_state;  ///< one word, written whole: bit-fields stall the loads after them
+  std::size_t offset;          ///< from the start of the slab
   Span* span;
   Block* left;
   Block* right;
@@ -69,8 +74,6 @@ struct alignas(64) Block {
     Links links;    ///< while it is free
     Tenant tenant;  ///< otherwise
   };
-
-  [[nodiscard]] std::size_t requested() const { return std::size_t{size} - padding; }
 };
 
 static_assert(sizeof(Block) == 64);

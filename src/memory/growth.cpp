@@ -14,12 +14,15 @@ namespace {
 constexpr std::size_t kPage = 2 * kMiB;
 constexpr std::size_t kKeepAll = SIZE_MAX;
 
-/// Large enough that the driver is seldom called, and small enough that little lies unused.
-std::size_t slab_size(std::size_t needed, std::size_t reserved) {
-  return round_up(std::max(needed, reserved / 16), kPage);
+/// An arena doubles until it has 32 MiB, and then grows by that or by a 24th: seldom enough for the
+/// driver, and little enough lies unused. Programs repeat their sizes, so a slab holds a whole
+/// number of the request.
+std::size_t slab_size(std::size_t needed, std::size_t held) {
+  const std::size_t step = std::max(held / 24, std::clamp(held, kPage, 32 * kMiB));
+  return round_up(std::max<std::size_t>(step / needed, 1) * needed, kPage);
 }
 
-bool is_empty(const Span& span) { return span.first->state == Block::free && span.first->right == nullptr; }
+bool is_empty(const Span& span) { return span.first->state() == Block::free && span.first->right == nullptr; }
 
 /// Asks the driver about each queue only until it has once said no.
 class Poller {
@@ -41,9 +44,19 @@ class Poller {
 
 Block* Pool::allocate_slowly(Arena& arena, const Need& need) {
   for (;;) {
-    std::unique_lock lock(mutex_);
+    std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock.owns_lock()) {
+      // Threads that run out together would go on borrowing each other's spare blocks for ever.
+      lock.lock();
+      if (Block* block = reuse_own(arena, need)) return block;
+      Block* grown = kept_bytes_ == 0 ? grow(arena, need, arena.span_bytes) : nullptr;
+      if (grown != nullptr) return grown;
+    }
     if (Block* block = reuse(arena, need)) return block;
-    if (Block* block = grow(arena, need)) return block;
+    // No idle slab fits, or it would have been reused: swap them for one that does.
+    const std::size_t held = arena.span_bytes;
+    return_idle_spans(kept_bytes_);
+    if (Block* block = grow(arena, need, held)) return block;
 
     const std::vector<Use> outstanding = outstanding_uses();
     lock.unlock();
@@ -51,7 +64,7 @@ Block* Pool::allocate_slowly(Arena& arena, const Need& need) {
     lock.lock();
     if (Block* block = reuse(arena, need)) return block;
     return_idle_spans(0);
-    if (Block* block = grow(arena, need)) return block;
+    if (Block* block = grow(arena, need, held)) return block;
     // Other threads have dropped more in the meantime.
     if (!outstanding.empty() && !outstanding_uses().empty()) continue;
 
@@ -65,19 +78,20 @@ Block* Pool::allocate_slowly(Arena& arena, const Need& need) {
   }
 }
 
-Block* Pool::reuse(Arena& arena, const Need& need) {
-  const auto from_own = [&]() -> Block* {
-    const std::lock_guard lock(arena.lock);
-    Block* block = settings_.pass_through ? nullptr : arena.heap.search(need.room);
-    return block == nullptr ? nullptr : carve(arena, block, need);
-  };
+Block* Pool::reuse_own(Arena& arena, const Need& need) {
   reclaim_pending(arena);
-  if (Block* block = from_own()) return block;
+  const std::lock_guard lock(arena.lock);
+  Block* block = settings_.pass_through ? nullptr : arena.heap.search(need.room);
+  return block == nullptr ? nullptr : carve(arena, block, need);
+}
+
+Block* Pool::reuse(Arena& arena, const Need& need) {
+  if (Block* block = reuse_own(arena, need)) return block;
   for (const auto& other : arenas_) {
     if (other.get() != &arena) reclaim_pending(*other);
   }
   return_idle_spans(kKeepAll);
-  if (Block* block = from_own()) return block;
+  if (Block* block = reuse_own(arena, need)) return block;
   for (const auto& other : arenas_) {
     if (other.get() == &arena || settings_.pass_through) continue;
     if (Block* block = borrow(arena, *other, need)) return block;
@@ -91,8 +105,8 @@ Block* Pool::borrow(Arena& arena, Arena& lender, const Need& need) {
   if (loan == nullptr) return nullptr;
   // More than is needed, so that the borrower's next requests are hits.
   const std::size_t wanted = std::max(need.room, round_up(arena.span_bytes / 8 + 1, kPage));
-  loan = lender.heap.take(loan, 0, std::min<std::size_t>(loan->size, wanted));
-  loan->state = Block::lent;
+  loan = lender.heap.take(loan, 0, std::min<std::size_t>(loan->size(), wanted));
+  loan->set(Block::lent);
   lending.unlock();
 
   const bool idle = lender.queue->poll(loan->epoch);
@@ -103,19 +117,16 @@ Block* Pool::borrow(Arena& arena, Arena& lender, const Need& need) {
     return nullptr;
   }
   const std::lock_guard lock(arena.lock);
-  arena.add_span(loan->span->slab, loan->offset, loan->size, loan, idle ? 0 : arena.queue->stamp());
+  arena.add_span(loan->span->slab, loan->offset, loan->size(), loan, idle ? 0 : arena.queue->stamp());
   return carve(arena, arena.spans.back()->first, need);
 }
 
-Block* Pool::grow(Arena& arena, const Need& need) {
-  // No idle slab fits, or it would have been reused: swap them for one that does.
-  const std::size_t before = totals_.reserved_bytes;
-  return_idle_spans(kept_bytes_);
+Block* Pool::grow(Arena& arena, const Need& need, std::size_t held) {
   const std::size_t limit = round_up(totals_.limit_bytes, settings_.granule);
   if (totals_.reserved_bytes + need.room > limit) return nullptr;
   const std::size_t most = std::min(limit - totals_.reserved_bytes,
                                     settings_.max_slab_bytes / settings_.granule * settings_.granule);
-  const std::size_t ample = std::max(need.room, std::min(slab_size(need.room, before), most));
+  const std::size_t ample = std::max(need.room, std::min(slab_size(need.room, held), most));
   if (!settings_.pass_through && ample != need.room) {
     if (Block* block = add_slab(arena, ample, &need)) return block;
   }
@@ -223,9 +234,9 @@ std::vector<Use> Pool::outstanding_uses() {
     const std::lock_guard lock(arena->lock);
     for (const auto& span : arena->spans) {
       for (const Block* block = span->first; block != nullptr; block = block->right) {
-        if (block->state == Block::live || block->state == Block::lent) continue;
+        if (block->state() == Block::live || block->state() == Block::lent) continue;
         add(arena->queue, block->epoch);
-        if (block->state == Block::free || block->tenant.uses == nullptr) continue;
+        if (block->state() == Block::free || block->tenant.uses == nullptr) continue;
         for (const Use& use : *block->tenant.uses) add(use.queue, use.epoch);
       }
     }

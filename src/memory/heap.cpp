@@ -11,15 +11,15 @@ namespace stoker::memory {
 Block* Heap::search(std::size_t bytes) const {
   if (Block* block = find(bytes)) return block;
   Block* block = lists_[class_of(bytes)];
-  while (block != nullptr && block->size < bytes) block = block->links.next;
+  while (block != nullptr && block->size() < bytes) block = block->links.next;
   return block;
 }
 
 void Heap::add(Span& span, std::size_t offset, Epoch epoch) {
   if (spare_count_ == 0) add_spares();
   span.first = take_spare();
-  *span.first = {.offset = offset, .state = Block::free, .size = span.bytes, .padding = 0,
-                 .span = &span, .left = nullptr, .right = nullptr, .epoch = epoch, .links = {}};
+  *span.first = {0, offset, &span, nullptr, nullptr, epoch, {}};
+  span.first->set(span.bytes, Block::free);
   link(span.first);
 }
 
@@ -32,7 +32,7 @@ std::size_t Heap::largest_free() const {
   const auto top = std::find_if(lists_.rbegin(), lists_.rend(), [](Block* list) { return list; });
   std::size_t largest = 0;
   for (Block* block = top == lists_.rend() ? nullptr : *top; block != nullptr; block = block->links.next) {
-    largest = std::max<std::size_t>(largest, block->size);
+    largest = std::max<std::size_t>(largest, block->size());
   }
   return largest;
 }

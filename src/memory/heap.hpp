@@ -23,13 +23,7 @@ class Heap {
   [[nodiscard]] Block* find(std::size_t bytes) const {
     const std::size_t own = class_of(bytes);
     // Its own class holds the closest fits, but also blocks that are too small.
-    Block* best = nullptr;
-    int looks = kMaxLooks;
-    for (Block* block = lists_[own]; block != nullptr && looks-- > 0; block = block->links.next) {
-      if (block->size == bytes) return block;
-      if (block->size > bytes && (best == nullptr || block->size < best->size)) best = block;
-    }
-    if (best != nullptr) return best;
+    if (lists_[own] != nullptr && lists_[own]->size() >= bytes) return lists_[own];
     std::size_t word = own / 64;
     std::uint64_t above = occupied_[word] & (~std::uint64_t{1} << (own % 64));
     if (above == 0) {
@@ -53,19 +47,19 @@ class Heap {
       block = split(before, skip);
       link(before);
     }
-    if (block->size != bytes) link(split(block, bytes));
-    block->state = Block::live;
+    if (block->size() != bytes) link(split(block, bytes));
+    block->set(Block::live);
     block->tenant = {};
     return block;
   }
 
   /// Frees a block, and returns the block that it became part of.
   Block* give(Block* block) noexcept {
-    if (Block* right = block->right; right != nullptr && right->state == Block::free) {
+    if (Block* right = block->right; right != nullptr && right->state() == Block::free) {
       unlink(right);
       absorb_right(block);
     }
-    if (Block* left = block->left; left != nullptr && left->state == Block::free) {
+    if (Block* left = block->left; left != nullptr && left->state() == Block::free) {
       unlink(left);
       absorb_right(left);
       block = left;
@@ -83,7 +77,6 @@ class Heap {
  private:
   static constexpr unsigned kStepBits = 5;  // 32 classes for each power of two
   static constexpr std::size_t kClasses = 48U << kStepBits;
-  static constexpr int kMaxLooks = 4;
 
   static std::size_t class_of(std::size_t bytes) {
     const auto width = static_cast<unsigned>(std::bit_width(bytes | (1U << kStepBits)));
@@ -91,47 +84,50 @@ class Heap {
     return (std::size_t{shift} << kStepBits) + (bytes >> shift);
   }
 
+  /// Sizes are as good as random, so a branch on a null pointer would often be mispredicted. Writes
+  /// through one go here instead.
+  Block* or_sink(Block* block) { return block != nullptr ? block : &sink_; }
+
   void link(Block* block) {
-    const std::size_t index = class_of(block->size);
-    block->state = Block::free;
-    block->links = {nullptr, lists_[index]};
-    if (lists_[index] != nullptr) lists_[index]->links.previous = block;
+    const std::size_t index = class_of(block->size());
+    block->set(Block::free);
+    block->links = {&lists_[index], lists_[index]};
+    or_sink(lists_[index])->links.back = &block->links.next;
     lists_[index] = block;
     occupied_[index / 64] |= std::uint64_t{1} << (index % 64);
     occupied_words_ |= std::uint64_t{1} << (index / 64);
   }
 
   void unlink(Block* block) {
-    const auto [previous, next] = block->links;
-    if (next != nullptr) next->links.previous = previous;
-    if (previous != nullptr) {
-      previous->links.next = next;
-      return;
-    }
-    const std::size_t index = class_of(block->size);
-    lists_[index] = next;
-    occupied_[index / 64] &= ~(std::uint64_t{next == nullptr} << (index % 64));
+    const auto [back, next] = block->links;
+    *back = next;
+    or_sink(next)->links.back = back;
+    const std::size_t index = class_of(block->size());
+    occupied_[index / 64] &= ~(std::uint64_t{lists_[index] == nullptr} << (index % 64));
     occupied_words_ &= ~(std::uint64_t{occupied_[index / 64] == 0} << (index / 64));
   }
 
   /// Cuts `block` after `bytes`, and returns the rest, which is in no list.
   Block* split(Block* block, std::size_t bytes) {
     Block* rest = take_spare();
-    *rest = {.offset = block->offset + bytes, .state = Block::free, .size = block->size - bytes,
-             .padding = 0, .span = block->span, .left = block, .right = block->right,
-             .epoch = block->epoch, .links = {}};
-    if (rest->right != nullptr) rest->right->left = rest;
+    rest->set(block->size() - bytes, Block::free);
+    rest->offset = block->offset + bytes;
+    rest->span = block->span;
+    rest->left = block;
+    rest->right = block->right;
+    rest->epoch = block->epoch;
+    or_sink(rest->right)->left = rest;
     block->right = rest;
-    block->size = bytes;
+    block->set(bytes, Block::free);
     return rest;
   }
 
   void absorb_right(Block* block) {
     Block* right = block->right;
-    block->size += right->size;
+    block->set(block->size() + right->size(), Block::free);
     block->epoch = std::max(block->epoch, right->epoch);
     block->right = right->right;
-    if (block->right != nullptr) block->right->left = block;
+    or_sink(block->right)->left = block;
     give_spare(right);
   }
 
@@ -152,6 +148,7 @@ class Heap {
     void operator()(void* chunk) const { std::free(chunk); }
   };
 
+  Block sink_{};
   std::uint64_t occupied_words_ = 0;
   Block* spares_ = nullptr;
   std::size_t spare_count_ = 0;

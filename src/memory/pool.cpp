@@ -74,15 +74,14 @@ Block* Pool::allocate(Arena& arena, const Request& request) {
 
 Block* Pool::carve(Arena& arena, Block* block, const Need& need) const {
   const Request& request = need.request;
-  const Label* label = arena.labels.find(request.site, request.options.tag);
+  const std::uint32_t label = arena.labels.find(request.site, request.options.tag);
   std::size_t skip = 0;
   if (need.room != need.size) {
     const auto base = reinterpret_cast<std::uintptr_t>(block->span->slab.base);
     skip = -((settings_.has_addresses ? base : 0) + block->offset) & (request.options.alignment - 1);
   }
   block = arena.heap.take(block, skip, need.size);
-  block->padding = need.size - request.bytes;
-  block->tenant.label = label;
+  block->tenant = {nullptr, label, static_cast<std::uint32_t>(need.size - request.bytes)};
   arena.live_bytes.store(arena.live_bytes.load(kRelaxed) + request.bytes, kRelaxed);
   ++arena.live_blocks;
   return block;
@@ -106,7 +105,7 @@ void Pool::free(Block* block) noexcept {
       if (block->tenant.uses != nullptr) {
         for (Use& use : *block->tenant.uses) use.epoch = last_epoch(use);
       }
-      block->state = Block::pending;
+      block->set(Block::pending);
       arena.pending.push_back(block);
     }
   }
@@ -134,6 +133,13 @@ void Pool::wait_for_uses(Block& block) {
   lock.unlock();
   uses.push_back({arena.queue, Use::kUntilFreed});
   for (const Use& use : uses) use.queue->wait(last_epoch(use));
+}
+
+Owner Pool::owner_of(const Block& block) {
+  Arena& arena = *block.span->arena;
+  const std::lock_guard lock(arena.lock);
+  const Label& label = arena.labels[block.tenant.label];
+  return {label.tag, label.file, label.line, 1, block.requested()};
 }
 
 void Pool::note_peak(Arena& arena) {

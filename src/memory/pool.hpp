@@ -65,6 +65,7 @@ class Pool {
   static void note_use(Block& block, Progress& queue, Epoch epoch);
   /// Blocks until all the work so far that may touch `block` is done.
   static void wait_for_uses(Block& block);
+  static Owner owner_of(const Block& block);
 
   [[nodiscard]] const PoolSettings& settings() const { return settings_; }
   PoolStatistics statistics();
@@ -92,9 +93,10 @@ class Pool {
 
   // growth.cpp: what a miss does. All but the first need the mutex.
   Block* allocate_slowly(Arena& arena, const Need& need);
+  Block* reuse_own(Arena& arena, const Need& need);
   Block* reuse(Arena& arena, const Need& need);
   Block* borrow(Arena& arena, Arena& lender, const Need& need);
-  Block* grow(Arena& arena, const Need& need);
+  Block* grow(Arena& arena, const Need& need, std::size_t held);
   Block* add_slab(Arena& arena, std::size_t bytes, const Need* need);
   void reclaim_pending(Arena& arena) const;
   void return_idle_spans(std::size_t keep_bytes);

@@ -31,7 +31,10 @@ class Progress : public std::enable_shared_from_this<Progress> {
   /// Call after each submission.
   void submitted() { raise(stamp_, open_epoch_.load()); }
   /// From now on native work may arrive unseen, so the open epoch always counts as used.
-  void expose() { exposed_.store(true); }
+  void expose() {
+    queue_->exposed = true;
+    exposed_ = true;
+  }
   /// Records a last event, so that the queue's work can be followed after it is gone.
   void close() noexcept;
 

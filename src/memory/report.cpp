@@ -41,8 +41,8 @@ std::vector<Owner> Pool::owners() {
     const std::lock_guard arena_lock(arena->lock);
     for (const auto& span : arena->spans) {
       for (const Block* block = span->first; block != nullptr; block = block->right) {
-        if (block->state != Block::live) continue;
-        const Label& label = *block->tenant.label;
+        if (block->state() != Block::live) continue;
+        const Label& label = arena->labels[block->tenant.label];
         Owner& owner = by_label[{label.tag, label.file, label.line}];
         if (owner.blocks++ == 0) owner = {label.tag, label.file, label.line, 1, 0};
         owner.bytes += block->requested();

@@ -13,6 +13,7 @@ struct Site {
   std::string name;
   int architecture;
   int max_shared_bytes;
+  bool is_first_device;
 };
 
 [[noreturn]] void fail(CUresult result, std::string_view call, std::string_view device);
@@ -21,14 +22,19 @@ inline void check(CUresult result, std::string_view call, std::string_view devic
   if (result != CUDA_SUCCESS) fail(result, call, device);
 }
 
-/// Makes a context current for a scope. The thread's own choice, or its lack of one, comes back
-/// afterwards: the CUDA runtime takes its current device from there.
+/// Makes a context current for a scope. The thread's own choice comes back afterwards, since the
+/// CUDA runtime takes its current device from there. To the runtime no choice means the first
+/// device, so that one's context may stay.
 class Current {
  public:
   explicit Current(const Site& site) noexcept {
     CUcontext current = nullptr;
     cuCtxGetCurrent(&current);
-    pushed_ = current != site.context && cuCtxPushCurrent(site.context) == CUDA_SUCCESS;
+    if (current == nullptr && site.is_first_device) {
+      cuCtxSetCurrent(site.context);
+    } else if (current != site.context) {
+      pushed_ = cuCtxPushCurrent(site.context) == CUDA_SUCCESS;
+    }
   }
   Current(const Current&) = delete;
   Current& operator=(const Current&) = delete;
@@ -37,7 +43,7 @@ class Current {
   }
 
  private:
-  bool pushed_;
+  bool pushed_ = false;
 };
 
 }  // namespace stoker::backend::cuda

@@ -54,9 +54,9 @@ Description describe(CUdevice device) {
 
 class CudaContext : public Context {
  public:
-  CudaContext(CUdevice device, const Description& description)
+  CudaContext(CUdevice device, const Description& description, bool is_first)
       : site{nullptr, description.info.name, description.target.ptx_architecture,
-             static_cast<int>(description.info.local_memory_bytes)} {
+             static_cast<int>(description.info.local_memory_bytes), is_first} {
     check(cuDevicePrimaryCtxRetain(&site.context, device), "cuDevicePrimaryCtxRetain", site.name);
   }
 
@@ -108,7 +108,7 @@ class CudaDriver : public Driver {
   }
 
   CudaContext& open(std::size_t device) override {
-    return contexts_.try_emplace(device, handles_[device], devices[device]).first->second;
+    return contexts_.try_emplace(device, handles_[device], devices[device], device == 0).first->second;
   }
 
   Adopted adopt(void* native_queue) override {
@@ -122,7 +122,7 @@ class CudaDriver : public Driver {
     // As in the CUDA runtime, a thread that has chosen no device uses the first.
     CUdevice device = handles_[0];
     if (context != nullptr) {
-      const Current current({context, {}, 0, 0});
+      const Current current({context, {}, 0, 0, false});
       check(cuCtxGetDevice(&device), "cuCtxGetDevice", "CUDA");
     }
     const auto index = static_cast<std::size_t>(std::find(handles_.begin(), handles_.end(), device) - handles_.begin());

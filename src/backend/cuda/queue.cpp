@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstring>
+#include <memory_resource>
 #include <vector>
 
 namespace stoker::backend::cuda {
@@ -84,7 +85,9 @@ class CudaQueue : public Queue {
     }
     // The first half points to the values; the second holds those that are addresses.
     const std::size_t count = launch.values.size();
-    std::vector<void*> slots(2 * count);
+    std::array<std::byte, 512> stack;
+    std::pmr::monotonic_buffer_resource resource(stack.data(), stack.size());
+    std::pmr::vector<void*> slots(2 * count, &resource);
     for (std::size_t index = 0; index < count; ++index) {
       const Value& value = launch.values[index];
       slots[count + index] = value.place.address();
@@ -117,6 +120,7 @@ class CudaQueue : public Queue {
  private:
   /// A graph runs later, and again and again, when the pool has long since reused its buffers.
   void refuse_capture() const {
+    if (!exposed) return;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     check(cuStreamIsCapturing(stream_, &status), "cuStreamIsCapturing", site_.name);
     if (status == CU_STREAM_CAPTURE_STATUS_NONE) return;

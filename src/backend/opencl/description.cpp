@@ -6,6 +6,8 @@
 #include <iterator>
 #include <sstream>
 
+#include "base/text.hpp"
+
 namespace stoker::backend::opencl {
 namespace {
 
@@ -75,7 +77,9 @@ Description describe(cl_device_id device) {
     info.sub_group_size = ask<cl_uint>(device, CL_DEVICE_WARP_SIZE_NV);
     info.has_tensor_cores = architecture >= 80;
   } else if (has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size")) {
-    info.sub_group_size = intel_sub_group_size(device);
+    // Tile products on a CPU are many times faster when one item has the whole tile.
+    const bool wanted = info.kind != DeviceKind::cpu || setting("STOKER_CPU_SUB_GROUPS") == "1";
+    if (wanted) info.sub_group_size = intel_sub_group_size(device);
   }
   target.kind = info.kind;
   target.sub_group_size = info.sub_group_size;

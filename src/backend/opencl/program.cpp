@@ -5,6 +5,8 @@
 #include <sstream>
 #include <vector>
 
+#include "backend/opencl/log.hpp"
+
 namespace stoker::backend::opencl {
 namespace {
 
@@ -41,7 +43,11 @@ Program::Program(const Site& site, const Compilation& compilation) : site_(site)
   cl_int status = CL_SUCCESS;
   program_.reset(clCreateProgramWithSource(site.context, 1, &text, nullptr, &status));
   check(status, "clCreateProgramWithSource", site.name);
-  build(compiler_options(compilation));
+  try {
+    build(compiler_options(compilation));
+  } catch (const BuildError& error) {
+    throw BuildError(follow_line_directives(error.what(), compilation.text));
+  }
 }
 
 Program::Program(const Site& site, std::string_view binary) : site_(site) {

@@ -34,7 +34,7 @@ static inline uint stoker_tile_column(uint index) { return __stoker_column(index
 
 #define __STOKER_SUMS(S)                                              \
   typedef struct {                                                    \
-    S at[STOKER_TILE_SHARE];                                             \
+    S at[STOKER_TILE_SHARE] __attribute__((aligned(32)));                                             \
   } stoker_sums_##S;                                                  \
   __STOKER_FUNCTION void stoker_tile_clear(stoker_sums_##S* sums) {   \
     for (uint i = 0; i < STOKER_TILE_SHARE; ++i) sums->at[i] = 0;        \
@@ -92,18 +92,13 @@ __STOKER_PLAIN(float, float, 8, float, __STOKER_READ)
 
 // Bytes on a CPU. They widen to pairs of shorts, which it multiplies and adds in one instruction.
 
-static inline int8 __stoker_dot_pairs(int8 a, int8 b) {
-  const int16 products = convert_int16(as_short16(a)) * convert_int16(as_short16(b));
-  return products.even + products.odd;
-}
-
 #define __STOKER_PAIRS(from, row) \
   (int16)(as_int8(convert_short16(vload16(0, from + (size_t)(row)*stride))), \
           as_int8(convert_short16(vload16(1, from + (size_t)(row)*stride))))
 
 #define __STOKER_PAIRED_LOADS(space, T)                                                      \
   __STOKER_FUNCTION void stoker_tile_load(stoker_left_##T* tile, const space T* from, uint stride) { \
-    for (uint r = 0; r < __STOKER_ROWS; ++r) vstore16(__STOKER_PAIRS(from, __stoker_row(r)), 0, tile->at[r]); \
+    for (uint r = 0; r < __STOKER_ROWS; ++r) *(int16*)tile->at[r] = __STOKER_PAIRS(from, __stoker_row(r)); \
   }                                                                                          \
   __STOKER_FUNCTION void stoker_tile_load(stoker_right_##T* tile, const space T* from, uint stride) { \
     for (uint c = 0; c < 16; ++c) {                                                          \
@@ -129,16 +124,16 @@ static inline int8 __stoker_dot_pairs(int8 a, int8 b) {
     for (uint first = 0; first < __STOKER_ROWS; first += __STOKER_BLOCK) {          \
       int8 block[2 * __STOKER_BLOCK];                                               \
       _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {             \
-        block[i] = vload8(2 * first + i, sums->at);                                 \
+        block[i] = ((int8*)sums->at)[2 * first + i];                                 \
       }                                                                             \
-      _Pragma("unroll 4") for (uint k = 0; k < 16; ++k) {                           \
+      _Pragma("unroll 1") for (uint k = 0; k < 16; ++k) {                           \
         _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {           \
           block[i] += __stoker_dot_pairs((int8)(left->at[first + i / 2][k]),        \
                                          ((const int8*)right->at[k])[i % 2]);       \
         }                                                                           \
       }                                                                             \
       _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {             \
-        vstore8(block[i], 2 * first + i, sums->at);                                 \
+        ((int8*)sums->at)[2 * first + i] = block[i];                                 \
       }                                                                             \
     }                                                                               \
   }
