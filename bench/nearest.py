@@ -72,7 +72,14 @@ def main() -> None:
     repeat = 3 if on_cpu else 31
 
     for device in options.devices:
-        command = [options.program, "--data", options.data, "--device", device, f"--repeat={repeat}"]
+        command = [
+            options.program,
+            "--data",
+            options.data,
+            "--device",
+            device,
+            f"--repeat={repeat}",
+        ]
         output = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
         timing = re.search(r"search alone: (\S+) ms", output)
         if timing is None or f"\n{EXPECTED_RIGHT} of 10000 right" not in output:
@@ -80,7 +87,9 @@ def main() -> None:
         print(f"{'Stoker on ' + device:36} {float(timing[1]):10.2f} ms  {EXPECTED_RIGHT} right")
 
     train, test = (read_idx(options.data / f"{p}-images-idx3-ubyte.gz") for p in ("train", "t10k"))
-    known, wanted = (read_idx(options.data / f"{p}-labels-idx1-ubyte.gz") for p in ("train", "t10k"))
+    known, wanted = (
+        read_idx(options.data / f"{p}-labels-idx1-ubyte.gz") for p in ("train", "t10k")
+    )
     for name, search in (numpy_searches if on_cpu else torch_searches)(train, test).items():
         right = int((known[search()] == wanted).sum())
         if abs(right - EXPECTED_RIGHT) > 5:

@@ -14,14 +14,15 @@ void show_progress(const std::vector<Program>& programs) {
   ProgressBar bar("building", programs.size());
   for (std::size_t done = 0; done < programs.size(); bar.show(done)) {
     std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    done = static_cast<std::size_t>(std::count_if(programs.begin(), programs.end(), std::mem_fn(&Program::ready)));
+    done = static_cast<std::size_t>(
+        std::count_if(programs.begin(), programs.end(), std::mem_fn(&Program::ready)));
   }
 }
 
 }  // namespace
 
-void build_files(const CommonOptions& common, const SourceOptions& source, const std::vector<std::string>& files,
-                 std::size_t jobs) {
+void build_files(const CommonOptions& common, const SourceOptions& source,
+                 const std::vector<std::string>& files, std::size_t jobs) {
   configure_builds({.workers = jobs});
   const Device device = common.select_device();
   const Stopwatch watch;
@@ -51,13 +52,18 @@ void build_files(const CommonOptions& common, const SourceOptions& source, const
   }
 
   if (common.json) {
-    print_json({{"device", device.id()}, {"seconds", watch.seconds()}, {"programs", files.size()},
-                {"cache_hits", cache_hits}, {"failed", failures.size()}, {"failures", failures}});
+    print_json({{"device", device.id()},
+                {"seconds", watch.seconds()},
+                {"programs", files.size()},
+                {"cache_hits", cache_hits},
+                {"failed", failures.size()},
+                {"failures", failures}});
   } else {
-    fmt::print("{} programs for {} in {:.2f} s: {} from the cache, {} failed\n", files.size(), device.id(),
-               watch.seconds(), cache_hits, failures.size());
+    fmt::print("{} programs for {} in {:.2f} s: {} from the cache, {} failed\n", files.size(),
+               device.id(), watch.seconds(), cache_hits, failures.size());
   }
-  if (!failures.empty()) throw Error(fmt::format("{} of {} files failed", failures.size(), files.size()));
+  if (!failures.empty())
+    throw Error(fmt::format("{} of {} files failed", failures.size(), files.size()));
 }
 
 }  // namespace stoker::cli

@@ -7,7 +7,10 @@ namespace stoker::cli {
 void show_cache(const CommonOptions& common) {
   const CacheInfo info = cache_info();
   if (common.json) {
-    print_json({{"directory", info.directory.string()}, {"programs", info.programs}, {"bytes", info.bytes}, {"limit_bytes", info.limit_bytes}});
+    print_json({{"directory", info.directory.string()},
+                {"programs", info.programs},
+                {"bytes", info.bytes},
+                {"limit_bytes", info.limit_bytes}});
   } else {
     fmt::print("{}: {} programs in {}, of at most {}\n", info.directory.string(), info.programs,
                format_bytes(info.bytes), format_bytes(info.limit_bytes));

@@ -19,10 +19,11 @@ struct RunOptions {
   std::string group;
   std::vector<std::string> arguments;
 };
-void run_kernel(const CommonOptions& common, const SourceOptions& source, const RunOptions& options);
+void run_kernel(const CommonOptions& common, const SourceOptions& source,
+                const RunOptions& options);
 
-void build_files(const CommonOptions& common, const SourceOptions& source, const std::vector<std::string>& files,
-                 std::size_t jobs);
+void build_files(const CommonOptions& common, const SourceOptions& source,
+                 const std::vector<std::string>& files, std::size_t jobs);
 
 void show_cache(const CommonOptions& common);
 /// Without a size, to the cache's own limit.

@@ -39,7 +39,9 @@ Json as_json(const Survey& found) {
     document["devices"].push_back(device);
   }
   for (const MissingBackend& missing : found.missing) {
-    document["missing"].push_back({{"backend", to_string(missing.backend)}, {"reason", missing.reason}, {"remedy", missing.remedy}});
+    document["missing"].push_back({{"backend", to_string(missing.backend)},
+                                   {"reason", missing.reason},
+                                   {"remedy", missing.remedy}});
   }
   return document;
 }
@@ -48,10 +50,12 @@ void print_device(const std::vector<Device>& routes) {
   const DeviceInfo& info = routes[0].info();
   fmt::print("{} ({}, {} compute units)\n", info.name, to_string(info.kind), info.compute_units);
   for (const Device& route : routes) fmt::print("  {:<14} {}\n", route.id(), route.info().driver);
-  fmt::print("  {:<14} {}, at most {} in one buffer\n", "memory", format_bytes(info.memory_bytes), format_bytes(info.max_allocation_bytes));
+  fmt::print("  {:<14} {}, at most {} in one buffer\n", "memory", format_bytes(info.memory_bytes),
+             format_bytes(info.max_allocation_bytes));
   fmt::print("  {:<14} {}\n", "cache", format_bytes(info.cache_bytes));
-  fmt::print("  {:<14} {} items within {}, {} of local memory, sub-groups of {}\n\n", "groups", info.max_group_size,
-             fmt::join(info.max_group_shape, "x"), format_bytes(info.local_memory_bytes), info.sub_group_size);
+  fmt::print("  {:<14} {} items within {}, {} of local memory, sub-groups of {}\n\n", "groups",
+             info.max_group_size, fmt::join(info.max_group_shape, "x"),
+             format_bytes(info.local_memory_bytes), info.sub_group_size);
 }
 
 }  // namespace
@@ -62,7 +66,8 @@ void list_devices(const CommonOptions& common) {
   if (found.devices.empty()) fmt::print("There are no devices.\n\n");
   for (const auto& routes : found.devices) print_device(routes);
   for (const MissingBackend& missing : found.missing) {
-    fmt::print("No {}\n  {:<14} {}\n  {:<14} {}\n", to_string(missing.backend), "reason", missing.reason, "remedy", missing.remedy);
+    fmt::print("No {}\n  {:<14} {}\n  {:<14} {}\n", to_string(missing.backend), "reason",
+               missing.reason, "remedy", missing.remedy);
   }
 }
 

@@ -18,28 +18,39 @@ struct CommandLine {
   std::size_t many_blocks = 1'000'000;
   std::string trace;
 
-  CLI::App* add(CLI::App& parent, const char* name, const char* description, bool uses_device = true) {
+  CLI::App* add(CLI::App& parent, const char* name, const char* description,
+                bool uses_device = true) {
     CLI::App* command = parent.add_subcommand(name, description);
-    if (uses_device) command->add_option("--device", common.device, "A device name, such as cpu, cuda or sycl:gpu:1");
+    if (uses_device)
+      command->add_option("--device", common.device,
+                          "A device name, such as cpu, cuda or sycl:gpu:1");
     command->add_flag("--json", common.json, "Print one JSON document");
     return command;
   }
 
   void add_source_options(CLI::App& command) {
-    command.add_option("-I", source.include_dirs, "A folder of include files")->type_name("DIR")->allow_extra_args(false);
+    command.add_option("-I", source.include_dirs, "A folder of include files")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
     command.add_option("-D", source.defines, "A macro")->type_name("X=Y")->allow_extra_args(false);
-    command.add_option("--math", source.math, "How floating point is compiled")->check(CLI::IsMember({"standard", "strict", "fast"}));
+    command.add_option("--math", source.math, "How floating point is compiled")
+        ->check(CLI::IsMember({"standard", "strict", "fast"}));
   }
 
   void add_run(CLI::App& app) {
     CLI::App* command = add(app, "run", "Run a kernel on NumPy files");
     command->add_option("FILE", run.file, "OpenCL C, or CUDA C++ if it ends in .cu")->required();
     command->add_option("KERNEL", run.kernel, "The kernel's name")->required();
-    command->add_option("--range", run.range, "The items to run")->type_name("N[,M[,K]]")->required();
+    command->add_option("--range", run.range, "The items to run")
+        ->type_name("N[,M[,K]]")
+        ->required();
     command->add_option("--group", run.group, "The work-group's shape")->type_name("N[,M[,K]]");
-    command->add_option("--arg", run.arguments,
-                        "One for each argument, in order: in:X.npy, out:Y.npy:DTYPE:SHAPE, inout:X.npy:Y.npy, "
-                        "local:BYTES, or a value such as int32:5 or float32:0.5")->allow_extra_args(false);
+    command
+        ->add_option(
+            "--arg", run.arguments,
+            "One for each argument, in order: in:X.npy, out:Y.npy:DTYPE:SHAPE, inout:X.npy:Y.npy, "
+            "local:BYTES, or a value such as int32:5 or float32:0.5")
+        ->allow_extra_args(false);
     add_source_options(*command);
     command->callback([this] { run_kernel(common, source, run); });
   }
@@ -53,30 +64,48 @@ struct CommandLine {
   }
 
   void add_cache(CLI::App& app) {
-    CLI::App& cache = *app.add_subcommand("cache", "Look after the cache of builds")->require_subcommand(1);
+    CLI::App& cache =
+        *app.add_subcommand("cache", "Look after the cache of builds")->require_subcommand(1);
     add(cache, "info", "Show its folder and size", false)->callback([this] { show_cache(common); });
-    add(cache, "clear", "Remove every build", false)->callback([this] { prune_cache_to(common, 0); });
+    add(cache, "clear", "Remove every build", false)->callback([this] {
+      prune_cache_to(common, 0);
+    });
     CLI::App* prune = add(cache, "prune", "Remove the least recently used builds", false);
-    auto* size = prune->add_option("--size", bytes, "What may remain, such as 100MiB")->transform(CLI::AsSizeValue(false));
-    prune->callback([this, size] { prune_cache_to(common, *size ? std::optional(bytes) : std::nullopt); });
+    auto* size = prune->add_option("--size", bytes, "What may remain, such as 100MiB")
+                     ->transform(CLI::AsSizeValue(false));
+    prune->callback(
+        [this, size] { prune_cache_to(common, *size ? std::optional(bytes) : std::nullopt); });
   }
 
   void add_bench(CLI::App& app) {
-    CLI::App& bench = *app.add_subcommand("bench", "Measure Stoker beside the bare driver")->require_subcommand(1);
+    CLI::App& bench = *app.add_subcommand("bench", "Measure Stoker beside the bare driver")
+                           ->require_subcommand(1);
     CLI::App* stream = add(bench, "stream", "Bandwidth, transfers and the cost of a launch");
-    stream->add_option("--size", bytes, "Of each array, such as 256MiB")->transform(CLI::AsSizeValue(false));
+    stream->add_option("--size", bytes, "Of each array, such as 256MiB")
+        ->transform(CLI::AsSizeValue(false));
     stream->callback([this] { bench_stream(common, bytes); });
 
     CLI::App* pool = add(bench, "pool", "The cost of allocating and freeing");
-    pool->add_option("--blocks", many_blocks, "Live blocks in the largest case")->check(CLI::PositiveNumber)->capture_default_str();
-    auto* replay = pool->add_option("--replay", trace, "Instead, replay a CSV trace with the columns lower, upper and size");
-    pool->callback([this, replay] { *replay ? replay_allocations(common, trace) : bench_pool(common, many_blocks); });
+    pool->add_option("--blocks", many_blocks, "Live blocks in the largest case")
+        ->check(CLI::PositiveNumber)
+        ->capture_default_str();
+    auto* replay = pool->add_option(
+        "--replay", trace, "Instead, replay a CSV trace with the columns lower, upper and size");
+    pool->callback([this, replay] {
+      *replay ? replay_allocations(common, trace) : bench_pool(common, many_blocks);
+    });
 
     CLI::App* build = add(bench, "build", "Cold and warm builds");
-    build->add_option("FILE", build_bench.files, "OpenCL C files to build instead of small made-up kernels");
-    build->add_option("--kernels", build_bench.kernels, "How many to make up: 256 on a GPU, 64 on a CPU")->check(CLI::PositiveNumber);
+    build->add_option("FILE", build_bench.files,
+                      "OpenCL C files to build instead of small made-up kernels");
+    build
+        ->add_option("--kernels", build_bench.kernels,
+                     "How many to make up: 256 on a GPU, 64 on a CPU")
+        ->check(CLI::PositiveNumber);
     build->add_option("--child", build_bench.child)->group("");
-    build->callback([this] { (build_bench.child.empty() ? bench_build : bench_build_child)(common, build_bench); });
+    build->callback([this] {
+      (build_bench.child.empty() ? bench_build : bench_build_child)(common, build_bench);
+    });
   }
 };
 

@@ -21,7 +21,8 @@ constexpr std::size_t kMaxDimensions = 64;
 
 class Reader {
  public:
-  explicit Reader(const std::filesystem::path& path) : name_(path.string()), file_(path, std::ios::binary) {
+  explicit Reader(const std::filesystem::path& path)
+      : name_(path.string()), file_(path, std::ios::binary) {
     if (!file_) fail(std::generic_category().message(errno));
     if (std::filesystem::is_directory(path)) fail("it is a folder");
   }
@@ -29,14 +30,16 @@ class Reader {
   Array read() {
     read_header();
     const std::string code = field("descr", "'\"", "'\"");
-    const auto type = element_type(std::string_view(code).substr(std::min(code.find_first_not_of("<>|="), code.size())));
+    const auto type = element_type(
+        std::string_view(code).substr(std::min(code.find_first_not_of("<>|="), code.size())));
     if (!type) fail(fmt::format("its type '{}' is not one of {}", code, element_type_names()));
     Array array{*type, shape(), {}};
     const auto bytes = size_in_bytes(array.type, array.shape);
     if (!bytes) fail("its shape is too large");
     array.bytes = take(*bytes);
     if (array.bytes.size() != *bytes) {
-      fail(fmt::format("it is cut short: its header promises {} bytes of data, and it has {}", *bytes, array.bytes.size()));
+      fail(fmt::format("it is cut short: its header promises {} bytes of data, and it has {}",
+                       *bytes, array.bytes.size()));
     }
     if (code.starts_with('>')) swap_bytes(array);
     const std::string order = field("fortran_order", "TF", ",}");
@@ -46,7 +49,9 @@ class Reader {
   }
 
  private:
-  [[noreturn]] void fail(const std::string& cause) const { throw Error(fmt::format("cannot read {}: {}", name_, cause)); }
+  [[noreturn]] void fail(const std::string& cause) const {
+    throw Error(fmt::format("cannot read {}: {}", name_, cause));
+  }
 
   /// Up to `bytes`. Memory grows with what is really there, whatever a header claims.
   std::string take(std::size_t bytes) {
@@ -63,7 +68,8 @@ class Reader {
   void read_header() {
     const std::string start = take(kMagic.size() + 2);
     if (start.starts_with("PK")) fail("it is an .npz archive; save one array with numpy.save");
-    if (start.size() < kMagic.size() + 2 || !start.starts_with(kMagic)) fail("it is not a NumPy .npy file");
+    if (start.size() < kMagic.size() + 2 || !start.starts_with(kMagic))
+      fail("it is not a NumPy .npy file");
     const int version = static_cast<unsigned char>(start[kMagic.size()]);
     if (version < 1 || version > 3) fail(fmt::format("its .npy version, {}, is unknown", version));
     std::size_t length = 0;
@@ -76,11 +82,14 @@ class Reader {
   }
 
   /// The text of a value in the header's Python dictionary, between its opening and closing marks.
-  [[nodiscard]] std::string field(std::string_view key, std::string_view opens, std::string_view closes) const {
+  [[nodiscard]] std::string field(std::string_view key, std::string_view opens,
+                                  std::string_view closes) const {
     const std::size_t at = header_.find(key);
     const std::size_t open = at + key.size() + 2;
-    if (at == std::string::npos || open >= header_.size()) fail(fmt::format("its header has no {}", key));
-    if (key == "descr" && header_[open] == '[') fail("it holds records; save each field as an array of its own");
+    if (at == std::string::npos || open >= header_.size())
+      fail(fmt::format("its header has no {}", key));
+    if (key == "descr" && header_[open] == '[')
+      fail("it holds records; save each field as an array of its own");
     const std::size_t close = header_.find_first_of(closes, open + 1);
     if (opens.find(header_[open]) == std::string_view::npos || close == std::string::npos) {
       fail(fmt::format("its header has a bad {}", key));
@@ -105,7 +114,8 @@ class Reader {
 
   static void swap_bytes(Array& array) {
     const auto width = static_cast<std::ptrdiff_t>(array.type.scalar_bytes());
-    for (auto scalar = array.bytes.begin(); scalar != array.bytes.end(); scalar += width) std::reverse(scalar, scalar + width);
+    for (auto scalar = array.bytes.begin(); scalar != array.bytes.end(); scalar += width)
+      std::reverse(scalar, scalar + width);
   }
 
   static void to_c_order(Array& array) {
@@ -133,7 +143,8 @@ class Reader {
 
 }  // namespace
 
-std::optional<std::size_t> size_in_bytes(const ElementType& type, const std::vector<std::size_t>& shape) {
+std::optional<std::size_t> size_in_bytes(const ElementType& type,
+                                         const std::vector<std::size_t>& shape) {
   std::size_t bytes = type.bytes;
   for (const std::size_t size : shape) {
     if (__builtin_mul_overflow(bytes, size, &bytes)) return std::nullopt;
@@ -147,11 +158,14 @@ std::string npy_header(const Array& array) {
   constexpr std::size_t kAlignment = 64;
   constexpr std::size_t kPreamble = kMagic.size() + 4;
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 array.type.bytes == 1 ? '|' : '<', array.type.code, fmt::join(array.shape, ", "),
-                                 array.shape.size() == 1 ? "," : "");
+                                 array.type.bytes == 1 ? '|' : '<', array.type.code,
+                                 fmt::join(array.shape, ", "), array.shape.size() == 1 ? "," : "");
   text.resize(round_up(kPreamble + text.size() + 1, kAlignment) - kPreamble - 1, ' ');
   text += '\n';
-  return std::string(kMagic) + std::string{1, 0, static_cast<char>(text.size() % 256), static_cast<char>(text.size() / 256)} + text;
+  return std::string(kMagic) +
+         std::string{1, 0, static_cast<char>(text.size() % 256),
+                     static_cast<char>(text.size() / 256)} +
+         text;
 }
 
 }  // namespace stoker::cli

@@ -18,7 +18,8 @@ struct Array {
 };
 
 /// Empty if it overflows.
-std::optional<std::size_t> size_in_bytes(const ElementType& type, const std::vector<std::size_t>& shape);
+std::optional<std::size_t> size_in_bytes(const ElementType& type,
+                                         const std::vector<std::size_t>& shape);
 
 /// Reads versions 1 to 3, in either byte order and either memory order.
 Array read_npy(const std::filesystem::path& path);

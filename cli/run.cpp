@@ -15,7 +15,8 @@ namespace {
 
 Range parse_range(const std::string& text, const char* flag) {
   const std::vector<std::size_t> sizes = parse_sizes(text, flag);
-  if (sizes.size() > 3) throw UsageError(fmt::format("{} has at most three dimensions, not '{}'", flag, text));
+  if (sizes.size() > 3)
+    throw UsageError(fmt::format("{} has at most three dimensions, not '{}'", flag, text));
   if (sizes.size() == 3) return {sizes[0], sizes[1], sizes[2]};
   return sizes.size() == 2 ? Range{sizes[0], sizes[1]} : Range{sizes[0]};
 }
@@ -23,7 +24,8 @@ Range parse_range(const std::string& text, const char* flag) {
 /// On a CPU a kernel runs inside this process, so its faults arrive as signals.
 void report_faults_of(const std::string& kernel) {
   static std::string message;
-  message = fmt::format("stoker: kernel {} faulted; check --range against the sizes of its arrays\n", kernel);
+  message = fmt::format(
+      "stoker: kernel {} faulted; check --range against the sizes of its arrays\n", kernel);
   for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGTRAP}) {
     std::signal(signal, [](int) {
       [[maybe_unused]] const auto written = ::write(STDERR_FILENO, message.data(), message.size());
@@ -37,12 +39,14 @@ void check_outputs(const std::vector<RunArgument>& arguments) {
   std::set<std::filesystem::path> seen;
   for (const RunArgument& argument : arguments) {
     if (argument.output.empty()) continue;
-    if (std::filesystem::exists(argument.output) && !std::filesystem::is_regular_file(argument.output) &&
+    if (std::filesystem::exists(argument.output) &&
+        !std::filesystem::is_regular_file(argument.output) &&
         !std::filesystem::is_directory(argument.output)) {
       continue;
     }
     const AtomicFile probe(argument.output);
-    if (!seen.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(argument.output))).second) {
+    if (!seen.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(argument.output)))
+             .second) {
       throw UsageError(fmt::format("two arguments write {}", argument.output));
     }
   }
@@ -64,16 +68,20 @@ void write_outputs(const std::vector<RunArgument>& arguments) {
 Buffer<char> to_device(const Queue& queue, const RunArgument& argument) {
   if (!argument.array) return {};
   if (!argument.input.empty()) return queue.upload(argument.array->bytes, {.tag = argument.text});
-  auto zeros = queue.allocate<char>(*size_in_bytes(argument.array->type, argument.array->shape), {.tag = argument.text});
+  auto zeros = queue.allocate<char>(*size_in_bytes(argument.array->type, argument.array->shape),
+                                    {.tag = argument.text});
   queue.fill(zeros, 0);
   return zeros;
 }
 
 }  // namespace
 
-void run_kernel(const CommonOptions& common, const SourceOptions& source, const RunOptions& options) {
+void run_kernel(const CommonOptions& common, const SourceOptions& source,
+                const RunOptions& options) {
   const Range range = parse_range(options.range, "--range");
-  const auto group = options.group.empty() ? std::nullopt : std::optional(Group(parse_range(options.group, "--group")));
+  const auto group = options.group.empty()
+                         ? std::nullopt
+                         : std::optional(Group(parse_range(options.group, "--group")));
   std::vector<RunArgument> arguments(options.arguments.begin(), options.arguments.end());
   const Source file = Source::from_file(options.file);
   const Device device = common.select_device();
@@ -105,7 +113,8 @@ void run_kernel(const CommonOptions& common, const SourceOptions& source, const 
 
   if (device.info().kind == DeviceKind::cpu) report_faults_of(options.kernel);
   const Event start = queue.record();
-  group ? queue.launch_list(kernel, range, *group, values) : queue.launch_list(kernel, range, values);
+  group ? queue.launch_list(kernel, range, *group, values)
+        : queue.launch_list(kernel, range, values);
   const double kernel_seconds = queue.record().seconds_since(start);
 
   const double download_seconds = seconds_of([&] {
@@ -121,13 +130,18 @@ void run_kernel(const CommonOptions& common, const SourceOptions& source, const 
   write_outputs(arguments);
 
   if (common.json) {
-    return print_json({{"device", device.id()}, {"from_cache", program.from_cache()}, {"build_seconds", build_seconds},
-                       {"upload_seconds", upload_seconds}, {"kernel_seconds", kernel_seconds},
+    return print_json({{"device", device.id()},
+                       {"from_cache", program.from_cache()},
+                       {"build_seconds", build_seconds},
+                       {"upload_seconds", upload_seconds},
+                       {"kernel_seconds", kernel_seconds},
                        {"download_seconds", download_seconds}});
   }
   fmt::print("device    {} ({})\n", device.info().name, device.id());
-  fmt::print("build     {:.3f} ms{}\n", build_seconds * 1e3, program.from_cache() ? " (from the cache)" : "");
-  fmt::print("transfer  {:.3f} ms up, {:.3f} ms down\n", upload_seconds * 1e3, download_seconds * 1e3);
+  fmt::print("build     {:.3f} ms{}\n", build_seconds * 1e3,
+             program.from_cache() ? " (from the cache)" : "");
+  fmt::print("transfer  {:.3f} ms up, {:.3f} ms down\n", upload_seconds * 1e3,
+             download_seconds * 1e3);
   fmt::print("kernel    {:.3f} ms\n", kernel_seconds * 1e3);
 }
 

@@ -22,7 +22,8 @@ Argument parse_value(std::string_view text, std::string_view numbers, const Elem
   for (std::string_view field : split(numbers, ',')) {
     if (field.starts_with('+') && !field.starts_with("+-")) field.remove_prefix(1);
     const auto number = parse_number<T>(field);
-    if (!number) refuse(text, fmt::format("'{}' is not a number that {} can hold", field, type.name));
+    if (!number)
+      refuse(text, fmt::format("'{}' is not a number that {} can hold", field, type.name));
     lanes.push_back(*number);
   }
   if (lanes.size() == 1) return lanes[0];
@@ -56,9 +57,11 @@ Array parse_output(std::string_view text, std::string_view& rest) {
   const std::string_view shape = take_last_field(text, rest);
   const std::string_view name = take_last_field(text, rest);
   const auto type = element_type(name);
-  if (!type) refuse(text, fmt::format("the type '{}' is not one of {}", name, element_type_names()));
+  if (!type)
+    refuse(text, fmt::format("the type '{}' is not one of {}", name, element_type_names()));
   Array array{*type, parse_sizes(shape, fmt::format("the shape in '{}'", text)), {}};
-  if (array.shape.size() > kMaxDimensions || !size_in_bytes(array.type, array.shape)) refuse(text, "the shape is too large");
+  if (array.shape.size() > kMaxDimensions || !size_in_bytes(array.type, array.shape))
+    refuse(text, "the shape is too large");
   return array;
 }
 
@@ -67,7 +70,8 @@ Array parse_output(std::string_view text, std::string_view& rest) {
 RunArgument::RunArgument(std::string its_text) : text(std::move(its_text)) {
   const std::size_t colon = text.find(':');
   const std::string_view form = std::string_view(text).substr(0, colon);
-  std::string_view rest = colon == std::string::npos ? "" : std::string_view(text).substr(colon + 1);
+  std::string_view rest =
+      colon == std::string::npos ? "" : std::string_view(text).substr(colon + 1);
   if (form == "in") {
     input = rest;
   } else if (form == "out") {
@@ -86,9 +90,11 @@ RunArgument::RunArgument(std::string its_text) : text(std::move(its_text)) {
   } else if (const auto type = element_type(form)) {
     value = parse_value(text, rest, *type);
   } else {
-    refuse(text, "it must start with in:, out:, inout:, local:, or a type such as int32: or float32:");
+    refuse(text,
+           "it must start with in:, out:, inout:, local:, or a type such as int32: or float32:");
   }
-  if ((form.ends_with("out") && output.empty()) || (one_of(form, {"in", "inout"}) && input.empty())) {
+  if ((form.ends_with("out") && output.empty()) ||
+      (one_of(form, {"in", "inout"}) && input.empty())) {
     refuse(text, "a file name is missing");
   }
 }
@@ -101,10 +107,13 @@ void RunArgument::check_against(const Parameter& parameter) const {
   const auto declared = element_type(parameter.scalar_type);
   if (!array || !declared || parameter.kind != ParameterKind::buffer) return;
   // Anything may be seen as bytes, and bytes may be moved as vectors of integers.
-  const bool same = declared->is_floating() == array->type.is_floating() && declared->bytes == array->type.scalar_bytes();
-  if (same || declared->bytes == 1 || (array->type.bytes == 1 && !declared->is_floating() && parameter.bytes > declared->bytes)) return;
-  throw InvalidArgument(fmt::format("'{}' holds {}, but the parameter `{}` needs {}", text, array->type.name,
-                                    parameter.declaration, declared->name));
+  const bool same = declared->is_floating() == array->type.is_floating() &&
+                    declared->bytes == array->type.scalar_bytes();
+  if (same || declared->bytes == 1 ||
+      (array->type.bytes == 1 && !declared->is_floating() && parameter.bytes > declared->bytes))
+    return;
+  throw InvalidArgument(fmt::format("'{}' holds {}, but the parameter `{}` needs {}", text,
+                                    array->type.name, parameter.declaration, declared->name));
 }
 
 }  // namespace stoker::cli

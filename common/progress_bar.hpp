@@ -10,7 +10,9 @@
 /// A bar on standard error. A terminal sees it grow in place; a log gets a line for each fifth.
 class ProgressBar {
  public:
-  ProgressBar(std::string label, std::size_t total) : label_(std::move(label)), total_(total) { show(0); }
+  ProgressBar(std::string label, std::size_t total) : label_(std::move(label)), total_(total) {
+    show(0);
+  }
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() {
@@ -23,7 +25,8 @@ class ProgressBar {
     const std::size_t step = in_place_ ? done : filled * 5 / kWidth;
     if (std::exchange(shown_, step) == step) return;
     const std::string bar = std::string(filled, '#') + std::string(kWidth - filled, '.');
-    std::fprintf(stderr, in_place_ ? "\r%s [%s] %zu/%zu" : "%s [%s] %zu/%zu\n", label_.c_str(), bar.c_str(), done, total_);
+    std::fprintf(stderr, in_place_ ? "\r%s [%s] %zu/%zu" : "%s [%s] %zu/%zu\n", label_.c_str(),
+                 bar.c_str(), done, total_);
   }
 
  private:

@@ -24,7 +24,59 @@ foreach(device opencl:cpu opencl:gpu cuda sycl)
   stoker_test(conformance-${name} conformance ${device} conformance)
 endforeach()
 
-if(CUDAToolkit_FOUND)
+# Oclgrind interprets unoptimised code, as it lacks some of what the optimiser produces.
+set(oclgrind oclgrind --data-races --local-mem-size 65536 --build-options -O0)
+stoker_test(conformance-oclgrind conformance opencl ${CMAKE_CURRENT_SOURCE_DIR}/if-installed
+            ${oclgrind} $<TARGET_FILE:conformance>)
+set_tests_properties(conformance-oclgrind PROPERTIES
+  ENVIRONMENT_MODIFICATION STOKER_POOL=set:passthrough
+  FAIL_REGULAR_EXPRESSION "Invalid (read|write);data race;Work-group divergence;FATAL ERROR")
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(unit ${sources} ${PROJECT_SOURCE_DIR}/src/backend/opencl/log.cpp)
+target_link_libraries(unit PRIVATE stoker_device GTest::gtest_main rapidcheck)
+if(TBB_FOUND AND NOT STOKER_SANITIZER)
+  set_property(SOURCE unit/scheduler_test.cpp PROPERTY COMPILE_DEFINITIONS STOKER_HAS_TBB)
+  target_link_libraries(unit PRIVATE TBB::tbb)
+endif()
+stoker_test(unit fast auto ${CMAKE_COMMAND} -E env RC_PARAMS=seed=1 $<TARGET_FILE:unit>)
+
+add_executable(interop_opencl interop/opencl_test.cpp)
+target_link_libraries(interop_opencl PRIVATE device_main PkgConfig::OpenCL)
+stoker_test(interop-opencl-cpu fast opencl:cpu interop_opencl)
+stoker_test(interop-opencl-gpu gpu opencl:gpu interop_opencl)
+
+if(TARGET stoker_dpcpp)
+  add_executable(interop_sycl interop/sycl_test.cpp)
+  target_link_libraries(interop_sycl PRIVATE device_main stoker_dpcpp)
+  set_target_properties(interop_sycl PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
+  target_link_options(interop_sycl PRIVATE LINKER:--allow-shlib-undefined)
+  stoker_test(interop-sycl interop sycl interop_sycl)
+  stoker_test(conformance-sycl-sub-groups conformance sycl:cpu ${CMAKE_COMMAND} -E env
+              STOKER_CPU_SUB_GROUPS=1 $<TARGET_FILE:conformance> --gtest_filter=Tiles.*:*SubGroup*)
+endif()
+
+add_executable(scenarios programs/scenarios.cpp)
+target_link_libraries(scenarios PRIVATE stoker::stoker)
+
+find_package(Python3 REQUIRED)
+stoker_test(programs programs "" ${Python3_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
+            ${CMAKE_CURRENT_SOURCE_DIR}/python --build=${PROJECT_BINARY_DIR})
+
+if(CUDAToolkit_FOUND AND NOT STOKER_SANITIZER)
+  # The tests' one file of CUDA C++, compiled by hand so that CMake need not enable the language.
+  set(object ${CMAKE_CURRENT_BINARY_DIR}/cuda_test.o)
+  add_custom_command(
+    OUTPUT ${object}
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -arch=compute_80 -Werror all-warnings
+            -I${PROJECT_SOURCE_DIR}/include -I${CMAKE_CURRENT_SOURCE_DIR}
+            -c ${CMAKE_CURRENT_SOURCE_DIR}/interop/cuda_test.cu -o ${object}
+    DEPENDS interop/cuda_test.cu conformance/suite.hpp ${STOKER_PUBLIC_HEADERS}
+    VERBATIM)
+  add_executable(interop_cuda ${object})
+  target_link_libraries(interop_cuda PRIVATE device_main CUDA::cudart_static)
+  stoker_test(interop-cuda gpu cuda interop_cuda)
+
   add_executable(translate_for_cuda programs/translate_for_cuda.cpp)
   target_link_libraries(translate_for_cuda PRIVATE stoker_language stoker_nvrtc)
   set_target_properties(translate_for_cuda PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})

@@ -8,7 +8,8 @@
 
 /// Succeeds if `action` throws `Expected` with a message that holds each of `parts`.
 template <class Expected, class Action>
-testing::AssertionResult throws(const Action& action, std::initializer_list<std::string_view> parts) {
+testing::AssertionResult throws(const Action& action,
+                                std::initializer_list<std::string_view> parts) {
   try {
     static_cast<void>(action());
   } catch (const Expected& error) {

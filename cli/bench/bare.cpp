@@ -22,15 +22,18 @@ void* entry_of(std::string_view peer) {
 std::unique_ptr<Bare> open_bare(const Queue& queue) {
   const Backend backend = queue.device().info().backend;
   void* entry = entry_of(to_string(backend));
-  if (entry == nullptr) throw Error(fmt::format("cannot load the bare driver's benchmark: {}", ::dlerror()));
+  if (entry == nullptr)
+    throw Error(fmt::format("cannot load the bare driver's benchmark: {}", ::dlerror()));
   // Through a queue of its own: handing out a native handle changes how the pool treats a queue.
   const Queue lender(queue.device());
-  return std::unique_ptr<Bare>(reinterpret_cast<Bare* (*)(void*)>(entry)(detail::native_queue(lender, backend)));
+  return std::unique_ptr<Bare>(
+      reinterpret_cast<Bare* (*)(void*)>(entry)(detail::native_queue(lender, backend)));
 }
 
 std::shared_ptr<Executor> open_tbb_executor() {
   void* entry = entry_of("tbb");
-  return std::shared_ptr<Executor>(entry == nullptr ? nullptr : reinterpret_cast<Executor* (*)()>(entry)());
+  return std::shared_ptr<Executor>(entry == nullptr ? nullptr
+                                                    : reinterpret_cast<Executor* (*)()>(entry)());
 }
 
 }  // namespace stoker::cli

@@ -20,7 +20,9 @@ class Bare {
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void free(void* memory) = 0;
   /// The driver's own queue-ordered pool, where it has one.
-  virtual void* allocate_async(std::size_t /*bytes*/) { throw std::logic_error("this driver has no pool"); }
+  virtual void* allocate_async(std::size_t /*bytes*/) {
+    throw std::logic_error("this driver has no pool");
+  }
   virtual void free_async(void* /*memory*/) {}
   /// Kept until the process ends.
   virtual void* allocate_pinned(std::size_t bytes) = 0;
@@ -33,7 +35,8 @@ class Bare {
   virtual std::vector<void*> build(const std::string& source, const std::string& include_dir,
                                    const std::vector<std::string>& kernels) = 0;
   /// For a kernel that takes buffers and then one float.
-  virtual void launch(void* kernel, std::size_t items, std::size_t group, std::span<void* const> buffers, float value) = 0;
+  virtual void launch(void* kernel, std::size_t items, std::size_t group,
+                      std::span<void* const> buffers, float value) = 0;
   virtual void finish() = 0;
 };
 

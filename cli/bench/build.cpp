@@ -29,10 +29,17 @@ struct Run {
 class Children {
  public:
   Children(const Device& device, const BuildBenchOptions& options)
-      : command_{"stoker", "bench", "build", "--device", device.id(), "--kernels", std::to_string(options.kernels)} {
+      : command_{"stoker",
+                 "bench",
+                 "build",
+                 "--device",
+                 device.id(),
+                 "--kernels",
+                 std::to_string(options.kernels)} {
     command_.insert(command_.end(), options.files.begin(), options.files.end());
     std::string pattern = fs::temp_directory_path() / "stoker-bench-XXXXXX";
-    if (::mkdtemp(pattern.data()) == nullptr) throw Error(fmt::format("cannot make the folder {}", pattern));
+    if (::mkdtemp(pattern.data()) == nullptr)
+      throw Error(fmt::format("cannot make the folder {}", pattern));
     folder_ = pattern;
   }
   Children(const Children&) = delete;
@@ -45,12 +52,14 @@ class Children {
   /// A run is warm if an earlier one had the same `caches`.
   Run run(const std::string& way, const std::string& caches, bool driver_cache = true) {
     const fs::path folder = folder_ / caches;
-    for (const char* variable : {"STOKER_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR", "NEO_CACHE_DIR"}) {
+    for (const char* variable :
+         {"STOKER_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR", "NEO_CACHE_DIR"}) {
       fs::create_directories(folder / variable);
       ::setenv(variable, (folder / variable).c_str(), 1);
     }
     ::setenv("CUDA_CACHE_DISABLE", driver_cache ? "0" : "1", 1);
-    for (const char* variable : {"POCL_KERNEL_CACHE", "NEO_CACHE_PERSISTENT"}) ::setenv(variable, driver_cache ? "1" : "0", 1);
+    for (const char* variable : {"POCL_KERNEL_CACHE", "NEO_CACHE_PERSISTENT"})
+      ::setenv(variable, driver_cache ? "1" : "0", 1);
 
     std::vector<std::string> words = command_;
     words.push_back("--child=" + way);
@@ -60,9 +69,11 @@ class Children {
     const fs::path output = folder / "output";
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0600);
+    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, output.c_str(),
+                                     O_WRONLY | O_CREAT | O_TRUNC, 0600);
     pid_t child = 0;
-    int status = ::posix_spawn(&child, fs::read_symlink("/proc/self/exe").c_str(), &actions, nullptr, argv.data(), environ);
+    int status = ::posix_spawn(&child, fs::read_symlink("/proc/self/exe").c_str(), &actions,
+                               nullptr, argv.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     rusage usage{};
     Run run;
@@ -71,7 +82,8 @@ class Children {
       throw Error(fmt::format("the '{}' build failed", way));
     }
     run.peak_mebibytes = static_cast<double>(usage.ru_maxrss) / 1024;
-    if (kernels_.value_or(run.kernels) != run.kernels) throw Error("Stoker and the bare driver found different kernels");
+    if (kernels_.value_or(run.kernels) != run.kernels)
+      throw Error("Stoker and the bare driver found different kernels");
     kernels_ = run.kernels;
     return run;
   }
@@ -110,8 +122,9 @@ void bench_build(const CommonOptions& common, const BuildBenchOptions& given) {
     }
     bar.show(++done);
     // The warm-up round fills the bare driver's cache.
-    const auto warm = interleaved_medians(1, {[&] { return children.run("both", "both").seconds; },
-                                              [&] { return children.run("bare", "bare").seconds; }});
+    const auto warm =
+        interleaved_medians(1, {[&] { return children.run("both", "both").seconds; },
+                                [&] { return children.run("bare", "bare").seconds; }});
     rows.push_back({"warm", "ms", warm[0] * 1e3, bare.seconds * 1e3, baseline});
     rows.push_back({"warm", "ms", warm[0] * 1e3, warm[1] * 1e3, "the driver, its cache warm"});
     bar.show(++done);

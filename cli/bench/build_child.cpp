@@ -24,8 +24,9 @@ std::string made_up_kernel(std::size_t number, bool for_cuda) {
       "  unsigned x = i;\n"
       "  for (int round = 0; round < (int)rounds; ++round) x = mix_in(x) {} round;\n"
       "  out[{}u + i] = x;\n}}\n",
-      for_cuda ? "__device__" : "", 1 + number % 29, 2 * number + 3, number, for_cuda ? "extern \"C\" __global__" : "kernel",
-      for_cuda ? "" : "global", for_cuda ? "blockIdx.x * blockDim.x + threadIdx.x" : "get_global_id(0)",
+      for_cuda ? "__device__" : "", 1 + number % 29, 2 * number + 3, number,
+      for_cuda ? "extern \"C\" __global__" : "kernel", for_cuda ? "" : "global",
+      for_cuda ? "blockIdx.x * blockDim.x + threadIdx.x" : "get_global_id(0)",
       number % 2 == 0 ? '+' : '^', number * kItems);
 }
 
@@ -60,12 +61,15 @@ Outcome on_bare_driver(const Queue& queue, const BuildBenchOptions& options) {
   const bool made_up = options.files.empty();
   std::vector<unsigned> results(made_up ? options.kernels * kItems : 1);
   void* out = bare->allocate(results.size() * sizeof(unsigned));
-  const std::vector<Source> sources = sources_for(options, queue.device().info().backend == Backend::cuda);
+  const std::vector<Source> sources =
+      sources_for(options, queue.device().info().backend == Backend::cuda);
   std::size_t kernels = 0;
   const double seconds = seconds_of([&] {
     for (const Source& source : sources) {
-      const auto built = made_up ? bare->build(source.text, "", {"work"})
-                                 : bare->build(source.text, std::filesystem::absolute(source.name).parent_path(), {});
+      const auto built =
+          made_up
+              ? bare->build(source.text, "", {"work"})
+              : bare->build(source.text, std::filesystem::absolute(source.name).parent_path(), {});
       if (made_up) bare->launch(built[0], kItems, kItems, {&out, 1}, kRounds);
       kernels += built.size();
     }
@@ -101,11 +105,13 @@ Outcome through_stoker(const Queue& queue, const BuildBenchOptions& options) {
 }  // namespace
 
 void bench_build_child(const CommonOptions& common, const BuildBenchOptions& options) {
-  BuildSettings settings{.workers = options.child == "batching" ? 1U : 0U, .batching = options.child != "threads"};
+  BuildSettings settings{.workers = options.child == "batching" ? 1U : 0U,
+                         .batching = options.child != "threads"};
   if (options.child == "tbb") settings.executor = open_tbb_executor();
   configure_builds(settings);
   const Queue queue(common.select_device());
-  const Outcome outcome = options.child == "bare" ? on_bare_driver(queue, options) : through_stoker(queue, options);
+  const Outcome outcome =
+      options.child == "bare" ? on_bare_driver(queue, options) : through_stoker(queue, options);
   fmt::print("{} {}\n", outcome.seconds, outcome.kernels);
 }
 

@@ -81,15 +81,23 @@ class OurChurn {
       use(slot);
     });
   }
-  double run(std::size_t count) { return run(count, [](const Buffer<char>&) {}); }
+  double run(std::size_t count) {
+    return run(count, [](const Buffer<char>&) {});
+  }
 
   void verify() const {
     std::vector<detail::Memory> blocks;
     for (const auto& buffer : live_) blocks.push_back(detail::Access::memory(buffer.view()));
-    const auto place = [](const detail::Memory& block) { return std::pair(reinterpret_cast<std::uintptr_t>(block.base), block.offset); };
-    std::sort(blocks.begin(), blocks.end(), [&](const auto& a, const auto& b) { return place(a) < place(b); });
-    const auto overlap = [](const auto& a, const auto& b) { return a.base == b.base && a.offset + a.bytes > b.offset; };
-    if (std::adjacent_find(blocks.begin(), blocks.end(), overlap) != blocks.end()) throw Error("two live blocks overlap");
+    const auto place = [](const detail::Memory& block) {
+      return std::pair(reinterpret_cast<std::uintptr_t>(block.base), block.offset);
+    };
+    std::sort(blocks.begin(), blocks.end(),
+              [&](const auto& a, const auto& b) { return place(a) < place(b); });
+    const auto overlap = [](const auto& a, const auto& b) {
+      return a.base == b.base && a.offset + a.bytes > b.offset;
+    };
+    if (std::adjacent_find(blocks.begin(), blocks.end(), overlap) != blocks.end())
+      throw Error("two live blocks overlap");
   }
 
   const Queue queue;
@@ -101,7 +109,8 @@ class OurChurn {
 
 class BareChurn {
  public:
-  BareChurn(Bare& bare, Sizes sizes, bool pooled) : bare_(bare), pooled_(pooled), churn_(kLiveBlocks, sizes, 1), live_(kLiveBlocks) {}
+  BareChurn(Bare& bare, Sizes sizes, bool pooled)
+      : bare_(bare), pooled_(pooled), churn_(kLiveBlocks, sizes, 1), live_(kLiveBlocks) {}
   BareChurn(const BareChurn&) = delete;
   BareChurn& operator=(const BareChurn&) = delete;
 
@@ -127,7 +136,8 @@ const char* allocator_name(Backend backend) {
 }
 
 /// Shows any cost that an allocator puts off until a block's first use.
-void compare_first_launches(OurChurn& ours, BareChurn& theirs, Bare& bare, std::vector<Comparison>& rows) {
+void compare_first_launches(OurChurn& ours, BareChurn& theirs, Bare& bare,
+                            std::vector<Comparison>& rows) {
   constexpr std::size_t kBurst = 100;
   const Queue& queue = ours.queue;
   const Backend backend = queue.device().info().backend;
@@ -137,20 +147,30 @@ void compare_first_launches(OurChurn& ours, BareChurn& theirs, Bare& bare, std::
   void* bare_kernel = bare.build(backend == Backend::cuda ? native : portable, "", {"touch"})[0];
   const auto kept = queue.allocate<float>(1);
   const auto burst = [&](const auto& work) {
-    return [&, work] { return 1e9 / kBurst * seconds_of([&] {
-      work();
-      queue.finish();
-      bare.finish();
-    }); };
+    return [&, work] {
+      return 1e9 / kBurst * seconds_of([&] {
+               work();
+               queue.finish();
+               bare.finish();
+             });
+    };
   };
-  const auto times = interleaved_medians(31, {
-      burst([&] { ours.run(kBurst, [&](const Buffer<char>& block) { queue.launch(kernel, {1}, block, 1.0F); }); }),
-      burst([&] { for (std::size_t i = 0; i < kBurst; ++i) queue.launch(kernel, {1}, kept, 2.0F); }),
-      burst([&] { theirs.run(kBurst, [&](void* block) {
-        bare.launch(bare_kernel, 1, 1, {&block, 1}, 1);
-        // USM may not be freed while a kernel uses it.
-        if (backend == Backend::sycl) bare.finish();
-      }); })});
+  const auto times = interleaved_medians(31, {burst([&] {
+                                                ours.run(kBurst, [&](const Buffer<char>& block) {
+                                                  queue.launch(kernel, {1}, block, 1.0F);
+                                                });
+                                              }),
+                                              burst([&] {
+                                                for (std::size_t i = 0; i < kBurst; ++i)
+                                                  queue.launch(kernel, {1}, kept, 2.0F);
+                                              }),
+                                              burst([&] {
+                                                theirs.run(kBurst, [&](void* block) {
+                                                  bare.launch(bare_kernel, 1, 1, {&block, 1}, 1);
+                                                  // USM may not be freed while a kernel uses it.
+                                                  if (backend == Backend::sycl) bare.finish();
+                                                });
+                                              })});
   if (queue.download(kept)[0] != 2) throw Error("a launch gave a wrong result");
   rows.push_back({"free, allocate and launch", "ns", times[0], times[1], "Stoker's launch alone"});
   rows.push_back({"free, allocate and launch", "ns", times[0], times[2], allocator_name(backend)});
@@ -163,27 +183,33 @@ void compare_with_driver(const Device& device, std::vector<Comparison>& rows) {
   const auto bare = open_bare(ours.queue);
   BareChurn plain(*bare, sizes, false);
   BareChurn pooled(*bare, sizes, true);
-  std::vector<std::function<double()>> sides{[&] { return ours.run(kSteps); }, [&] { return plain.run(1000); }};
-  if (device.info().backend == Backend::cuda) sides.emplace_back([&] { return pooled.run(100'000); });
+  std::vector<std::function<double()>> sides{[&] { return ours.run(kSteps); },
+                                             [&] { return plain.run(1000); }};
+  if (device.info().backend == Backend::cuda)
+    sides.emplace_back([&] { return pooled.run(100'000); });
   const auto times = interleaved_medians(5, sides);
   ours.verify();
   const std::string what = "free and allocate, 1000 live";
   rows.push_back({what, "ns", times[0], times[1], allocator_name(device.info().backend)});
-  if (times.size() > 2) rows.push_back({what, "ns", times[0], times[2], "cudaMallocAsync (cuMemAllocAsync)"});
+  if (times.size() > 2)
+    rows.push_back({what, "ns", times[0], times[2], "cudaMallocAsync (cuMemAllocAsync)"});
   compare_first_launches(ours, plain, *bare, rows);
 }
 
 /// Millions of pairs a second, with a queue for each thread.
 double threaded_rate(const Device& device, std::size_t threads, Sizes sizes) {
   std::vector<std::unique_ptr<OurChurn>> churns;
-  for (unsigned seed = 1; seed <= threads; ++seed) churns.push_back(std::make_unique<OurChurn>(device, kLiveBlocks, sizes, seed));
-  const double seconds = interleaved_medians(5, {[&] {
-    return seconds_of([&] {
-      std::vector<std::future<double>> running;
-      for (const auto& churn : churns) running.push_back(std::async(std::launch::async, [&] { return churn->run(kSteps); }));
-      for (auto& thread : running) thread.get();
-    });
-  }})[0];
+  for (unsigned seed = 1; seed <= threads; ++seed)
+    churns.push_back(std::make_unique<OurChurn>(device, kLiveBlocks, sizes, seed));
+  const double seconds = interleaved_medians(
+      5, {[&] {
+        return seconds_of([&] {
+          std::vector<std::future<double>> running;
+          for (const auto& churn : churns)
+            running.push_back(std::async(std::launch::async, [&] { return churn->run(kSteps); }));
+          for (auto& thread : running) thread.get();
+        });
+      }})[0];
   for (const auto& churn : churns) churn->verify();
   return static_cast<double>(threads * kSteps) / seconds / 1e6;
 }
@@ -199,14 +225,17 @@ void bench_pool(const CommonOptions& common, std::size_t many_blocks) {
   const std::size_t threads = std::min<std::size_t>(usable_cores(), 16);
   const Sizes sizes = mixed_sizes(device, 2 * threads * kLiveBlocks);
   const double alone = threaded_rate(device, 1, sizes);
-  rows.push_back({fmt::format("pairs on {} threads", threads), "M/s", threaded_rate(device, threads, sizes), alone, "Stoker on one thread"});
+  rows.push_back({fmt::format("pairs on {} threads", threads), "M/s",
+                  threaded_rate(device, threads, sizes), alone, "Stoker on one thread"});
 
   device.pool().trim();
-  if (many_blocks > device.info().memory_bytes / 1024) throw UsageError(fmt::format("{} cannot hold that many --blocks", device.id()));
+  if (many_blocks > device.info().memory_bytes / 1024)
+    throw UsageError(fmt::format("{} cannot hold that many --blocks", device.id()));
   OurChurn many(device, many_blocks, mixed_sizes(device, 4 * many_blocks));
   const double nanoseconds = interleaved_medians(3, {[&] { return many.run(kSteps); }})[0];
   many.verify();
-  rows.push_back({fmt::format("free and allocate, {} live", many_blocks), "ns", nanoseconds, few_blocks, "Stoker with 1000 live"});
+  rows.push_back({fmt::format("free and allocate, {} live", many_blocks), "ns", nanoseconds,
+                  few_blocks, "Stoker with 1000 live"});
   print_report(common, device, rows);
 }
 

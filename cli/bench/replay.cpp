@@ -48,9 +48,11 @@ std::optional<Layout> as_header(std::string_view line) {
   for (const char separator : {',', ';', '\t'}) {
     const std::vector<std::string> names = fields_of(line, separator);
     Layout layout{separator, {}};
-    std::transform(kColumns.begin(), kColumns.end(), layout.columns.begin(), [&](std::string_view name) {
-      return static_cast<std::size_t>(std::find(names.begin(), names.end(), name) - names.begin());
-    });
+    std::transform(kColumns.begin(), kColumns.end(), layout.columns.begin(),
+                   [&](std::string_view name) {
+                     return static_cast<std::size_t>(std::find(names.begin(), names.end(), name) -
+                                                     names.begin());
+                   });
     if (std::count(layout.columns.begin(), layout.columns.end(), names.size()) == 0) return layout;
   }
   return std::nullopt;
@@ -73,15 +75,21 @@ std::vector<Lifetime> read_trace(const std::string& path) {
     }
     const std::vector<std::string> fields = fields_of(line, layout->separator);
     const auto value = [&](std::size_t column) {
-      const std::string field = layout->columns.at(column) < fields.size() ? fields[layout->columns.at(column)] : "";
+      const std::string field =
+          layout->columns.at(column) < fields.size() ? fields[layout->columns.at(column)] : "";
       const auto parsed = parse_number<std::size_t>(field);
-      if (!parsed) throw Error(fmt::format("{}:{}: {} must be a whole number, not '{}'", path, number, kColumns.at(column), field));
+      if (!parsed)
+        throw Error(fmt::format("{}:{}: {} must be a whole number, not '{}'", path, number,
+                                kColumns.at(column), field));
       return *parsed;
     };
     trace.push_back({value(0), value(1), value(2)});
-    if (trace.back().upper < trace.back().lower) throw Error(fmt::format("{}:{}: upper is before lower", path, number));
+    if (trace.back().upper < trace.back().lower)
+      throw Error(fmt::format("{}:{}: upper is before lower", path, number));
   }
-  if (!layout) throw Error(fmt::format("{} has no header with the columns lower, upper and size, as UTF-8 text", path));
+  if (!layout)
+    throw Error(fmt::format(
+        "{} has no header with the columns lower, upper and size, as UTF-8 text", path));
   return trace;
 }
 
@@ -120,12 +128,14 @@ PoolStatistics replay(const std::vector<Lifetime>& trace) {
 void replay_allocations(const CommonOptions& common, const std::string& trace) {
   const PoolStatistics result = replay(read_trace(trace));
   if (common.json) {
-    return print_json({{"peak_live_bytes", result.peak_live_bytes}, {"peak_reserved_bytes", result.peak_reserved_bytes},
+    return print_json({{"peak_live_bytes", result.peak_live_bytes},
+                       {"peak_reserved_bytes", result.peak_reserved_bytes},
                        {"driver_allocations", result.driver_allocations}});
   }
-  fmt::print("peak live {}, peak reserved {} ({:.3f} times), {} driver allocations\n", format_bytes(result.peak_live_bytes),
-             format_bytes(result.peak_reserved_bytes),
-             static_cast<double>(result.peak_reserved_bytes) / static_cast<double>(std::max<std::size_t>(result.peak_live_bytes, 1)),
+  fmt::print("peak live {}, peak reserved {} ({:.3f} times), {} driver allocations\n",
+             format_bytes(result.peak_live_bytes), format_bytes(result.peak_reserved_bytes),
+             static_cast<double>(result.peak_reserved_bytes) /
+                 static_cast<double>(std::max<std::size_t>(result.peak_live_bytes, 1)),
              result.driver_allocations);
 }
 

@@ -6,23 +6,30 @@
 
 namespace stoker::cli {
 
-void print_report(const CommonOptions& common, const Device& device, const std::vector<Comparison>& rows) {
+void print_report(const CommonOptions& common, const Device& device,
+                  const std::vector<Comparison>& rows) {
   if (common.json) {
     Json results = Json::array();
     for (const Comparison& row : rows) {
-      results.push_back({{"what", row.what}, {"unit", row.unit}, {"stoker", row.stoker}, {"peer", row.peer}, {"peer_name", row.peer_name}});
+      results.push_back({{"what", row.what},
+                         {"unit", row.unit},
+                         {"stoker", row.stoker},
+                         {"peer", row.peer},
+                         {"peer_name", row.peer_name}});
     }
-    return print_json({{"device", device.id()}, {"name", device.info().name}, {"results", results}});
+    return print_json(
+        {{"device", device.id()}, {"name", device.info().name}, {"results", results}});
   }
   fmt::print("{} ({}, {})\n", device.info().name, device.id(), device.info().driver);
   fmt::print("{:<36} {:>6} {:>10} {:>10} {:>9}  the peer is\n", "", "", "Stoker", "peer", "ratio");
   for (const Comparison& row : rows) {
-    fmt::print("{:<36} {:>6} {:>10.2f} {:>10.2f} {:>9.4g}  {}\n", row.what, row.unit, row.stoker, row.peer,
-               row.stoker / row.peer, row.peer_name);
+    fmt::print("{:<36} {:>6} {:>10.2f} {:>10.2f} {:>9.4g}  {}\n", row.what, row.unit, row.stoker,
+               row.peer, row.stoker / row.peer, row.peer_name);
   }
 }
 
-std::vector<double> interleaved_medians(std::size_t rounds, const std::vector<std::function<double()>>& measurements) {
+std::vector<double> interleaved_medians(std::size_t rounds,
+                                        const std::vector<std::function<double()>>& measurements) {
   std::vector<std::vector<double>> samples(measurements.size());
   for (std::size_t round = 0; round <= rounds; ++round) {
     for (std::size_t index = 0; index < measurements.size(); ++index) {

@@ -18,10 +18,12 @@ struct Comparison {
   std::string peer_name;
 };
 
-void print_report(const CommonOptions& common, const Device& device, const std::vector<Comparison>& rows);
+void print_report(const CommonOptions& common, const Device& device,
+                  const std::vector<Comparison>& rows);
 
 /// Runs each measurement in turn, `rounds` times after one warm-up, so that drift favours none.
 /// Gives the median of what each returns.
-std::vector<double> interleaved_medians(std::size_t rounds, const std::vector<std::function<double()>>& measurements);
+std::vector<double> interleaved_medians(std::size_t rounds,
+                                        const std::vector<std::function<double()>>& measurements);
 
 }  // namespace stoker::cli

@@ -1,7 +1,7 @@
-#define STREAM(name, value)                                                                   \
+#define STREAM(name, value)                                                                       \
   kernel void name(global float4* out, global const float4* a, global const float4* b, float s) { \
-    const size_t i = get_global_id(0);                                                        \
-    out[i] = value;                                                                           \
+    const size_t i = get_global_id(0);                                                            \
+    out[i] = value;                                                                               \
   }
 
 STREAM(copy, a[i])

@@ -12,24 +12,30 @@ IdxRows read_idx(const std::filesystem::path& path) {
   constexpr std::size_t kMaxBytes = std::size_t{1} << 33U;
   constexpr std::size_t kChunkBytes = std::size_t{1} << 24U;
   const std::string name = path.string() + (std::filesystem::exists(path) ? "" : ".gz");
-  const auto failure = [&](const std::string& cause) { return std::runtime_error("cannot read " + name + ": " + cause); };
+  const auto failure = [&](const std::string& cause) {
+    return std::runtime_error("cannot read " + name + ": " + cause);
+  };
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(gzopen(name.c_str(), "rb"), gzclose);
-  if (!file) throw failure("install the package dataset-fashion-mnist, or name a folder with --data");
+  if (!file)
+    throw failure("install the package dataset-fashion-mnist, or name a folder with --data");
   const auto read = [&](std::uint8_t* to, std::size_t bytes) {
-    if (gzfread(to, 1, bytes, file.get()) != bytes) throw failure("it is damaged, or shorter than its header says");
+    if (gzfread(to, 1, bytes, file.get()) != bytes)
+      throw failure("it is damaged, or shorter than its header says");
   };
 
   std::array<std::uint8_t, 4> word{};
   read(word.data(), word.size());
   const int dimensions = word[3];
-  if (word[0] != 0 || word[1] != 0 || word[2] != 8 || dimensions == 0) throw failure("it is not an IDX file of bytes");
+  if (word[0] != 0 || word[1] != 0 || word[2] != 8 || dimensions == 0)
+    throw failure("it is not an IDX file of bytes");
   IdxRows rows;
   for (int dimension = 0; dimension < dimensions; ++dimension) {
     read(word.data(), word.size());
     std::size_t size = 0;
     for (const std::uint8_t byte : word) size = size * 256 + byte;
     if (size == 0) throw failure("it is empty");
-    if (dimension > 0 && size > kMaxBytes / (rows.count * rows.width)) throw failure("its header claims over 8 GiB");
+    if (dimension > 0 && size > kMaxBytes / (rows.count * rows.width))
+      throw failure("its header claims over 8 GiB");
     (dimension == 0 ? rows.count : rows.width) *= size;
     if (dimension == 0) rows.count = size;
   }

@@ -25,7 +25,8 @@ struct Labelled {
 
 Labelled read_set(const std::string& prefix) {
   Labelled set{read_idx(prefix + "-images-idx3-ubyte"), read_idx(prefix + "-labels-idx1-ubyte")};
-  if (set.labels.bytes.size() != set.images.count) throw std::runtime_error(prefix + " does not have one label an image");
+  if (set.labels.bytes.size() != set.images.count)
+    throw std::runtime_error(prefix + " does not have one label an image");
   return set;
 }
 
@@ -42,7 +43,8 @@ void time_search(const NearestSearch& search, const NearestSearch::Rows& queries
 }
 
 void classify(const Options& options) {
-  const stoker::Device device = options.device.empty() ? stoker::Device::select() : stoker::Device::select(options.device);
+  const stoker::Device device =
+      options.device.empty() ? stoker::Device::select() : stoker::Device::select(options.device);
   std::printf("device: %s (%s)\n", device.info().name.c_str(), device.id().c_str());
   std::fflush(stdout);
   const Labelled training = read_set(options.data + "/train");
@@ -50,12 +52,14 @@ void classify(const Options& options) {
   const std::size_t count = std::min(options.queries, test.images.count);
 
   const Stopwatch watch;
-  const NearestSearch search(stoker::Queue(device), training.images, device.info().kind != stoker::DeviceKind::cpu);
+  const NearestSearch search(stoker::Queue(device), training.images,
+                             device.info().kind != stoker::DeviceKind::cpu);
   std::vector<std::uint32_t> nearest;
   for (ProgressBar bar("classifying", count); nearest.size() < count; bar.show(nearest.size())) {
     constexpr std::size_t kBatch = 512;
     const stoker::Span span("batch");
-    const auto found = search.find(search.upload(test.images, nearest.size(), std::min(kBatch, count - nearest.size())));
+    const auto found = search.find(
+        search.upload(test.images, nearest.size(), std::min(kBatch, count - nearest.size())));
     nearest.insert(nearest.end(), found.begin(), found.end());
   }
   std::size_t right = 0;
@@ -63,7 +67,8 @@ void classify(const Options& options) {
     right += training.labels.bytes.at(nearest[query]) == test.labels.bytes[query] ? 1 : 0;
   }
   std::printf("%zu of %zu right in %.3f s\n", right, count, watch.seconds());
-  if (options.repeat != 0) time_search(search, search.upload(test.images, 0, count), nearest, options.repeat);
+  if (options.repeat != 0)
+    time_search(search, search.upload(test.images, 0, count), nearest, options.repeat);
 }
 
 }  // namespace
@@ -73,8 +78,11 @@ int main(int argc, char** argv) try {
   CLI::App app("Classify Fashion-MNIST's test images by their exact nearest training image.");
   app.add_option("--data", options.data, "The folder of the four IDX files")->capture_default_str();
   app.add_option("--device", options.device, "A device name, such as cpu or cuda:0");
-  app.add_option("--queries", options.queries, "Only the first so many test images")->check(CLI::PositiveNumber);
-  app.add_option("--repeat", options.repeat, "Then time the search alone, with the data on the device")->check(CLI::PositiveNumber);
+  app.add_option("--queries", options.queries, "Only the first so many test images")
+      ->check(CLI::PositiveNumber);
+  app.add_option("--repeat", options.repeat,
+                 "Then time the search alone, with the data on the device")
+      ->check(CLI::PositiveNumber);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -37,7 +37,9 @@ void offer(global long* best, const nearest_so_far* nearest, uint i) {
 }
 
 // The references are cut into runs of blocks, one for each group along the second dimension.
-uint run_start(uint run, uint blocks) { return (uint)(run * (ulong)blocks / get_num_groups(1)) * BLOCK; }
+uint run_start(uint run, uint blocks) {
+  return (uint)(run * (ulong)blocks / get_num_groups(1)) * BLOCK;
+}
 
 #if FOR_GPU
 
@@ -48,8 +50,8 @@ uint run_start(uint run, uint blocks) { return (uint)(run * (ulong)blocks / get_
 #define FETCHES (BLOCK * 4 / GROUP)
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
-    global const uchar* queries, global const uchar* references, global const int* norms, uint blocks,
-    global long* best) {
+    global const uchar* queries, global const uchar* references, global const int* norms,
+    uint blocks, global long* best) {
   local uint4 staged[2][2][BLOCK][PITCH / 16];
   const uint first_query = get_group_id(0) * BLOCK;
   const uint my_query = stoker_sub_group_id() / 2 * 32;
@@ -75,18 +77,21 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
       for (uint part = 0; part < 4 && step > 0; part += 2) {
         stoker_left_uchar left[2];
         for (uint q = 0; q < 2; ++q) {
-          stoker_tile_load(&left[q], (local uchar*)&staged[side ^ 1][0][my_query + 16 * q][part], PITCH);
+          stoker_tile_load(&left[q], (local uchar*)&staged[side ^ 1][0][my_query + 16 * q][part],
+                           PITCH);
         }
 #pragma unroll
         for (uint r = 0; r < 4; ++r) {
           stoker_right_uchar right;
-          stoker_tile_load(&right, (local uchar*)&staged[side ^ 1][1][my_reference + 16 * r][part], PITCH);
+          stoker_tile_load(&right, (local uchar*)&staged[side ^ 1][1][my_reference + 16 * r][part],
+                           PITCH);
           for (uint q = 0; q < 2; ++q) stoker_tile_product(&sums[q][r], &left[q], &right);
         }
       }
       for (uint f = 0; f < FETCHES && step < STRIDE / 64; ++f) {
         const uint at = f * GROUP + get_local_id(0);
-        for (uint operand = 0; operand < 2; ++operand) staged[side][operand][at / 4][at % 4] = fetched[operand][f];
+        for (uint operand = 0; operand < 2; ++operand)
+          staged[side][operand][at / 4][at % 4] = fetched[operand][f];
       }
       barrier(CLK_LOCAL_MEM_FENCE);
     }
@@ -114,13 +119,14 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
 // One sub-group keeps a block of queries as tiles, in its core's cache, and streams the references
 // past them.
 kernel __attribute__((reqd_work_group_size(STOKER_SUB_GROUP_SIZE, 1, 1))) void search(
-    global const uchar* queries, global const uchar* references, global const int* norms, uint blocks,
-    global long* best) {
+    global const uchar* queries, global const uchar* references, global const int* norms,
+    uint blocks, global long* best) {
   const uint first_query = get_group_id(0) * BLOCK;
   stoker_right_uchar right[STEPS][BLOCK / 16];
   for (uint q = 0; q < BLOCK / 16; ++q) {
     for (uint step = 0; step < STEPS; ++step) {
-      stoker_tile_load(&right[step][q], queries + (size_t)(first_query + 16 * q) * STRIDE + 32 * step, STRIDE);
+      stoker_tile_load(&right[step][q],
+                       queries + (size_t)(first_query + 16 * q) * STRIDE + 32 * step, STRIDE);
     }
   }
   nearest_so_far nearest[BLOCK / 16];
@@ -135,7 +141,8 @@ kernel __attribute__((reqd_work_group_size(STOKER_SUB_GROUP_SIZE, 1, 1))) void s
     stoker_sums_int sums[BLOCK / 16];
     for (uint q = 0; q < BLOCK / 16; ++q) stoker_tile_clear(&sums[q]);
     for (uint step = 0; step < STEPS; ++step) {
-      for (uint q = 0; q < BLOCK / 16; ++q) stoker_tile_product(&sums[q], &left[step], &right[step][q]);
+      for (uint q = 0; q < BLOCK / 16; ++q)
+        stoker_tile_product(&sums[q], &left[step], &right[step][q]);
     }
     int my_norms[STOKER_TILE_SHARE];
     for (uint i = 0; i < STOKER_TILE_SHARE; ++i) my_norms[i] = norms[first + stoker_tile_row(i)];
@@ -146,7 +153,8 @@ kernel __attribute__((reqd_work_group_size(STOKER_SUB_GROUP_SIZE, 1, 1))) void s
     }
   }
   for (uint q = 0; q < BLOCK / 16; ++q) {
-    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) offer(best + first_query + 16 * q + stoker_tile_column(i), &nearest[q], i);
+    for (uint i = 0; i < STOKER_TILE_SHARE; ++i)
+      offer(best + first_query + 16 * q + stoker_tile_column(i), &nearest[q], i);
   }
 }
 

@@ -27,14 +27,18 @@ std::size_t stride_for(std::size_t width, bool for_gpu) {
 }  // namespace
 
 NearestSearch::NearestSearch(stoker::Queue queue, const IdxRows& references, bool for_gpu)
-    : queue_(std::move(queue)), width_(references.width), stride_(stride_for(width_, for_gpu)), for_gpu_(for_gpu),
+    : queue_(std::move(queue)),
+      width_(references.width),
+      stride_(stride_for(width_, for_gpu)),
+      for_gpu_(for_gpu),
       program_(queue_.device().build({std::string(embedded::search_cl), "search.cl"},
                                      {.defines = {{"STRIDE", std::to_string(stride_)},
                                                   {"BLOCK", std::to_string(kBlock)},
                                                   {"FOR_GPU", for_gpu ? "1" : "0"}}})),
       references_(upload(references, 0, references.count)) {}
 
-NearestSearch::Rows NearestSearch::upload(const IdxRows& rows, std::size_t first, std::size_t count) const {
+NearestSearch::Rows NearestSearch::upload(const IdxRows& rows, std::size_t first,
+                                          std::size_t count) const {
   if (rows.width != width_) throw std::runtime_error("the test and training images differ in size");
   std::vector<std::uint8_t> padded(blocks_of(count, kBlock) * kBlock * stride_);
   for (std::size_t row = 0; row < count; ++row) {
@@ -52,12 +56,14 @@ std::vector<std::uint32_t> NearestSearch::find(const Rows& queries) const {
 
   // Enough groups to fill the device several times over, each with a long run of references.
   const stoker::DeviceInfo& device = queue_.device().info();
-  const std::size_t runs = std::clamp<std::size_t>(12 * device.compute_units / query_blocks, 1, reference_blocks);
+  const std::size_t runs =
+      std::clamp<std::size_t>(12 * device.compute_units / query_blocks, 1, reference_blocks);
   const auto best = queue_.allocate<std::int64_t>(query_blocks * kBlock);
   queue_.fill(best, std::numeric_limits<std::int64_t>::max());
   const std::size_t group = device.sub_group_size * (for_gpu_ ? kSubGroupsInGroup : 1);
-  queue_.launch(program_.kernel("search"), {query_blocks * group, runs}, stoker::Group{group}, queries.bytes,
-                references_.bytes, norms, static_cast<std::uint32_t>(reference_blocks), best);
+  queue_.launch(program_.kernel("search"), {query_blocks * group, runs}, stoker::Group{group},
+                queries.bytes, references_.bytes, norms,
+                static_cast<std::uint32_t>(reference_blocks), best);
 
   const std::vector<std::int64_t> keys = queue_.download(best.slice(0, queries.count));
   return {keys.begin(), keys.end()};

@@ -11,7 +11,8 @@
 int main() try {
   constexpr std::size_t kCount = 10'000'000;
   const Stopwatch total;
-  sycl::queue native({sycl::property::queue::in_order(), sycl::property::queue::enable_profiling()});
+  sycl::queue native(
+      {sycl::property::queue::in_order(), sycl::property::queue::enable_profiling()});
   const stoker::Queue queue = stoker::wrap_sycl(native);
 
   const stoker::HostBuffer<int> host = queue.allocate_host<int>(kCount);
@@ -24,7 +25,9 @@ int main() try {
 
   int* const values = device.data();
   sycl::event doubled;
-  const auto twice = [&] { doubled = native.parallel_for(kCount, [=](sycl::id<1> i) { values[i] *= 2; }); };
+  const auto twice = [&] {
+    doubled = native.parallel_for(kCount, [=](sycl::id<1> i) { values[i] *= 2; });
+  };
   // The first launch compiles the kernel.
   native.copy(host.data(), values, kCount);
   queue.native("warm-up", twice);
@@ -44,7 +47,8 @@ int main() try {
   std::printf("kernel, wall clock  %.3f ms\n", wall_seconds * 1e3);
   std::printf("kernel, profiled    %.3f ms\n", static_cast<double>(nanoseconds) / 1e6);
   std::printf("total               %.3f ms\n", total.seconds() * 1e3);
-  std::printf(right ? "all %zu elements are right\n" : "some of the %zu elements are wrong\n", kCount);
+  std::printf(right ? "all %zu elements are right\n" : "some of the %zu elements are wrong\n",
+              kCount);
   return right ? 0 : 1;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "sycl_usm: %s\n", error.what());

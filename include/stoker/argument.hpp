@@ -39,9 +39,10 @@ class Argument {
   /// A number, a vector such as std::array<float, 4>, or a struct with the kernel's layout.
   template <class T>
   Argument(const T& value) : Argument(form_of<T>(), &value, sizeof(T)) {
-    static_assert(std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
-                      !requires { value.size_bytes(); },
-                  "pass a device Buffer or View, Local, or a trivially copyable value");
+    static_assert(
+        std::is_trivially_copyable_v<T> && !std::is_pointer_v<T> &&
+            !requires { value.size_bytes(); },
+        "pass a device Buffer or View, Local, or a trivially copyable value");
   }
   // NOLINTEND(google-explicit-constructor)
 

@@ -51,8 +51,8 @@ class STOKER_API Queue {
   template <class Host>
   [[nodiscard]] auto upload(const Host& from, const AllocationOptions& options = {},
                             Site site = Site::here()) const {
-    auto to = allocate<std::remove_cvref_t<decltype(*std::begin(from))>>(std::size(from), options,
-                                                                         site);
+    auto to =
+        allocate<std::remove_cvref_t<decltype(*std::begin(from))>>(std::size(from), options, site);
     upload(from, to);
     return to;
   }

@@ -2,6 +2,7 @@
 
 #include <oneapi/tbb/task_arena.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <utility>
@@ -13,7 +14,9 @@ namespace stoker {
 /// Runs builds on oneTBB's threads. Header-only, so the program links its own TBB.
 class TbbExecutor : public Executor {
  public:
-  explicit TbbExecutor(int threads = tbb::task_arena::automatic) : arena_(threads, 0) {}
+  /// By default, as many threads as TBB has workers: the caller's own thread runs no task.
+  explicit TbbExecutor(int threads = std::max(tbb::this_task_arena::max_concurrency() - 1, 1))
+      : arena_(threads, 0) {}
 
   void run(std::function<void()> task) override { arena_.enqueue(std::move(task)); }
   [[nodiscard]] std::size_t concurrency() const override {

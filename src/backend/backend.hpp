@@ -25,10 +25,10 @@ namespace stoker::backend {
 struct Description {
   DeviceInfo info;
   language::Target target;
-  std::string compiler;                 ///< with the device and driver, it decides a binary's validity
-  std::size_t buffer_alignment = 1;     ///< of a sub-buffer's offset
-  std::size_t max_constant_bytes = 0;   ///< 0 if a `constant` pointer is like any other
-  bool compiles_in_parallel = true;     ///< threads of one process can build at once
+  std::string compiler;              ///< with the device and driver, it decides a binary's validity
+  std::size_t buffer_alignment = 1;  ///< of a sub-buffer's offset
+  std::size_t max_constant_bytes = 0;  ///< 0 if a `constant` pointer is like any other
+  bool compiles_in_parallel = true;    ///< threads of one process can build at once
 };
 
 /// One allocation from the driver.
@@ -68,8 +68,8 @@ using EventPointer = std::shared_ptr<Event>;
 
 struct KernelLimits {
   std::size_t max_group_size = 0;
-  std::size_t local_bytes = 0;              ///< that its own variables take
-  std::vector<std::size_t> value_bytes{};   ///< of each parameter, if the driver tells
+  std::size_t local_bytes = 0;             ///< that its own variables take
+  std::vector<std::size_t> value_bytes{};  ///< of each parameter, if the driver tells
 };
 
 class Kernel {
@@ -115,7 +115,8 @@ class Queue {
  public:
   virtual ~Queue() = default;
   /// Host memory must stay valid until the copy is done.
-  virtual EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes, bool timed) = 0;
+  virtual EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes,
+                            bool timed) = 0;
   /// `pattern` has 1, 2 or 4 bytes, and the place is aligned for it.
   virtual EventPointer fill(Place to, std::size_t bytes, std::string_view pattern, bool timed) = 0;
   virtual EventPointer launch(Kernel& kernel, const Launch& launch, bool timed) = 0;
@@ -135,6 +136,7 @@ struct Compilation {
   /// Only for text that Stoker has not preprocessed.
   std::vector<std::filesystem::path> include_dirs{};
   bool as_written = false;
+  bool wants_binary = false;  ///< Module::binary will be called
 };
 
 /// One device in one driver context. It lives as long as the process.
@@ -152,7 +154,7 @@ class Context {
 
 struct Adopted {
   std::size_t device;
-  Context* context;  ///< the same for every queue of one native context and device
+  Context* context;     ///< the same for every queue of one native context and device
   bool is_own_context;  ///< the one that `open` gives
   std::unique_ptr<Queue> queue;
 };

@@ -58,7 +58,8 @@ std::size_t usable_cores(const fs::path& root) {
   auto cores = static_cast<std::size_t>(std::max(CPU_COUNT_S(mask_bytes, mask.data()), 1));
   for (const fs::path& group : control_groups(root, "cpu")) {
     const std::size_t quota = number_in(group / "cpu.max") + number_in(group / "cpu.cfs_quota_us");
-    const std::size_t period = number_in(group / "cpu.max", 1) + number_in(group / "cpu.cfs_period_us");
+    const std::size_t period =
+        number_in(group / "cpu.max", 1) + number_in(group / "cpu.cfs_period_us");
     if (quota != 0 && period != 0) cores = std::min(cores, divide_up(quota, period));
   }
   return cores;
@@ -67,10 +68,12 @@ std::size_t usable_cores(const fs::path& root) {
 std::size_t free_memory(const fs::path& root) {
   std::size_t bytes = field_in(root / "proc/meminfo", "MemAvailable:") * kKiB;
   for (const fs::path& group : control_groups(root, "memory")) {
-    const std::size_t limit = number_in(group / "memory.max") + number_in(group / "memory.limit_in_bytes");
+    const std::size_t limit =
+        number_in(group / "memory.max") + number_in(group / "memory.limit_in_bytes");
     if (limit == 0) continue;
     // Cached files count against the limit too, but give way.
-    const std::size_t used = field_in(group / "memory.stat", "anon") + field_in(group / "memory.stat", "total_rss");
+    const std::size_t used =
+        field_in(group / "memory.stat", "anon") + field_in(group / "memory.stat", "total_rss");
     bytes = std::min(bytes, limit - std::min(limit, used));
   }
   return bytes;

@@ -12,7 +12,7 @@ namespace stoker::compile {
 std::size_t cost(const Job& job);
 
 /// Removes `leader` from `waiting`, with as many jobs that can join it as `budget` allows.
-std::vector<JobPointer> take_batch(std::list<JobPointer>& waiting, std::list<JobPointer>::iterator leader,
-                                   std::size_t budget);
+std::vector<JobPointer> take_batch(std::list<JobPointer>& waiting,
+                                   std::list<JobPointer>::iterator leader, std::size_t budget);
 
 }  // namespace stoker::compile

@@ -37,18 +37,20 @@ struct File {
 std::vector<File> list(const fs::path& folder) {
   std::vector<File> files;
   std::error_code error;
-  for (fs::directory_iterator item(folder, error); !error && item != fs::directory_iterator(); item.increment(error)) {
+  for (fs::directory_iterator item(folder, error); !error && item != fs::directory_iterator();
+       item.increment(error)) {
     const std::string name = item->path().filename().string();
     const std::vector<std::string_view> parts = split(name, '.');
     const bool unfinished = parts.size() == 4 && parts[3] == "tmp";
-    if (name.find_first_not_of("0123456789abcdef") != kHashDigits || (parts.size() != 2 && !unfinished) ||
-        !one_of(parts[1], {"entry", "binary"})) {
+    if (name.find_first_not_of("0123456789abcdef") != kHashDigits ||
+        (parts.size() != 2 && !unfinished) || !one_of(parts[1], {"entry", "binary"})) {
       continue;
     }
     std::error_code gone;
     const std::size_t bytes = item->file_size(gone);
     if (!gone) {
-      files.push_back({item->path(), bytes, item->last_write_time(gone), parts[1] == "entry" && !unfinished, unfinished});
+      files.push_back({item->path(), bytes, item->last_write_time(gone),
+                       parts[1] == "entry" && !unfinished, unfinished});
     }
   }
   return files;
@@ -58,7 +60,8 @@ std::vector<File> list(const fs::path& folder) {
 bool is_trusted(const fs::path& path) {
   struct stat status {};
   return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-         (status.st_uid == ::geteuid() || status.st_uid == 0) && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+         (status.st_uid == ::geteuid() || status.st_uid == 0) &&
+         (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
 /// Closing any descriptor of a file drops all the process's locks on it, so these stay open.
@@ -87,7 +90,8 @@ std::optional<std::string> DiskCache::read(const std::string& name) const {
   }
   const std::size_t start = kFormat.size() + kHashDigits;
   if (!bytes.starts_with(kFormat) || bytes.size() < start ||
-      bytes.compare(kFormat.size(), kHashDigits, hash(std::string_view(bytes).substr(start))) != 0) {
+      bytes.compare(kFormat.size(), kHashDigits, hash(std::string_view(bytes).substr(start))) !=
+          0) {
     return std::nullopt;
   }
   // The time of the last change serves as the time of the last use.
@@ -132,7 +136,9 @@ void DiskCache::store_binary(const std::string& hash, std::string_view binary) {
   write(hash + ".binary", binary);
 }
 
-void DiskCache::store(const std::string& key, const Entry& entry) { write(key + ".entry", encode(entry)); }
+void DiskCache::store(const std::string& key, const Entry& entry) {
+  write(key + ".entry", encode(entry));
+}
 
 bool DiskCache::writable() const {
   std::error_code error;
@@ -166,13 +172,15 @@ CacheInfo DiskCache::info() const {
 
 bool DiskCache::prune(std::size_t bytes) const {
   std::vector<File> files = list(folder_);
-  std::sort(files.begin(), files.end(), [](const File& a, const File& b) { return a.used > b.used; });
+  std::sort(files.begin(), files.end(),
+            [](const File& a, const File& b) { return a.used > b.used; });
   const auto abandoned_before = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::size_t total = 0;
   bool removed_all = true;
   for (const File& file : files) {
     total += file.bytes;
-    if (total <= bytes && bytes != 0 && !(file.is_unfinished && file.used < abandoned_before)) continue;
+    if (total <= bytes && bytes != 0 && !(file.is_unfinished && file.used < abandoned_before))
+      continue;
     std::error_code error;
     fs::remove(file.path, error);
     removed_all &= !error;

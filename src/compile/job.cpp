@@ -12,21 +12,27 @@ namespace {
 
 std::string identify(const backend::Description& description) {
   const DeviceInfo& info = description.info;
-  return hash(fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", to_string(info.backend), info.name, info.driver,
-                          description.compiler, info.sub_group_size,
-                          fmt::join(description.target.extensions, " "), language::front_end_version()));
+  return hash(fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", to_string(info.backend), info.name,
+                          info.driver, description.compiler, info.sub_group_size,
+                          fmt::join(description.target.extensions, " "),
+                          language::front_end_version()));
 }
 
 }  // namespace
 
-Compiler::Compiler(backend::Context& its_context, const backend::Description& its_description, std::string id)
-    : context(its_context), description(its_description), device_id(std::move(id)),
+Compiler::Compiler(backend::Context& its_context, const backend::Description& its_description,
+                   std::string id)
+    : context(its_context),
+      description(its_description),
+      device_id(std::move(id)),
       identity_(identify(description)) {}
 
 std::string Compiler::key(const Source& source, const BuildOptions& options) const {
   std::string text = fmt::format("{} {} {}", identity_, static_cast<int>(source.language),
                                  static_cast<int>(options.math));
-  const auto add = [&](char role, std::string_view part) { text += fmt::format("{}{}:{}", role, part.size(), part); };
+  const auto add = [&](char role, std::string_view part) {
+    text += fmt::format("{}{}:{}", role, part.size(), part);
+  };
   add('t', source.text);
   // The name reaches messages and __FILE__.
   add('n', source.name);
@@ -36,12 +42,14 @@ std::string Compiler::key(const Source& source, const BuildOptions& options) con
   }
   if (source.text.find("include") != std::string::npos) {
     add('f', std::filesystem::absolute(source.name).parent_path().string());
-    for (const auto& folder : options.include_dirs) add('i', std::filesystem::absolute(folder).string());
+    for (const auto& folder : options.include_dirs)
+      add('i', std::filesystem::absolute(folder).string());
   }
   return hash(text);
 }
 
-std::shared_ptr<backend::Module> Compiler::load(const std::string& binary_hash, const DiskCache& cache) {
+std::shared_ptr<backend::Module> Compiler::load(const std::string& binary_hash,
+                                                const DiskCache& cache) {
   std::unique_lock lock(mutex_);
   Loaded& loaded = loaded_[binary_hash];
   lock.unlock();

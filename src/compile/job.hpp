@@ -19,7 +19,8 @@ namespace stoker::compile {
 /// One context's compiler. It lives as long as the process.
 class Compiler {
  public:
-  Compiler(backend::Context& context, const backend::Description& description, std::string device_id);
+  Compiler(backend::Context& context, const backend::Description& description,
+           std::string device_id);
 
   /// Names everything that decides a build's result, but for the files that it includes.
   [[nodiscard]] std::string key(const Source& source, const BuildOptions& options) const;
@@ -52,7 +53,9 @@ struct Built {
 /// The build of one source. Until it is done, only the worker that holds it may change it.
 struct Job {
   Job(Compiler& its_compiler, Source its_source, BuildOptions its_options, std::string its_key)
-      : compiler(its_compiler), source(std::move(its_source)), options(std::move(its_options)),
+      : compiler(its_compiler),
+        source(std::move(its_source)),
+        options(std::move(its_options)),
         key(std::move(its_key)) {}
 
   Compiler& compiler;

@@ -25,7 +25,8 @@ constexpr auto kLongestClaim = 120s;
 
 std::filesystem::path default_cache_dir() {
   if (!setting("STOKER_CACHE_DIR").empty()) return setting("STOKER_CACHE_DIR");
-  if (setting("XDG_CACHE_HOME").starts_with('/')) return fmt::format("{}/stoker", setting("XDG_CACHE_HOME"));
+  if (setting("XDG_CACHE_HOME").starts_with('/'))
+    return fmt::format("{}/stoker", setting("XDG_CACHE_HOME"));
   return fmt::format("{}/.cache/stoker", setting("HOME"));
 }
 
@@ -52,9 +53,11 @@ void Scheduler::configure(BuildSettings settings) {
 void Scheduler::apply_defaults() {
   if (cache_) return;
   if (!settings_.executor) settings_.executor = std::make_shared<ThreadPool>();
-  if (settings_.workers == 0) settings_.workers = std::max<std::size_t>(settings_.executor->concurrency(), 1);
+  if (settings_.workers == 0)
+    settings_.workers = std::max<std::size_t>(settings_.executor->concurrency(), 1);
   if (settings_.cache_dir.empty()) settings_.cache_dir = default_cache_dir();
-  cache_ = std::make_shared<DiskCache>(std::filesystem::absolute(settings_.cache_dir), settings_.cache_limit_bytes);
+  cache_ = std::make_shared<DiskCache>(std::filesystem::absolute(settings_.cache_dir),
+                                       settings_.cache_limit_bytes);
 }
 
 std::shared_ptr<DiskCache> Scheduler::cache() {
@@ -95,7 +98,6 @@ void Scheduler::start_workers(Lock& lock) {
 void Scheduler::work() noexcept {
   Lock lock(mutex_);
   --requested_;
-  if (running_ >= settings_.workers) return;
   ++running_;
   while (!stopped_ && running_ <= settings_.workers && step(lock)) {
   }
@@ -109,8 +111,11 @@ void Scheduler::wait(const JobPointer& job) {
   if (!job->awaited_since) job->awaited_since = Clock::now();
   while (!job->done) {
     bool worked = false;
-    const auto holds_job = [&](const auto& list) { return std::find(list.begin(), list.end(), job) != list.end(); };
-    if (running_ < settings_.workers && (holds_job(unprepared_) || holds_job(prepared_) || holds_job(deferred_))) {
+    const auto holds_job = [&](const auto& list) {
+      return std::find(list.begin(), list.end(), job) != list.end();
+    };
+    if (running_ < settings_.workers &&
+        (holds_job(unprepared_) || holds_job(prepared_) || holds_job(deferred_))) {
       ++running_;
       worked = step(lock);
       --running_;
@@ -123,7 +128,8 @@ void Scheduler::wait(const JobPointer& job) {
 
 bool Scheduler::step(Lock& lock) {
   auto leader = std::find_if(prepared_.begin(), prepared_.end(), is_awaited);
-  const bool overdue = leader != prepared_.end() && Clock::now() > *(*leader)->awaited_since + kPatience;
+  const bool overdue =
+      leader != prepared_.end() && Clock::now() > *(*leader)->awaited_since + kPatience;
   if (!unprepared_.empty() && !overdue) {
     auto next = std::find_if(unprepared_.begin(), unprepared_.end(), is_awaited);
     if (next == unprepared_.end()) next = unprepared_.begin();
@@ -147,10 +153,12 @@ bool Scheduler::step(Lock& lock) {
   if (leader == prepared_.end()) leader = prepared_.begin();
   if (leader != prepared_.end()) {
     // Where the driver builds one thing at a time, a second batch would only be smaller and wait.
-    const bool driver_busy = serial_batches_ != 0 && !(*leader)->compiler.description.compiles_in_parallel;
+    const bool driver_busy =
+        serial_batches_ != 0 && !(*leader)->compiler.description.compiles_in_parallel;
     if (driver_busy) {
       changed_.wait(lock);
-    } else if (preparing_ == 0 || overdue || !changed_.wait_for(lock, kPatience, [&] { return preparing_ == 0; })) {
+    } else if (preparing_ == 0 || overdue ||
+               !changed_.wait_for(lock, kPatience, [&] { return preparing_ == 0; })) {
       if (!prepared_.empty()) {
         leader = std::find_if(prepared_.begin(), prepared_.end(), is_awaited);
         compile_batch(lock, leader == prepared_.end() ? prepared_.begin() : leader);
@@ -169,13 +177,15 @@ bool Scheduler::step(Lock& lock) {
 
 void Scheduler::compile_batch(Lock& lock, std::list<JobPointer>::iterator leader) {
   const bool serial = !(*leader)->compiler.description.compiles_in_parallel;
-  const std::size_t budget = !settings_.batching ? 0 : prepared_cost_ / (serial ? 1 : settings_.workers);
+  const std::size_t budget =
+      !settings_.batching ? 0 : prepared_cost_ / (serial ? 1 : settings_.workers);
   const auto deferred_since = (*leader)->deferred_since;
   const bool insist = deferred_since && Clock::now() > *deferred_since + kLongestClaim;
   const std::vector<JobPointer> batch = take_batch(prepared_, leader, budget);
   serial_batches_ += serial ? 1 : 0;
   lock.unlock();
-  const std::vector<JobPointer> elsewhere = compile(batch, insist, [this](Job& job) { finish(job); });
+  const std::vector<JobPointer> elsewhere =
+      compile(batch, insist, [this](Job& job) { finish(job); });
   lock.lock();
   serial_batches_ -= serial ? 1 : 0;
   for (const JobPointer& job : elsewhere) {
@@ -192,6 +202,11 @@ void Scheduler::finish(Job& job) {
   changed_.notify_all();
 }
 
+void Scheduler::wait_until_idle() {
+  Lock lock(mutex_);
+  changed_.wait(lock, [&] { return running_ + requested_ == 0; });
+}
+
 /// A compiler must not be running when its static objects die.
 void Scheduler::stop() {
   Lock lock(mutex_);
@@ -203,14 +218,17 @@ void Scheduler::stop() {
 
 namespace stoker {
 
-void configure_builds(BuildSettings settings) { compile::Scheduler::instance().configure(std::move(settings)); }
+void configure_builds(BuildSettings settings) {
+  compile::Scheduler::instance().configure(std::move(settings));
+}
 
 CacheInfo cache_info() { return compile::Scheduler::instance().cache()->info(); }
 
 void prune_cache(std::size_t bytes) {
   const auto cache = compile::Scheduler::instance().cache();
   if (!cache->prune(bytes)) {
-    throw Error(fmt::format("cannot remove some builds from {}; is it read-only?", cache->info().directory.string()));
+    throw Error(fmt::format("cannot remove some builds from {}; is it read-only?",
+                            cache->info().directory.string()));
   }
 }
 

@@ -27,6 +27,8 @@ class Scheduler {
   /// Puts the job first. If a worker's place is free, the caller takes it, so a wait on one of the
   /// executor's own threads cannot deadlock.
   void wait(const JobPointer& job);
+  /// Waits until no worker is running or about to, and so until every build is stored.
+  void wait_until_idle();
 
  private:
   using Lock = std::unique_lock<std::mutex>;

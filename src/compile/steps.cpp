@@ -14,9 +14,11 @@ using Finish = std::function<void(Job&)>;
 
 class TracedStep {
  public:
-  TracedStep(const char* verb, std::span<const JobPointer> jobs) : TracedStep(verb, *jobs[0], jobs.size()) {}
+  TracedStep(const char* verb, std::span<const JobPointer> jobs)
+      : TracedStep(verb, *jobs[0], jobs.size()) {}
   TracedStep(const char* verb, const Job& job, std::size_t sources = 1)
-      : name_(trace::kEnabled ? fmt::format("{} {}", verb, job.source.name) : ""), sources_(sources) {}
+      : name_(trace::kEnabled ? fmt::format("{} {}", verb, job.source.name) : ""),
+        sources_(sources) {}
   TracedStep(const TracedStep&) = delete;
   TracedStep& operator=(const TracedStep&) = delete;
   ~TracedStep() {
@@ -36,7 +38,8 @@ bool take_from_cache(Job& job) {
   const TracedStep step("load", job);
   auto module = job.compiler.load(entry->binary_hash, *job.cache);
   if (!module) return false;
-  job.built = {std::move(module), entry->index, std::move(entry->kernels), std::move(entry->dependencies), true};
+  job.built = {std::move(module), entry->index, std::move(entry->kernels),
+               std::move(entry->dependencies), true};
   job.error = nullptr;
   return true;
 }
@@ -64,8 +67,10 @@ void compile_translated(std::span<const JobPointer> jobs) {
   std::vector<const language::Translation*> members;
   for (const JobPointer& job : jobs) members.push_back(&*job->translation);
   Compiler& compiler = jobs[0]->compiler;
-  const auto module = compiler.context.compile(
-      {.text = language::link(members, compiler.description.target), .math = members[0]->math});
+  const auto module =
+      compiler.context.compile({.text = language::link(members, compiler.description.target),
+                                .math = members[0]->math,
+                                .wants_binary = jobs[0]->cache && jobs[0]->cache->writable()});
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     jobs[index]->built = {module, index, members[index]->kernels, members[index]->dependencies};
   }
@@ -74,14 +79,15 @@ void compile_translated(std::span<const JobPointer> jobs) {
 void compile_as_written(Job& job) {
   const TracedStep step("compile as written", job);
   backend::Compilation compilation{.text = language::as_written(job.source, job.options),
-                                   .math = job.options.math, .as_written = true};
+                                   .math = job.options.math,
+                                   .as_written = true};
   compilation.include_dirs.push_back(std::filesystem::absolute(job.source.name).parent_path());
   for (const auto& folder : job.options.include_dirs) {
     compilation.include_dirs.push_back(std::filesystem::absolute(folder));
   }
   auto module = job.compiler.context.compile(compilation);
-  language::Inspection found =
-      language::inspect(job.source, job.options, job.compiler.description.target, module->declarations());
+  language::Inspection found = language::inspect(
+      job.source, job.options, job.compiler.description.target, module->declarations());
   job.built = {std::move(module), 0, std::move(found.kernels), std::move(found.dependencies)};
 }
 
@@ -92,7 +98,8 @@ void compile_alone(const JobPointer& job) {
   const bool needs_front_end =
       job->source.language == Language::portable &&
       (job->compiler.description.target.is_cuda ||
-       (job->translation ? job->translation->uses_built_ins : job->source.text.find("stoker_") != std::string::npos));
+       (job->translation ? job->translation->uses_built_ins
+                         : job->source.text.find("stoker_") != std::string::npos));
   try {
     if (job->translation) return compile_translated({&job, 1});
   } catch (const BuildError&) {
@@ -107,8 +114,8 @@ std::exception_ptr named_failure(const Job& job) {
   try {
     throw;
   } catch (const BuildError& error) {
-    return std::make_exception_ptr(BuildError(
-        fmt::format("cannot build {} for {}:\n{}", job.source.name, job.compiler.device_id, error.what())));
+    return std::make_exception_ptr(BuildError(fmt::format(
+        "cannot build {} for {}:\n{}", job.source.name, job.compiler.device_id, error.what())));
   } catch (...) {
     return std::current_exception();
   }
@@ -164,7 +171,8 @@ bool prepare(Job& job) {
   }
 }
 
-std::vector<JobPointer> compile(std::span<const JobPointer> jobs, bool insist, const Finish& finish) {
+std::vector<JobPointer> compile(std::span<const JobPointer> jobs, bool insist,
+                                const Finish& finish) {
   std::vector<JobPointer> elsewhere;
   std::vector<JobPointer> claimed;
   std::vector<JobPointer> to_compile;

@@ -15,7 +15,8 @@ namespace {
 void trace_pool(memory::Pool& pool, const char* verb, std::int64_t start, std::size_t bytes) {
   trace::span(trace::thread_row(), "allocation", verb, start, trace::now(), {{"bytes", bytes}});
   const PoolStatistics now = pool.totals();
-  trace::counter(pool.settings().name, {{"live", now.live_bytes}, {"reserved", now.reserved_bytes}});
+  trace::counter(pool.settings().name,
+                 {{"live", now.live_bytes}, {"reserved", now.reserved_bytes}});
 }
 
 }  // namespace
@@ -27,8 +28,9 @@ Memory allocate(const Queue& queue, MemoryKind kind, std::size_t count, std::siz
   memory::Arena& arena = state.arena(kind);
   memory::Request request{0, options, site};
   if (__builtin_mul_overflow(count, element_bytes, &request.bytes)) {
-    throw OutOfMemory(fmt::format("cannot allocate {} elements of {} bytes in {}: the size overflows",
-                                  count, element_bytes, arena.pool.settings().name));
+    throw OutOfMemory(
+        fmt::format("cannot allocate {} elements of {} bytes in {}: the size overflows", count,
+                    element_bytes, arena.pool.settings().name));
   }
   if (request.bytes == 0) return {.device = &state.device};
   if (kPoolDebugging.check) return allocate_guarded(state.device, arena, request);
@@ -63,25 +65,30 @@ void* device_address(const Memory& memory) {
   if (memory.base == nullptr) return nullptr;
   if (!memory.device->description.target.has_pointers) {
     throw InvalidArgument(fmt::format(
-        "device memory of {} has no address; opencl_memory in stoker/opencl.hpp gives its cl_mem", memory.device->id));
+        "device memory of {} has no address; opencl_memory in stoker/opencl.hpp gives its cl_mem",
+        memory.device->id));
   }
   return static_cast<char*>(memory.base) + memory.offset;
 }
 
-Memory slice(const Memory& memory, std::size_t first, std::size_t count, std::size_t element_bytes) {
+Memory slice(const Memory& memory, std::size_t first, std::size_t count,
+             std::size_t element_bytes) {
   const std::size_t size = memory.bytes / element_bytes;
   if (first > size || count > size - first) {
-    throw InvalidArgument(fmt::format("a slice of {} elements from {} does not fit in {}", count, first, size));
+    throw InvalidArgument(
+        fmt::format("a slice of {} elements from {} does not fit in {}", count, first, size));
   }
-  return {memory.device, memory.block, memory.base, memory.offset + first * element_bytes, count * element_bytes};
+  return {memory.device, memory.block, memory.base, memory.offset + first * element_bytes,
+          count * element_bytes};
 }
 
-void* allocate_raw(const Queue& queue, MemoryKind kind, std::size_t count, std::size_t element_bytes,
-                   const AllocationOptions& options, Site site) {
+void* allocate_raw(const Queue& queue, MemoryKind kind, std::size_t count,
+                   std::size_t element_bytes, const AllocationOptions& options, Site site) {
   const Memory memory = allocate(queue, kind, count, element_bytes, options, site);
   if (memory.block == nullptr) return nullptr;
   try {
-    void* pointer = kind == MemoryKind::device ? device_address(memory) : static_cast<char*>(memory.base) + memory.offset;
+    void* pointer = kind == MemoryKind::device ? device_address(memory)
+                                               : static_cast<char*>(memory.base) + memory.offset;
     OpenDevice& device = memory.device->open();
     const std::lock_guard lock(device.raw_mutex);
     device.raw_blocks.emplace(pointer, memory);
@@ -102,7 +109,8 @@ void free_raw(const Queue& queue, void* pointer) {
   const auto found = device.raw_blocks.extract(pointer);
   lock.unlock();
   if (!found) {
-    throw InvalidArgument(fmt::format("{} is not a live pointer from allocate_raw on {}", pointer, state.device.id));
+    throw InvalidArgument(
+        fmt::format("{} is not a live pointer from allocate_raw on {}", pointer, state.device.id));
   }
   memory::Block& block = *found.mapped().block;
   if (block.span->arena->queue != state.progress) {
@@ -134,7 +142,8 @@ void Pool::set_limit(std::size_t bytes) const { usable(state_).set_limit(bytes);
 
 void Pool::set_limit_share(double share) const {
   if (std::isnan(share) || share <= 0 || share > 1) {
-    throw InvalidArgument(fmt::format("a pool's share must be above 0 and at most 1, not {}", share));
+    throw InvalidArgument(
+        fmt::format("a pool's share must be above 0 and at most 1, not {}", share));
   }
   set_limit(static_cast<std::size_t>(share * static_cast<double>(state_->settings().total_bytes)));
 }

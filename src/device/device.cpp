@@ -19,7 +19,8 @@ class DriverUpstream : public memory::Upstream {
     const std::int64_t start = trace::now();
     auto slab = context_.allocate(kind_, bytes);
     if (trace::kEnabled) {
-      trace::span(trace::thread_row(), "allocation", "slab from the driver", start, trace::now(), {{"bytes", bytes}});
+      trace::span(trace::thread_row(), "allocation", "slab from the driver", start, trace::now(),
+                  {{"bytes", bytes}});
     }
     return slab;
   }
@@ -40,7 +41,8 @@ memory::PoolSettings pool_settings(const backend::Description& description, cons
     settings.has_addresses = description.target.has_pointers;
   } else {
     settings.name = fmt::format("pinned memory of {}", id);
-    settings.total_bytes = static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
+    settings.total_bytes =
+        static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   }
   settings.max_slab_bytes = description.info.max_allocation_bytes;
   return settings;
@@ -77,9 +79,14 @@ const trace::Anchor& OpenDevice::anchor() {
   return anchor_;
 }
 
-DeviceState::DeviceState(backend::Driver& driver, std::size_t index, std::string its_id, backend::Context* context)
-    : description(driver.devices.at(index)), info(description.info), id(std::move(its_id)),
-      driver_(driver), index_(index), context_(context) {}
+DeviceState::DeviceState(backend::Driver& driver, std::size_t index, std::string its_id,
+                         backend::Context* context)
+    : description(driver.devices.at(index)),
+      info(description.info),
+      id(std::move(its_id)),
+      driver_(driver),
+      index_(index),
+      context_(context) {}
 
 OpenDevice& DeviceState::open() {
   process::require_drivers();
@@ -102,8 +109,8 @@ std::mutex& driver_mutex() {
 void require_device(const DeviceState* actual, const DeviceState* expected, const char* what) {
   if (actual == expected) return;
   throw InvalidArgument(fmt::format(
-      "{} belongs to {}, but the queue to {}{}; make both from the queue's device()", what, actual->id,
-      expected->id, actual->id == expected->id ? " in another context" : ""));
+      "{} belongs to {}, but the queue to {}{}; make both from the queue's device()", what,
+      actual->id, expected->id, actual->id == expected->id ? " in another context" : ""));
 }
 
 }  // namespace detail
@@ -112,6 +119,8 @@ const std::string& Device::id() const { return state_->id; }
 
 const DeviceInfo& Device::info() const { return state_->info; }
 
-Pool Device::pool(MemoryKind kind) const { return detail::Access::make<Pool>(&state_->open().pool(kind)); }
+Pool Device::pool(MemoryKind kind) const {
+  return detail::Access::make<Pool>(&state_->open().pool(kind));
+}
 
 }  // namespace stoker

@@ -19,9 +19,12 @@ namespace stoker::detail {
 
 /// What exists once a device has been put to use.
 struct OpenDevice {
-  OpenDevice(backend::Context& its_context, const backend::Description& description, const std::string& id);
+  OpenDevice(backend::Context& its_context, const backend::Description& description,
+             const std::string& id);
 
-  memory::Pool& pool(MemoryKind kind) { return kind == MemoryKind::device ? device_pool : pinned_pool; }
+  memory::Pool& pool(MemoryKind kind) {
+    return kind == MemoryKind::device ? device_pool : pinned_pool;
+  }
   /// A queue for Stoker's own short commands, which never waits behind the program's work.
   backend::Queue& service_queue();
   const trace::Anchor& anchor();
@@ -49,7 +52,8 @@ struct OpenDevice {
 class DeviceState {
  public:
   /// Without `context`, Stoker's own is opened on first use.
-  DeviceState(backend::Driver& driver, std::size_t index, std::string its_id, backend::Context* context);
+  DeviceState(backend::Driver& driver, std::size_t index, std::string its_id,
+              backend::Context* context);
 
   OpenDevice& open();
   /// Null before the first use.

@@ -16,7 +16,8 @@ using Shape = std::array<std::size_t, 3>;
 /// second and third dimensions, and several drivers count items in 32 bits, so every back end gets
 /// pieces within both limits. No size may be zero.
 template <class Submit>
-void for_each_piece(const Shape& items, const Shape& group, std::size_t dimensions, const Submit& submit) {
+void for_each_piece(const Shape& items, const Shape& group, std::size_t dimensions,
+                    const Submit& submit) {
   constexpr std::size_t kMaxItems = std::size_t{1} << 30U;
   constexpr std::size_t kMaxOuterGroups = 65535;
   language::HiddenLaunch hidden{};
@@ -36,7 +37,8 @@ void for_each_piece(const Shape& items, const Shape& group, std::size_t dimensio
         Shape groups{};
         for (std::size_t d = 0; d < 3; ++d) {
           groups[d] = std::min(step[d], hidden.groups[d] - first[d]);
-          hidden.piece_items[d] = static_cast<std::uint32_t>(std::min(groups[d] * group[d], items[d] - first[d] * group[d]));
+          hidden.piece_items[d] = static_cast<std::uint32_t>(
+              std::min(groups[d] * group[d], items[d] - first[d] * group[d]));
         }
         submit(hidden, groups);
       }

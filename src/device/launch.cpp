@@ -28,7 +28,8 @@ class BoundArguments {
     for (std::size_t index = 0; index < arguments.size(); ++index) {
       const ArgumentState& argument = Access::state(arguments[index]);
       if (argument.form == ArgumentState::Form::buffer) {
-        add_buffer(submission.use(argument.memory), argument.memory.bytes, signature.passing[index].is_constant);
+        add_buffer(submission.use(argument.memory), argument.memory.bytes,
+                   signature.passing[index].is_constant);
       } else if (argument.form == ArgumentState::Form::local) {
         add_local(index, argument.memory.bytes);
       } else {
@@ -38,14 +39,18 @@ class BoundArguments {
     if (!signature.as_written) add_bytes(hidden_.data(), hidden_.size() * sizeof(std::uint64_t));
   }
 
-  void set_piece(const language::HiddenLaunch& piece) { std::memcpy(hidden_.data(), &piece, sizeof piece); }
+  void set_piece(const language::HiddenLaunch& piece) {
+    std::memcpy(hidden_.data(), &piece, sizeof piece);
+  }
 
-  [[nodiscard]] backend::Launch launch(std::size_t dimensions, const Shape& groups, const Shape& group) const {
+  [[nodiscard]] backend::Launch launch(std::size_t dimensions, const Shape& groups,
+                                       const Shape& group) const {
     return {dimensions, groups, group, values_, shared_bytes_};
   }
 
  private:
-  static constexpr std::size_t kHiddenWords = sizeof(language::HiddenLaunch) / sizeof(std::uint64_t);
+  static constexpr std::size_t kHiddenWords =
+      sizeof(language::HiddenLaunch) / sizeof(std::uint64_t);
 
   void add_bytes(const void* data, std::size_t bytes) {
     values_.push_back({Value::Form::bytes, {const_cast<void*>(data), 0}, bytes});
@@ -71,9 +76,11 @@ class BoundArguments {
     auto& [slab, capacity] = queue_.constants[constants_used_++];
     if (capacity < bytes) {
       backend::Context& context = queue_.device.open().context;
-      const std::size_t wanted = std::min(std::bit_ceil(bytes), queue_.device.description.max_constant_bytes);
+      const std::size_t wanted =
+          std::min(std::bit_ceil(bytes), queue_.device.description.max_constant_bytes);
       const auto larger = context.allocate(MemoryKind::device, wanted);
-      if (!larger) throw OutOfMemory(fmt::format("{} has no room for a constant argument", queue_.device.id));
+      if (!larger)
+        throw OutOfMemory(fmt::format("{} has no room for a constant argument", queue_.device.id));
       if (capacity != 0) context.release(slab);
       slab = *larger;
       capacity = wanted;
@@ -88,7 +95,8 @@ class BoundArguments {
       return;
     }
     if (!signature_.as_written) {
-      shared_bytes_ = round_up(shared_bytes_, std::max<std::size_t>(signature_.passing[index].alignment, 16));
+      shared_bytes_ =
+          round_up(shared_bytes_, std::max<std::size_t>(signature_.passing[index].alignment, 16));
       add_bytes(&shared_offsets_.emplace_back(shared_bytes_), sizeof(std::uint64_t));
     }
     shared_bytes_ += bytes;
@@ -123,7 +131,8 @@ void launch(QueueState& queue, const Kernel& handle, const Range& range, const G
   if (fixed) {
     choice.group = *fixed;
   } else if (kernel.signature.as_written) {
-    choice.group = tune::dividing_group(items, kernel.kernel->limits.max_group_size, queue.device.info);
+    choice.group =
+        tune::dividing_group(items, kernel.kernel->limits.max_group_size, queue.device.info);
   } else {
     choice = kernel.tuner.choose(items, queue.queue->can_time);
   }
@@ -131,26 +140,31 @@ void launch(QueueState& queue, const Kernel& handle, const Range& range, const G
 
   const auto submit = [&](const Shape& groups, const Shape& piece_items) {
     const bool timed = choice.wants_timing || queue.traces_device();
-    auto event = queue.queue->launch(*kernel.kernel, bound.launch(range.dimensions(), groups, group), timed);
+    auto event =
+        queue.queue->launch(*kernel.kernel, bound.launch(range.dimensions(), groups, group), timed);
     if (std::exchange(choice.wants_timing, false)) kernel.tuner.observe(choice, piece_items, event);
     if (trace::kEnabled) {
-      queue.trace({"kernel", state.name, "items", piece_items[0] * piece_items[1] * piece_items[2], std::move(event)});
+      queue.trace({"kernel", state.name, "items", piece_items[0] * piece_items[1] * piece_items[2],
+                   std::move(event)});
     }
   };
   if (kernel.signature.as_written) {
     submit({items[0] / group[0], items[1] / group[1], items[2] / group[2]}, items);
     return;
   }
-  for_each_piece(items, group, range.dimensions(), [&](const language::HiddenLaunch& piece, const Shape& groups) {
-    bound.set_piece(piece);
-    submit(groups, {piece.piece_items[0], piece.piece_items[1], piece.piece_items[2]});
-  });
+  for_each_piece(
+      items, group, range.dimensions(),
+      [&](const language::HiddenLaunch& piece, const Shape& groups) {
+        bound.set_piece(piece);
+        submit(groups, {piece.piece_items[0], piece.piece_items[1], piece.piece_items[2]});
+      });
 }
 
 }  // namespace
 }  // namespace detail
 
-void Queue::launch_list(const Kernel& kernel, const Range& range, std::span<const Argument> arguments) const {
+void Queue::launch_list(const Kernel& kernel, const Range& range,
+                        std::span<const Argument> arguments) const {
   detail::launch(*state_, kernel, range, nullptr, arguments);
 }
 

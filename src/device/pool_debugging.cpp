@@ -35,10 +35,12 @@ Ledger& ledger() {
   return *ledger;
 }
 
-/// Reads and writes a block at once. In this mode a block has no work pending when it changes hands.
+/// Reads and writes a block at once. In this mode a block has no work pending when it changes
+/// hands.
 class BlockAccess {
  public:
-  BlockAccess(DeviceState& device, const memory::Block& block) : device_(device.open()), block_(block) {}
+  BlockAccess(DeviceState& device, const memory::Block& block)
+      : device_(device.open()), block_(block) {}
 
   void fill(std::size_t first, std::size_t bytes, char value) const {
     if (block_.span->slab.kind == MemoryKind::pinned) {
@@ -52,7 +54,8 @@ class BlockAccess {
   [[nodiscard]] std::string read(std::size_t first, std::size_t bytes) const {
     if (block_.span->slab.kind == MemoryKind::pinned) return {place(first).address(), bytes};
     std::string host(bytes, '\0');
-    device_.service_queue().copy(backend::Direction::to_host, place(first), {host.data(), 0}, bytes, false);
+    device_.service_queue().copy(backend::Direction::to_host, place(first), {host.data(), 0}, bytes,
+                                 false);
     device_.service_queue().finish();
     return host;
   }
@@ -70,7 +73,9 @@ class BlockAccess {
 
 const PoolDebugging kPoolDebugging = [] {
   const std::vector<std::string_view> modes = split(setting("STOKER_POOL"), ',');
-  const auto has = [&](std::string_view mode) { return std::count(modes.begin(), modes.end(), mode) != 0; };
+  const auto has = [&](std::string_view mode) {
+    return std::count(modes.begin(), modes.end(), mode) != 0;
+  };
   return PoolDebugging{has("check"), has("passthrough"), has("leaks")};
 }();
 
@@ -96,7 +101,8 @@ Memory allocate_guarded(DeviceState& device, memory::Arena& arena, memory::Reque
   throw_if_guards_were_damaged();
   const std::size_t bytes = request.bytes;
   const std::size_t guard = std::max(arena.pool.settings().granule, request.options.alignment);
-  if (bytes < memory::Heap::kMaxBytes && guard < memory::Heap::kMaxBytes) request.bytes += 2 * guard;
+  if (bytes < memory::Heap::kMaxBytes && guard < memory::Heap::kMaxBytes)
+    request.bytes += 2 * guard;
   memory::Block* block = arena.pool.allocate(arena, request);
   try {
     const BlockAccess access(device, *block);
@@ -129,8 +135,7 @@ void inspect_guarded(memory::Block& block) noexcept {
     owner.bytes = bytes;
     const std::string report = fmt::format(
         "something wrote {} of a buffer in {}:{}", before ? "before the start" : "past the end",
-        block.span->arena->pool.settings().name,
-        memory::describe({owner}, 1));
+        block.span->arena->pool.settings().name, memory::describe({owner}, 1));
     fmt::print(stderr, "stoker: {}\n", report);
     lock.lock();
     ledger().damage = report;

@@ -23,14 +23,16 @@ std::vector<std::string> names_of(const std::vector<language::Signature>& kernel
 
 std::string opencl_alternative(const DeviceInfo& gpu) {
   for (const DeviceState* device : load_backend(Backend::opencl).devices) {
-    if (same_hardware(device->info, gpu)) return fmt::format("The same GPU runs it as {}.", device->id);
+    if (same_hardware(device->info, gpu))
+      return fmt::format("The same GPU runs it as {}.", device->id);
   }
   return "Install this GPU's OpenCL driver, and select it as opencl:gpu.";
 }
 
 /// Whether a new request may share an earlier one's program.
 bool is_current(const compile::Job& job) {
-  return !job.done || (!job.error && job.built.dependencies && language::unchanged(*job.built.dependencies));
+  return !job.done ||
+         (!job.error && job.built.dependencies && language::unchanged(*job.built.dependencies));
 }
 
 /// A handle may die after the drivers have, and must then leave their objects alone.
@@ -38,8 +40,8 @@ void destroy(ProgramState* program) {
   if (process::drivers_usable()) delete program;
 }
 
-std::vector<Program> start_builds(DeviceState& device, std::vector<Source> sources, const BuildOptions& options,
-                                  bool caller_waits) {
+std::vector<Program> start_builds(DeviceState& device, std::vector<Source> sources,
+                                  const BuildOptions& options, bool caller_waits) {
   constexpr std::size_t kRecentPrograms = 256;
   OpenDevice& open = device.open();
   process::watch();
@@ -52,7 +54,8 @@ std::vector<Program> start_builds(DeviceState& device, std::vector<Source> sourc
     std::string key = open.compiler.key(source, options);
     std::shared_ptr<ProgramState> program = open.programs[key].lock();
     if (!program || !is_current(*program->job)) {
-      jobs.push_back(std::make_shared<compile::Job>(open.compiler, std::move(source), options, key));
+      jobs.push_back(
+          std::make_shared<compile::Job>(open.compiler, std::move(source), options, key));
       program.reset(new ProgramState(device, jobs.back()), destroy);
       open.programs[key] = program;
       open.recent_programs.push_back(program);
@@ -62,7 +65,8 @@ std::vector<Program> start_builds(DeviceState& device, std::vector<Source> sourc
   for (; open.recent_programs.size() > kRecentPrograms; open.recent_programs.pop_front()) {
     evicted.push_back(std::move(open.recent_programs.front()));
   }
-  if (!evicted.empty()) std::erase_if(open.programs, [](const auto& known) { return known.second.expired(); });
+  if (!evicted.empty())
+    std::erase_if(open.programs, [](const auto& known) { return known.second.expired(); });
   compile::Scheduler::instance().submit(jobs, caller_waits);
   return programs;
 }
@@ -79,7 +83,8 @@ const compile::Built& ProgramState::built() const {
 std::shared_ptr<KernelState> ProgramState::kernel(std::string_view name) {
   const std::lock_guard lock(mutex_);
   auto found = kernels_.find(name);
-  if (found == kernels_.end()) found = kernels_.try_emplace(std::string(name), *this, std::string(name)).first;
+  if (found == kernels_.end())
+    found = kernels_.try_emplace(std::string(name), *this, std::string(name)).first;
   return {shared_from_this(), &found->second};
 }
 
@@ -90,24 +95,29 @@ void KernelState::resolve_slowly() {
   const auto signature = std::find_if(built.kernels.begin(), built.kernels.end(),
                                       [&](const auto& kernel) { return kernel.name == name; });
   if (signature == built.kernels.end()) {
-    const std::string others = built.kernels.empty()
-                                   ? "it has no kernels"
-                                   : fmt::format("its kernels are: {}", fmt::join(names_of(built.kernels), ", "));
-    throw InvalidArgument(fmt::format("there is no kernel '{}' in {}; {}", name, program.job->source.name, others));
+    const std::string others =
+        built.kernels.empty()
+            ? "it has no kernels"
+            : fmt::format("its kernels are: {}", fmt::join(names_of(built.kernels), ", "));
+    throw InvalidArgument(
+        fmt::format("there is no kernel '{}' in {}; {}", name, program.job->source.name, others));
   }
   const DeviceState& device = program.device;
   if (!signature->refusal.empty()) {
-    throw BuildError(fmt::format("kernel {} cannot run on {}: {}. {}", name, device.id, signature->refusal,
+    throw BuildError(fmt::format("kernel {} cannot run on {}: {}. {}", name, device.id,
+                                 signature->refusal,
                                  signature->as_written ? "" : opencl_alternative(device.info)));
   }
   const std::string symbol = signature->as_written ? name : language::symbol(name, built.index);
-  resolved_ = std::make_unique<ResolvedKernel>(*signature, built.module->kernel(symbol), device.info);
+  resolved_ =
+      std::make_unique<ResolvedKernel>(*signature, built.module->kernel(symbol), device.info);
   ready_.store(true, std::memory_order_release);
 }
 
 std::string describe(const language::Signature& signature) {
   std::vector<std::string> declarations;
-  for (const Parameter& parameter : signature.parameters) declarations.push_back(parameter.declaration);
+  for (const Parameter& parameter : signature.parameters)
+    declarations.push_back(parameter.declaration);
   return fmt::format("{}({})", signature.name, fmt::join(declarations, ", "));
 }
 
@@ -118,8 +128,10 @@ Source Source::from_file(const std::filesystem::path& path) {
           path.extension() == ".cu" ? Language::cuda : Language::portable};
 }
 
-Kernel Device::kernel(std::string_view source, std::string_view name, const BuildOptions& options) const {
-  const Program program = detail::start_builds(*state_, {{std::string(source)}}, options, true).front();
+Kernel Device::kernel(std::string_view source, std::string_view name,
+                      const BuildOptions& options) const {
+  const Program program =
+      detail::start_builds(*state_, {{std::string(source)}}, options, true).front();
   program.wait();
   return program.kernel(name);
 }
@@ -128,7 +140,8 @@ Program Device::build(Source source, const BuildOptions& options) const {
   return detail::start_builds(*state_, {std::move(source)}, options, false).front();
 }
 
-std::vector<Program> Device::build_all(std::vector<Source> sources, const BuildOptions& options) const {
+std::vector<Program> Device::build_all(std::vector<Source> sources,
+                                       const BuildOptions& options) const {
   return detail::start_builds(*state_, std::move(sources), options, false);
 }
 
@@ -146,18 +159,24 @@ Kernel Program::kernel(std::string_view name) const {
   return detail::Access::make<Kernel>(std::move(kernel));
 }
 
-std::vector<std::string> Program::kernel_names() const { return detail::names_of(state_->built().kernels); }
+std::vector<std::string> Program::kernel_names() const {
+  return detail::names_of(state_->built().kernels);
+}
 
 bool Program::from_cache() const { return state_->built().from_cache; }
 
 const std::string& Kernel::name() const { return state_->name; }
 
-const std::vector<Parameter>& Kernel::parameters() const { return state_->resolve().signature.parameters; }
+const std::vector<Parameter>& Kernel::parameters() const {
+  return state_->resolve().signature.parameters;
+}
 
 std::string Kernel::signature() const { return detail::describe(state_->resolve().signature); }
 
 bool Kernel::depends_on_groups() const { return state_->resolve().signature.depends_on_groups; }
 
-std::size_t Kernel::max_group_size() const { return state_->resolve().kernel->limits.max_group_size; }
+std::size_t Kernel::max_group_size() const {
+  return state_->resolve().kernel->limits.max_group_size;
+}
 
 }  // namespace stoker

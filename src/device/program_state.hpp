@@ -14,9 +14,11 @@ namespace stoker::detail {
 
 /// A kernel that is ready to launch.
 struct ResolvedKernel {
-  ResolvedKernel(const language::Signature& its_signature, std::unique_ptr<backend::Kernel> its_kernel,
-                 const DeviceInfo& device)
-      : signature(its_signature), kernel(std::move(its_kernel)), tuner(device, kernel->limits.max_group_size) {}
+  ResolvedKernel(const language::Signature& its_signature,
+                 std::unique_ptr<backend::Kernel> its_kernel, const DeviceInfo& device)
+      : signature(its_signature),
+        kernel(std::move(its_kernel)),
+        tuner(device, kernel->limits.max_group_size) {}
 
   const language::Signature& signature;
   const std::unique_ptr<backend::Kernel> kernel;
@@ -25,7 +27,8 @@ struct ResolvedKernel {
 
 class KernelState {
  public:
-  KernelState(ProgramState& its_program, std::string its_name) : program(its_program), name(std::move(its_name)) {}
+  KernelState(ProgramState& its_program, std::string its_name)
+      : program(its_program), name(std::move(its_name)) {}
 
   /// Waits for the build the first time. Throws if it failed, or has no such kernel.
   ResolvedKernel& resolve() {
@@ -47,7 +50,8 @@ class KernelState {
 /// Owns its kernels; a handle to one of them keeps the whole program alive.
 class ProgramState : public std::enable_shared_from_this<ProgramState> {
  public:
-  ProgramState(DeviceState& its_device, compile::JobPointer its_job) : device(its_device), job(std::move(its_job)) {}
+  ProgramState(DeviceState& its_device, compile::JobPointer its_job)
+      : device(its_device), job(std::move(its_job)) {}
 
   /// Waits, and throws if the build failed.
   [[nodiscard]] const compile::Built& built() const;

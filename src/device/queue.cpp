@@ -27,20 +27,26 @@ void drain_at_exit(const std::shared_ptr<memory::Progress>& queue) {
     return all;
   }();
   const std::lock_guard lock(mutex);
-  std::erase_if(*queues, [](const auto& progress) { return progress.use_count() == 1 && progress->poll(progress->stamp()); });
+  std::erase_if(*queues, [](const auto& progress) {
+    return progress.use_count() == 1 && progress->poll(progress->stamp());
+  });
   queues->push_back(queue);
 }
 
 }  // namespace
 
-QueueState::QueueState(DeviceState& its_device, std::unique_ptr<backend::Queue> its_queue, bool is_timed)
-    : device(its_device), queue(std::move(its_queue)),
-      progress(std::make_shared<memory::Progress>(queue.get())), timed(is_timed) {
+QueueState::QueueState(DeviceState& its_device, std::unique_ptr<backend::Queue> its_queue,
+                       bool is_timed)
+    : device(its_device),
+      queue(std::move(its_queue)),
+      progress(std::make_shared<memory::Progress>(queue.get())),
+      timed(is_timed) {
   process::watch();
   OpenDevice& open = device.open();
   if (trace::kEnabled && queue->can_time) {
     static std::atomic<std::size_t> count{0};
-    track_ = trace::DeviceTrack::open(fmt::format("{} queue {}", device.id, ++count), open.anchor());
+    track_ =
+        trace::DeviceTrack::open(fmt::format("{} queue {}", device.id, ++count), open.anchor());
   }
   device_arena_ = &open.device_pool.open(progress);
   pinned_arena_ = &open.pinned_pool.open(progress);
@@ -64,11 +70,13 @@ void QueueState::trace(trace::Command command) const {
   if (track_) {
     track_->add(std::move(command));
   } else {
-    trace::span(trace::thread_row(), "untimed", command.name, trace::now(), trace::now(), {{command.unit, command.amount}});
+    trace::span(trace::thread_row(), "untimed", command.name, trace::now(), trace::now(),
+                {{command.unit, command.amount}});
   }
 }
 
-void QueueState::copy(backend::Direction direction, backend::Place from, backend::Place to, std::size_t bytes) const {
+void QueueState::copy(backend::Direction direction, backend::Place from, backend::Place to,
+                      std::size_t bytes) const {
   auto event = queue->copy(direction, from, to, bytes, traces_device());
   progress->submitted();
   if (!trace::kEnabled) return;
@@ -96,8 +104,8 @@ namespace {
 
 void require_backend_of(const DeviceState& device, Backend backend, const char* what) {
   if (device.info.backend == backend) return;
-  throw InvalidArgument(fmt::format("{} is on {}, so it has no {} handle; select a {}: device", what, device.id,
-                                    to_string(backend), to_string(backend)));
+  throw InvalidArgument(fmt::format("{} is on {}, so it has no {} handle; select a {}: device",
+                                    what, device.id, to_string(backend), to_string(backend)));
 }
 
 }  // namespace
@@ -121,7 +129,8 @@ void require_backend(const Memory& memory, Backend backend) {
   if (memory.device != nullptr) require_backend_of(*memory.device, backend, "the buffer");
 }
 
-Memory native_memory(const Queue& queue, Backend backend, void* base, std::size_t count, std::size_t element_bytes) {
+Memory native_memory(const Queue& queue, Backend backend, void* base, std::size_t count,
+                     std::size_t element_bytes) {
   DeviceState& device = Access::state(queue)->device;
   require_backend_of(device, backend, "the queue");
   if (count > SIZE_MAX / element_bytes || (base == nullptr && count != 0)) {
@@ -135,7 +144,8 @@ Memory native_memory(const Queue& queue, Backend backend, void* base, std::size_
 Queue::Queue(const Device& device, const QueueOptions& options) {
   detail::DeviceState& state = *detail::Access::state(device);
   // The tuner and the timeline read device times whether or not the program does.
-  state_ = std::make_shared<detail::QueueState>(state, state.open().context.create_queue(true), options.timed);
+  state_ = std::make_shared<detail::QueueState>(state, state.open().context.create_queue(true),
+                                                options.timed);
 }
 
 Device Queue::device() const { return state_->device.handle(); }
@@ -146,7 +156,8 @@ void Queue::native(std::string_view name, const std::function<void()>& submit) c
   auto before = timed ? state_->queue->record(true) : nullptr;
   submit();
   if (!trace::kEnabled) return;
-  state_->trace({"kernel", std::string(name), "native", 1, timed ? state_->queue->record(true) : nullptr, std::move(before)});
+  state_->trace({"kernel", std::string(name), "native", 1,
+                 timed ? state_->queue->record(true) : nullptr, std::move(before)});
 }
 
 Event Queue::record() const {

@@ -36,7 +36,8 @@ class QueueState {
   void trace(trace::Command command) const;
 
   /// Submits a copy. It does not note the uses of any block.
-  void copy(backend::Direction direction, backend::Place from, backend::Place to, std::size_t bytes) const;
+  void copy(backend::Direction direction, backend::Place from, backend::Place to,
+            std::size_t bytes) const;
 
   DeviceState& device;
   std::unique_ptr<backend::Queue> queue;

@@ -21,7 +21,8 @@ const fs::path kPluginFolder = [] {
   Dl_info library{};
   ::dladdr(reinterpret_cast<void*>(&load_backend), &library);
   std::error_code error;
-  return fs::weakly_canonical(fs::absolute(library.dli_fname, error), error).parent_path() / "stoker";
+  return fs::weakly_canonical(fs::absolute(library.dli_fname, error), error).parent_path() /
+         "stoker";
 }();
 
 struct Advice {
@@ -36,10 +37,12 @@ Advice advice_for(Backend backend) {
   }
   if (backend == Backend::opencl) {
     return {"install ocl-icd-opencl-dev, and build Stoker again",
-            "install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU, and check OCL_ICD_VENDORS"};
+            "install your GPU's OpenCL driver, or pocl-opencl-icd for the CPU, and check "
+            "OCL_ICD_VENDORS"};
   }
-  return {"install DPC++ (scripts/test does, with micromamba or conda), and build Stoker again",
-          "enable DPC++ before the program starts: eval \"$(scripts/env)\", or oneAPI's setvars.sh"};
+  return {
+      "install DPC++ (scripts/test does, with micromamba or conda), and build Stoker again",
+      "enable DPC++ before the program starts: eval \"$(scripts/env)\", or oneAPI's setvars.sh"};
 }
 
 int rank(const DeviceInfo& info) {
@@ -51,13 +54,16 @@ void list_devices(LoadedBackend& loaded) {
   const auto& found = loaded.driver->devices;
   std::vector<std::size_t> order(found.size());
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(),
-                   [&](std::size_t a, std::size_t b) { return rank(found[a].info) < rank(found[b].info); });
+  std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
+    return rank(found[a].info) < rank(found[b].info);
+  });
   std::map<DeviceKind, std::size_t> counts;
   for (const std::size_t index : order) {
     const DeviceInfo& info = found[index].info;
-    const std::string kind = info.backend == Backend::cuda ? "" : fmt::format("{}:", to_string(info.kind));
-    const std::string id = fmt::format("{}:{}{}", to_string(info.backend), kind, counts[info.kind]++);
+    const std::string kind =
+        info.backend == Backend::cuda ? "" : fmt::format("{}:", to_string(info.kind));
+    const std::string id =
+        fmt::format("{}:{}{}", to_string(info.backend), kind, counts[info.kind]++);
     loaded.devices.push_back(new DeviceState(*loaded.driver, index, id, nullptr));
   }
 }
@@ -67,7 +73,8 @@ LoadedBackend load(Backend backend) {
   LoadedBackend loaded;
   const fs::path plugin = kPluginFolder / fmt::format("{}.so", to_string(backend));
   if (!fs::exists(plugin)) {
-    loaded.missing = {backend, fmt::format("its plug-in {} was not built", plugin.string()), advice.to_build};
+    loaded.missing = {backend, fmt::format("its plug-in {} was not built", plugin.string()),
+                      advice.to_build};
     return loaded;
   }
   try {
@@ -92,7 +99,8 @@ const LoadedBackend& load_backend(Backend backend) {
   static auto* const backends = new std::map<Backend, LoadedBackend>;
   const std::lock_guard lock(mutex);
   const auto found = backends->find(backend);
-  return found != backends->end() ? found->second : backends->emplace(backend, load(backend)).first->second;
+  return found != backends->end() ? found->second
+                                  : backends->emplace(backend, load(backend)).first->second;
 }
 
 AdoptedQueue adopt_queue(Backend backend, void* native) {
@@ -103,13 +111,15 @@ AdoptedQueue adopt_queue(Backend backend, void* native) {
   }
   const std::lock_guard lock(driver_mutex());
   backend::Adopted adopted = loaded.driver->adopt(native);
-  DeviceState* own = *std::find_if(loaded.devices.begin(), loaded.devices.end(), [&](DeviceState* device) {
-    return &device->description == &loaded.driver->devices[adopted.device];
-  });
+  DeviceState* own =
+      *std::find_if(loaded.devices.begin(), loaded.devices.end(), [&](DeviceState* device) {
+        return &device->description == &loaded.driver->devices[adopted.device];
+      });
   if (adopted.is_own_context) return {own, std::move(adopted.queue)};
   static auto* const foreign = new std::map<backend::Context*, DeviceState*>;
   DeviceState*& device = (*foreign)[adopted.context];
-  if (device == nullptr) device = new DeviceState(*loaded.driver, adopted.device, own->id, adopted.context);
+  if (device == nullptr)
+    device = new DeviceState(*loaded.driver, adopted.device, own->id, adopted.context);
   return {device, std::move(adopted.queue)};
 }
 

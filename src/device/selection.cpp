@@ -26,11 +26,15 @@ void merge(std::vector<Routes>& devices, Backend backend) {
     same->push_back(state->handle());
   }
   const auto rest = std::stable_partition(devices.begin(), devices.end(), is_discrete_gpu);
-  std::stable_partition(rest, devices.end(), [](const Routes& routes) { return routes[0].info().kind != DeviceKind::cpu; });
+  std::stable_partition(rest, devices.end(), [](const Routes& routes) {
+    return routes[0].info().kind != DeviceKind::cpu;
+  });
 }
 
 std::optional<Device> find(const detail::DeviceName& name) {
-  const auto of_kind = [&](const DeviceInfo& info) { return !name.kind || info.kind == *name.kind; };
+  const auto of_kind = [&](const DeviceInfo& info) {
+    return !name.kind || info.kind == *name.kind;
+  };
   if (name.backend) {
     std::size_t skip = name.index;
     for (detail::DeviceState* state : detail::load_backend(*name.backend).devices) {
@@ -46,8 +50,10 @@ std::optional<Device> find(const detail::DeviceName& name) {
     std::erase_if(devices, [&](const Routes& routes) { return !of_kind(routes[0].info()); });
     if (name.index >= devices.size()) continue;
     const Routes& found = devices[name.index];
-    const bool sycl_may_add_a_gpu = name.kind != DeviceKind::cpu && std::filesystem::exists("/dev/dri");
-    if (is_discrete_gpu(found) || backend == Backend::sycl || (backend == Backend::opencl && !sycl_may_add_a_gpu)) {
+    const bool sycl_may_add_a_gpu =
+        name.kind != DeviceKind::cpu && std::filesystem::exists("/dev/dri");
+    if (is_discrete_gpu(found) || backend == Backend::sycl ||
+        (backend == Backend::opencl && !sycl_may_add_a_gpu)) {
       return found[0];
     }
   }
@@ -58,10 +64,12 @@ std::string what_there_is() {
   const Survey found = survey();
   std::string text = found.devices.empty() ? "There are no devices." : "The devices are:";
   for (const Routes& routes : found.devices) {
-    for (const Device& device : routes) text += fmt::format("\n  {:<14} {}", device.id(), device.info().name);
+    for (const Device& device : routes)
+      text += fmt::format("\n  {:<14} {}", device.id(), device.info().name);
   }
   for (const MissingBackend& missing : found.missing) {
-    text += fmt::format("\nNo {}: {}; {}.", to_string(missing.backend), missing.reason, missing.remedy);
+    text +=
+        fmt::format("\nNo {}: {}; {}.", to_string(missing.backend), missing.reason, missing.remedy);
   }
   return text;
 }
@@ -69,11 +77,13 @@ std::string what_there_is() {
 Device select_named(std::string_view text, std::string_view origin) {
   const auto name = detail::parse_device_name(text);
   if (!name) {
-    throw InvalidArgument(fmt::format(
-        "'{}'{} is not a device name, such as auto, cpu, gpu:1, cuda or opencl:cpu. {}", text, origin, what_there_is()));
+    throw InvalidArgument(
+        fmt::format("'{}'{} is not a device name, such as auto, cpu, gpu:1, cuda or opencl:cpu. {}",
+                    text, origin, what_there_is()));
   }
   if (const auto device = find(*name)) return *device;
-  throw InvalidArgument(fmt::format("there is no device '{}'{}. {}", text, origin, what_there_is()));
+  throw InvalidArgument(
+      fmt::format("there is no device '{}'{}. {}", text, origin, what_there_is()));
 }
 
 }  // namespace
@@ -89,7 +99,8 @@ Survey survey() {
   Survey found;
   for (const Backend backend : detail::kBackends) {
     merge(found.devices, backend);
-    if (const auto& missing = detail::load_backend(backend).missing) found.missing.push_back(*missing);
+    if (const auto& missing = detail::load_backend(backend).missing)
+      found.missing.push_back(*missing);
   }
   return found;
 }

@@ -27,7 +27,9 @@ constexpr std::size_t kMaxThreads = 8;
 constexpr AllocationOptions kStaging{.tag = "stoker staging"};
 
 void require_same_size(std::size_t from, std::size_t to) {
-  if (from != to) throw InvalidArgument(fmt::format("cannot copy {} bytes over {}; slice the larger side", from, to));
+  if (from != to)
+    throw InvalidArgument(
+        fmt::format("cannot copy {} bytes over {}; slice the larger side", from, to));
 }
 
 /// Empty if the pinned pool is full. The driver can then still copy ordinary memory, more slowly.
@@ -50,14 +52,17 @@ struct Relay {
   std::array<backend::EventPointer, 2> moved{};
 
   [[nodiscard]] char* chunk(std::size_t at) const { return staging + at % (2 * kChunkBytes); }
-  [[nodiscard]] std::size_t length(std::size_t at) const { return std::min(kChunkBytes, bytes - at); }
+  [[nodiscard]] std::size_t length(std::size_t at) const {
+    return std::min(kChunkBytes, bytes - at);
+  }
   backend::EventPointer& event(std::size_t at) { return moved.at(at / kChunkBytes % 2); }
 
   void upload() {
     for (std::size_t at = 0; at < bytes; at += kChunkBytes) {
       if (event(at)) event(at)->wait();
       std::memcpy(chunk(at), host + at, length(at));
-      queue.copy(Direction::to_device, {chunk(at), 0}, {device.base, device.offset + at}, length(at));
+      queue.copy(Direction::to_device, {chunk(at), 0}, {device.base, device.offset + at},
+                 length(at));
       event(at) = queue.queue->record(false);
     }
   }
@@ -79,7 +84,8 @@ struct Relay {
 
 /// One core copies memory far more slowly than the bus does, so several feed it. Returns false if
 /// that would not pay.
-bool relay(const Queue& queue, Place device, char* host, std::size_t bytes, void (Relay::*direction)()) {
+bool relay(const Queue& queue, Place device, char* host, std::size_t bytes,
+           void (Relay::*direction)()) {
   detail::QueueState& state = *Access::state(queue);
   static const std::size_t cores = usable_cores();
   const std::size_t threads = std::min({bytes / kBytesPerThread, cores, kMaxThreads});
@@ -90,8 +96,11 @@ bool relay(const Queue& queue, Place device, char* host, std::size_t bytes, void
   const std::size_t share = round_up(divide_up(bytes, threads), kChunkBytes);
   std::vector<std::future<void>> parts;
   for (std::size_t first = 0; first < bytes; first += share) {
-    Relay part{state, staging.data() + parts.size() * 2 * kChunkBytes, {device.base, device.offset + first},
-               host + first, std::min(share, bytes - first)};
+    Relay part{state,
+               staging.data() + parts.size() * 2 * kChunkBytes,
+               {device.base, device.offset + first},
+               host + first,
+               std::min(share, bytes - first)};
     parts.push_back(std::async(std::launch::async, direction, std::move(part)));
   }
   for (auto& part : parts) part.get();
@@ -109,7 +118,8 @@ void limit_staged_bytes(detail::QueueState& state, std::size_t bytes) {
 /// The shortest pattern, of those that drivers take, that repeats to `pattern`; else all of it.
 std::string_view shortest_period(std::string_view pattern) {
   for (const std::size_t period : {1U, 2U, 4U}) {
-    if (pattern.size() % period == 0 && pattern.substr(period) == pattern.substr(0, pattern.size() - period)) {
+    if (pattern.size() % period == 0 &&
+        pattern.substr(period) == pattern.substr(0, pattern.size() - period)) {
       return pattern.substr(0, period);
     }
   }
@@ -124,7 +134,8 @@ void Queue::write(const void* from, std::size_t bytes, const detail::Memory& to)
   detail::Submission submission(*state_);
   const Place device = submission.use(to);
   char* host = const_cast<char*>(static_cast<const char*>(from));
-  if (const auto staging = bytes <= kSmallBytes ? try_staging(*this, bytes) : HostBuffer<char>(); !staging.empty()) {
+  if (const auto staging = bytes <= kSmallBytes ? try_staging(*this, bytes) : HostBuffer<char>();
+      !staging.empty()) {
     std::memcpy(staging.data(), host, bytes);
     state_->copy(Direction::to_device, {staging.data(), 0}, device, bytes);
     limit_staged_bytes(*state_, bytes);
@@ -150,10 +161,12 @@ void Queue::transfer(const detail::Memory& from, MemoryKind from_kind, const det
                      MemoryKind to_kind) const {
   require_same_size(from.bytes, to.bytes);
   if (from.bytes == 0) return;
-  if (from.base == to.base && from.offset < to.offset + to.bytes && to.offset < from.offset + from.bytes) {
+  if (from.base == to.base && from.offset < to.offset + to.bytes &&
+      to.offset < from.offset + from.bytes) {
     throw InvalidArgument("cannot copy between views that overlap; copy through a third buffer");
   }
-  Direction direction = from_kind == MemoryKind::pinned ? Direction::to_device : Direction::on_device;
+  Direction direction =
+      from_kind == MemoryKind::pinned ? Direction::to_device : Direction::on_device;
   if (to_kind == MemoryKind::pinned) direction = Direction::to_host;
   detail::Submission submission(*state_);
   state_->copy(direction, submission.use(from), submission.use(to), from.bytes);
@@ -163,9 +176,11 @@ void Queue::repeat(const void* pattern, std::size_t pattern_bytes, const detail:
   if (to.bytes == 0) return;
   detail::Submission submission(*state_);
   const Place start = submission.use(to);
-  const std::string_view period = shortest_period({static_cast<const char*>(pattern), pattern_bytes});
+  const std::string_view period =
+      shortest_period({static_cast<const char*>(pattern), pattern_bytes});
   const bool has_pointers = state_->device.description.target.has_pointers;
-  const std::size_t address = start.offset + (has_pointers ? reinterpret_cast<std::uintptr_t>(start.base) : 0);
+  const std::size_t address =
+      start.offset + (has_pointers ? reinterpret_cast<std::uintptr_t>(start.base) : 0);
   if (period.size() <= 4 && period.size() != 3 && address % period.size() == 0) {
     auto event = state_->queue->fill(start, to.bytes, period, state_->traces_device());
     if (trace::kEnabled) state_->trace({"copy", "fill", "bytes", to.bytes, std::move(event)});
@@ -177,7 +192,8 @@ void Queue::repeat(const void* pattern, std::size_t pattern_bytes, const detail:
   run.resize(std::min(run.size(), to.bytes));
   write(run.data(), run.size(), detail::slice(to, 0, run.size(), 1));
   for (std::size_t done = run.size(); done < to.bytes; done *= 2) {
-    state_->copy(Direction::on_device, start, {start.base, start.offset + done}, std::min(done, to.bytes - done));
+    state_->copy(Direction::on_device, start, {start.base, start.offset + done},
+                 std::min(done, to.bytes - done));
   }
 }
 

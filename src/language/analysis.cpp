@@ -38,7 +38,8 @@ void read_required_group(Signature& signature, const Syntax& syntax, Extent head
     if (syntax[at] != "reqd_work_group_size") continue;
     const std::vector<Extent> sizes = syntax.split(syntax.inside(at + 1));
     for (std::size_t dimension = 0; dimension < 3; ++dimension) {
-      const auto size = sizes.size() == 3 ? evaluate(syntax.tokens(sizes[dimension])) : std::nullopt;
+      const auto size =
+          sizes.size() == 3 ? evaluate(syntax.tokens(sizes[dimension])) : std::nullopt;
       if (size.value_or(0) <= 0) {
         fail(syntax[at].where, "reqd_work_group_size needs three positive numbers");
       }
@@ -55,8 +56,10 @@ bool reveals_groups(std::string_view identifier) {
   return one_of(identifier, {"barrier", "local", "__local", "get_group_id", "get_num_groups",
                              "get_num_sub_groups", "get_enqueued_local_size", "get_local_id",
                              "get_local_size", "get_local_linear_id", "asm", "__asm", "__asm__"}) ||
-         starts("async_work_group_") || starts("work_group_reduce_") || starts("work_group_scan_") ||
-         one_of(identifier, {"work_group_barrier", "work_group_broadcast", "work_group_all", "work_group_any"}) ||
+         starts("async_work_group_") || starts("work_group_reduce_") ||
+         starts("work_group_scan_") ||
+         one_of(identifier, {"work_group_barrier", "work_group_broadcast", "work_group_all",
+                             "work_group_any"}) ||
          starts("get_sub_group_") || starts("intel_sub_group_") || uses_sub_groups(identifier);
 }
 
@@ -67,7 +70,9 @@ std::vector<Signature> portable_signatures(const Syntax& syntax) {
     // The built-in atomics have overloads for local memory and use assembly, yet see no group.
     if (function.name.starts_with("stoker_atomic_")) return false;
     const auto tokens = syntax.tokens(function.body);
-    const auto standard_sub_group = [](const std::string& name) { return name.starts_with("sub_group_"); };
+    const auto standard_sub_group = [](const std::string& name) {
+      return name.starts_with("sub_group_");
+    };
     return std::any_of(function.calls.begin(), function.calls.end(), standard_sub_group) ||
            std::any_of(tokens.begin(), tokens.end(), [&](const Token& token) {
              return token.is_identifier() &&
@@ -113,8 +118,9 @@ std::vector<Signature> cuda_signatures(const Syntax& syntax) {
     signature.as_written = signature.depends_on_groups = true;
     for (std::size_t back = at; back-- > 0 && !syntax.is(back, {";", "{", "}"});) {
       if (syntax[back] != "template") continue;
-      signature.refusal = fmt::format("{}: it is a template; call it from a plain __global__ function",
-                                      syntax[at].where.text());
+      signature.refusal =
+          fmt::format("{}: it is a template; call it from a plain __global__ function",
+                      syntax[at].where.text());
     }
     for (const Extent parameter : parameters_of(syntax, function)) {
       Type type = builtin_types.of(syntax, parameter);

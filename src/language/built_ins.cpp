@@ -38,11 +38,11 @@ LibraryPart index_part(std::string_view text) {
 }
 
 std::string cuda_library(const std::set<std::string>& identifiers) {
-  static const auto* const parts = new std::array{
-      index_part(embedded::common_cuh),  index_part(embedded::math_cuh),
-      index_part(embedded::integer_cuh), index_part(embedded::relational_cuh),
-      index_part(embedded::convert_cuh), index_part(embedded::memory_cuh),
-      index_part(embedded::atomic_cuh)};
+  static const auto* const parts =
+      new std::array{index_part(embedded::common_cuh),  index_part(embedded::math_cuh),
+                     index_part(embedded::integer_cuh), index_part(embedded::relational_cuh),
+                     index_part(embedded::convert_cuh), index_part(embedded::memory_cuh),
+                     index_part(embedded::atomic_cuh)};
   std::string used;
   for (const LibraryPart& part : *parts) {
     if (std::any_of(identifiers.begin(), identifiers.end(),
@@ -88,8 +88,8 @@ Tokens built_in_header(const Tokens& source, const Target& target, Math math) {
     const auto next = used.lower_bound(std::string(prefix));
     return next != used.end() && next->starts_with(prefix);
   };
-  const bool uses_tiles = uses("stoker_tile_") || uses("stoker_left_") || uses("stoker_right_") ||
-                          uses("stoker_sums_");
+  const bool uses_tiles =
+      uses("stoker_tile_") || uses("stoker_left_") || uses("stoker_right_") || uses("stoker_sums_");
   Tokens tokens;
   const auto add = [&](std::string_view text, const std::string& name) {
     for (Token& token : preprocessor.run(text, name)) tokens.push_back(std::move(token));
@@ -112,7 +112,8 @@ Tokens built_in_header(const Tokens& source, const Target& target, Math math) {
 std::string prologue(const std::set<std::string>& identifiers, const Target& target, Math math) {
   if (target.is_cuda) return "namespace stoker {\n" + cuda_library(identifiers);
   return fmt::format("{}{}{}", math == Math::strict ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
-                     embedded::launch_cl, identifiers.contains("__stoker_dot_pairs") ? embedded::dot_pairs_cl : "");
+                     embedded::launch_cl,
+                     identifiers.contains("__stoker_dot_pairs") ? embedded::dot_pairs_cl : "");
 }
 
 std::string epilogue(const Target& target) { return target.is_cuda ? "}\n" : ""; }

@@ -57,8 +57,10 @@ Value combine(std::string_view operation, Value left, Value right) {
   const bool defined = left.defined && right.defined;
   const bool is_unsigned = left.is_unsigned || right.is_unsigned;
   const auto number = [&](std::uint64_t bits) { return Value{bits, is_unsigned, defined}; };
-  if (operation == "&&") return left.bits == 0 ? truth(false, left.defined) : truth(right.bits != 0, defined);
-  if (operation == "||") return left.bits != 0 ? truth(true, left.defined) : truth(right.bits != 0, defined);
+  if (operation == "&&")
+    return left.bits == 0 ? truth(false, left.defined) : truth(right.bits != 0, defined);
+  if (operation == "||")
+    return left.bits != 0 ? truth(true, left.defined) : truth(right.bits != 0, defined);
   if (operation == "+") return number(left.bits + right.bits);
   if (operation == "-") return number(left.bits - right.bits);
   if (operation == "*") return number(left.bits * right.bits);
@@ -72,7 +74,8 @@ Value combine(std::string_view operation, Value left, Value right) {
     const auto extended = static_cast<std::uint64_t>(left.as_signed() >> shift);
     return {left.is_unsigned ? left.bits >> shift : extended, left.is_unsigned, defined};
   }
-  const auto order = is_unsigned ? left.bits <=> right.bits : left.as_signed() <=> right.as_signed();
+  const auto order =
+      is_unsigned ? left.bits <=> right.bits : left.as_signed() <=> right.as_signed();
   if (std::is_eq(order)) return truth(one_of(operation, {"==", "<=", ">="}), defined);
   return truth(operation == "!=" || operation[0] == (std::is_lt(order) ? '<' : '>'), defined);
 }
@@ -97,8 +100,9 @@ class Parser {
 
   [[nodiscard]] int next_precedence() const {
     static const auto* const levels = new std::map<std::string_view, int>{
-        {"||", 1}, {"&&", 2}, {"|", 3},  {"^", 4},  {"&", 5}, {"==", 6}, {"!=", 6}, {"<", 7},  {">", 7},
-        {"<=", 7}, {">=", 7}, {"<<", 8}, {">>", 8}, {"+", 9}, {"-", 9},  {"*", 10}, {"/", 10}, {"%", 10}};
+        {"||", 1}, {"&&", 2}, {"|", 3}, {"^", 4},  {"&", 5},  {"==", 6},
+        {"!=", 6}, {"<", 7},  {">", 7}, {"<=", 7}, {">=", 7}, {"<<", 8},
+        {">>", 8}, {"+", 9},  {"-", 9}, {"*", 10}, {"/", 10}, {"%", 10}};
     const auto level = rest_.empty() ? levels->end() : levels->find(rest_.front().text);
     return level == levels->end() ? 0 : level->second;
   }

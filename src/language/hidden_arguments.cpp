@@ -12,8 +12,8 @@ namespace stoker::language {
 namespace {
 
 bool asks_position(std::string_view name) {
-  return one_of(name, {"get_global_id", "get_global_size", "get_group_id", "get_num_groups",
-                       "get_work_dim"});
+  return one_of(
+      name, {"get_global_id", "get_global_size", "get_group_id", "get_num_groups", "get_work_dim"});
 }
 
 void append_parameter(Syntax& syntax, const Function& function, const std::string& parameter) {
@@ -43,8 +43,9 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
       prologue += fmt::format("{0} = __local_memory({0});", parameter.name);
     } else if (parameter.kind == ParameterKind::buffer && !target.has_pointers &&
                !signature.passing[index].is_constant) {
-      prologue += fmt::format("{0} = (global void*)((global char*){0} + __stoker_hidden.offsets[{1}]);",
-                              parameter.name, offsets++);
+      prologue +=
+          fmt::format("{0} = (global void*)((global char*){0} + __stoker_hidden.offsets[{1}]);",
+                      parameter.name, offsets++);
     } else {
       continue;
     }
@@ -55,8 +56,10 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
     append_parameter(syntax, kernel, "const __stoker_launch __stoker_at");
   } else {
     const std::string type = "__stoker_hidden_" + kernel.name;
-    syntax.insert_before(kernel.whole.first,
-        fmt::format("typedef struct {{ __stoker_launch at; ulong offsets[{}]; }} {};", offsets, type));
+    syntax.insert_before(
+        kernel.whole.first,
+        fmt::format("typedef struct {{ __stoker_launch at; ulong offsets[{}]; }} {};", offsets,
+                    type));
     append_parameter(syntax, kernel, fmt::format("const {} __stoker_hidden", type));
     prologue += "const __stoker_launch __stoker_at = __stoker_hidden.at;";
   }
@@ -64,7 +67,8 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
   syntax.insert_after(kernel.body.first - 1, prologue);
   syntax.replace(kernel.name_at, placeholder(kernel.name));
   if (signature.uses_sub_groups && target.sub_group_size > 1 && target.ptx_architecture == 0) {
-    syntax.insert_before(kernel.whole.first,
+    syntax.insert_before(
+        kernel.whole.first,
         fmt::format("__attribute__((intel_reqd_sub_group_size({})))", target.sub_group_size));
   }
 }

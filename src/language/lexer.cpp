@@ -64,9 +64,10 @@ std::size_t literal_length(std::string_view text) {
 }
 
 std::size_t punctuation_length(std::string_view text) {
-  static constexpr std::array kLongestFirst{
-      "<<="sv, ">>="sv, "..."sv, "->"sv, "++"sv, "--"sv, "<<"sv, ">>"sv, "<="sv, ">="sv, "=="sv, "!="sv,
-      "&&"sv,  "||"sv,  "+="sv,  "-="sv, "*="sv, "/="sv, "%="sv, "&="sv, "|="sv, "^="sv, "##"sv};
+  static constexpr std::array kLongestFirst{"<<="sv, ">>="sv, "..."sv, "->"sv, "++"sv, "--"sv,
+                                            "<<"sv,  ">>"sv,  "<="sv,  ">="sv, "=="sv, "!="sv,
+                                            "&&"sv,  "||"sv,  "+="sv,  "-="sv, "*="sv, "/="sv,
+                                            "%="sv,  "&="sv,  "|="sv,  "^="sv, "##"sv};
   for (const std::string_view spelling : kLongestFirst) {
     if (text[0] == spelling[0] && text.starts_with(spelling)) return spelling.size();
   }
@@ -111,7 +112,8 @@ Tokens lex(std::string_view text, Location start) {
       next.starts_line |= rest[0] == '\n';
     }
     if (blank != 0) {
-      next.where.line += static_cast<std::uint32_t>(std::count(rest.begin(), rest.begin() + blank, '\n'));
+      next.where.line +=
+          static_cast<std::uint32_t>(std::count(rest.begin(), rest.begin() + blank, '\n'));
       next.follows_space = true;
       at += blank;
       continue;

@@ -13,7 +13,9 @@ constexpr int kMaxArgumentDepth = 200;
 constexpr std::size_t kMaxTokens = 8'000'000;
 
 Token make_token(TokenKind kind, std::string text, const Token& in_place_of) {
-  return {.text = std::move(text), .where = in_place_of.where, .kind = kind,
+  return {.text = std::move(text),
+          .where = in_place_of.where,
+          .kind = kind,
           .follows_space = in_place_of.follows_space};
 }
 
@@ -127,7 +129,8 @@ std::vector<Tokens> Macros::read_arguments(const Macro& macro, const Token& name
   input.take();
   std::vector<Tokens> arguments(1);
   for (int open = 1;;) {
-    if (input.peek() == nullptr) fail(name.where, fmt::format("the call of {} never ends", name.text));
+    if (input.peek() == nullptr)
+      fail(name.where, fmt::format("the call of {} never ends", name.text));
     Token token = input.take();
     spend(1, name.where);
     if (token == "(") ++open;

@@ -55,8 +55,8 @@ Merging plan_merging(const Syntax& syntax) {
     if (function.is_kernel) continue;
     merging.own_names.insert(function.name);
     // An overload may share its name with a built-in, whose calls must keep that name.
-    alone |= syntax.mentions(function.head(), {"overloadable"}) &&
-             !function.name.starts_with("stoker_");
+    alone |=
+        syntax.mentions(function.head(), {"overloadable"}) && !function.name.starts_with("stoker_");
   }
   // Enabling an extension twice changes nothing. Any other pragma would reach the next source.
   const Names pragmas(outline.pragmas.begin(), outline.pragmas.end());

@@ -20,7 +20,9 @@ struct Function {
   std::set<std::string> calls;
 
   /// Its specifiers, name, parameters and attributes.
-  [[nodiscard]] Extent head() const { return {whole.first, has_body ? body.first - 1 : whole.last}; }
+  [[nodiscard]] Extent head() const {
+    return {whole.first, has_body ? body.first - 1 : whole.last};
+  }
 };
 
 using Names = std::set<std::string>;

@@ -79,7 +79,9 @@ void Preprocessor::read(std::string_view text, const std::string& name, int dept
   Tokens tokens = lex(text, start);
   macros_.spend(100 + std::max(tokens.size(), text.size() / 16), start);
   File file{.path = name, .depth = depth, .presumed_name = start.file};
-  const auto starts_directive = [](const Token& token) { return token.starts_line && token == "#"; };
+  const auto starts_directive = [](const Token& token) {
+    return token.starts_line && token == "#";
+  };
   for (auto first = tokens.begin(); first != tokens.end();) {
     const bool is_directive = starts_directive(*first);
     const auto last = std::find_if(first + 1, tokens.end(), [&](const Token& token) {

@@ -21,7 +21,8 @@ Syntax::Syntax(Tokens tokens) : tokens_(std::move(tokens)), partners_(tokens_.si
     if (kOpeners.find(token.text[0]) != std::string_view::npos) {
       open.push_back(at);
       if (open.size() > kMaxDepth) exceed(token.where, "brackets nest more than 256 deep");
-    } else if (const std::size_t kind = kClosers.find(token.text[0]); kind != std::string_view::npos) {
+    } else if (const std::size_t kind = kClosers.find(token.text[0]);
+               kind != std::string_view::npos) {
       if (open.empty() || tokens_[open.back()].text[0] != kOpeners[kind]) {
         fail(token.where, fmt::format("this '{}' closes nothing", token.text));
       }
@@ -68,8 +69,8 @@ std::span<const Token> Syntax::tokens(Extent extent) const {
 std::string Syntax::spell(Extent extent) const {
   std::string text;
   for (std::size_t at = extent.first; at < extent.last; ++at) {
-    const bool joins_words =
-        (*this)[at].kind != TokenKind::punctuation && (*this)[at - 1].kind != TokenKind::punctuation;
+    const bool joins_words = (*this)[at].kind != TokenKind::punctuation &&
+                             (*this)[at - 1].kind != TokenKind::punctuation;
     if (at != extent.first && ((*this)[at].follows_space || joins_words)) text += ' ';
     text += (*this)[at].text;
   }

@@ -30,13 +30,17 @@ class Syntax {
   const Token& operator[](std::size_t at) const { return at < size() ? tokens_[at] : nothing_; }
   [[nodiscard]] bool is(std::size_t at, std::initializer_list<std::string_view> spellings) const;
   /// The other bracket of a pair; for any other token, the token itself.
-  [[nodiscard]] std::size_t partner(std::size_t at) const { return at < size() ? partners_[at] : at; }
+  [[nodiscard]] std::size_t partner(std::size_t at) const {
+    return at < size() ? partners_[at] : at;
+  }
   /// The position after this token or, if it opens a bracket, after its partner.
   [[nodiscard]] std::size_t next(std::size_t at) const { return std::max(at, partner(at)) + 1; }
   /// The first of `spellings` outside nested brackets, or else `within.last`.
-  [[nodiscard]] std::size_t find(Extent within, std::initializer_list<std::string_view> spellings) const;
+  [[nodiscard]] std::size_t find(Extent within,
+                                 std::initializer_list<std::string_view> spellings) const;
   /// Whether one of `spellings` stands at any depth.
-  [[nodiscard]] bool mentions(Extent within, std::initializer_list<std::string_view> spellings) const;
+  [[nodiscard]] bool mentions(Extent within,
+                              std::initializer_list<std::string_view> spellings) const;
   [[nodiscard]] Extent inside(std::size_t open) const { return {open + 1, partner(open)}; }
   /// The parts between the separators that are outside nested brackets. None for an empty extent.
   [[nodiscard]] std::vector<Extent> split(Extent within, std::string_view separator = ",") const;

@@ -17,7 +17,8 @@ namespace {
 
 std::string define_lines(const BuildOptions& options) {
   std::string lines;
-  for (const auto& [name, text] : options.defines) lines += fmt::format("#define {} {}\n", name, text);
+  for (const auto& [name, text] : options.defines)
+    lines += fmt::format("#define {} {}\n", name, text);
   return lines;
 }
 
@@ -84,7 +85,8 @@ std::string link(std::span<const Translation* const> members, const Target& targ
     }
     if (members.size() > 1 && target.is_cuda) text += fmt::format("namespace source{} {{", index);
     if (members.size() > 1 && !target.is_cuda) {
-      for (const std::string& name : member.own_names) rename[name] = fmt::format("{}_s{}", name, index);
+      for (const std::string& name : member.own_names)
+        rename[name] = fmt::format("{}_s{}", name, index);
     }
     text += print(member.syntax, rename);
     if (members.size() > 1 && target.is_cuda) text += "}\n";
@@ -98,7 +100,8 @@ std::string link(std::span<const Translation* const> members, const Target& targ
 std::string as_written(const Source& source, const BuildOptions& options) {
   const bool no_contraction = options.math == Math::strict && source.language == Language::portable;
   const std::size_t mark = source.text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
-  return fmt::format("{}{}#line 1 {}\n{}\n", no_contraction ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
+  return fmt::format("{}{}#line 1 {}\n{}\n",
+                     no_contraction ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
                      define_lines(options), quote(source.name), source.text.substr(mark));
 }
 
@@ -143,7 +146,8 @@ void check_defines(const BuildOptions& options) {
     try {
       const Location where = start_of("the defines");
       const Tokens head = lex(name, where);
-      valid = valid && (head.size() == 1 || (head.size() > 2 && head[1] == "(" && head.back() == ")"));
+      valid =
+          valid && (head.size() == 1 || (head.size() > 2 && head[1] == "(" && head.back() == ")"));
       const Tokens words = lex(line, where);
       Macros().define(words, where);
     } catch (const BuildError&) {

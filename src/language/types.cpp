@@ -36,8 +36,17 @@ Type derive(const Syntax& syntax, Extent declarator, Type type) {
 
 std::optional<Type> builtin_type(std::string_view name) {
   static constexpr std::array<std::pair<std::string_view, std::size_t>, 11> kScalars{
-      {{"char", 1}, {"uchar", 1}, {"short", 2}, {"ushort", 2}, {"int", 4}, {"uint", 4},
-       {"long", 8}, {"ulong", 8}, {"half", 2}, {"float", 4}, {"double", 8}}};
+      {{"char", 1},
+       {"uchar", 1},
+       {"short", 2},
+       {"ushort", 2},
+       {"int", 4},
+       {"uint", 4},
+       {"long", 8},
+       {"ulong", 8},
+       {"half", 2},
+       {"float", 4},
+       {"double", 8}}};
   for (const auto& [scalar, bytes] : kScalars) {
     if (!name.starts_with(scalar)) continue;
     const std::string_view suffix = name.substr(scalar.size());
@@ -127,7 +136,8 @@ Type Types::specified(const Syntax& syntax, Extent specifiers) const {
       type = named(token.text);
     }
   }
-  if (!type && syntax.mentions(specifiers, {"int", "signed", "unsigned"})) type = builtin_type("int");
+  if (!type && syntax.mentions(specifiers, {"int", "signed", "unsigned"}))
+    type = builtin_type("int");
   if (type && syntax.find(specifiers, {"unsigned"}) != specifiers.last) {
     type = builtin_type("u" + type->scalar);
   }
@@ -152,7 +162,8 @@ Type Types::record(const Syntax& syntax, std::size_t keyword) const {
     for (const Extent declarator : declarators) {
       const Type field = derive(syntax, declarator, base);
       if (field.bytes == 0 || field.is_pointer) return {};
-      const std::size_t start = syntax[keyword] == "union" ? 0 : round_up(layout.bytes, field.alignment);
+      const std::size_t start =
+          syntax[keyword] == "union" ? 0 : round_up(layout.bytes, field.alignment);
       layout.bytes = std::max(layout.bytes, start + field.bytes);
       layout.alignment = std::max(layout.alignment, field.alignment);
     }

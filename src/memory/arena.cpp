@@ -17,10 +17,14 @@ Arena::~Arena() {
   }
 }
 
-void Arena::add_span(const backend::Slab& slab, std::size_t offset, std::size_t bytes, Block* lender,
-                     Epoch epoch) {
-  auto span = std::make_unique<Span>(Span{.arena = this, .slab = slab, .bytes = bytes,
-                                          .lender = lender, .listed = true, .index = spans.size()});
+void Arena::add_span(const backend::Slab& slab, std::size_t offset, std::size_t bytes,
+                     Block* lender, Epoch epoch) {
+  auto span = std::make_unique<Span>(Span{.arena = this,
+                                          .slab = slab,
+                                          .bytes = bytes,
+                                          .lender = lender,
+                                          .listed = true,
+                                          .index = spans.size()});
   const std::size_t room = std::bit_ceil(spans.size() + 1);
   spans.reserve(room);
   maybe_empty.reserve(room);

@@ -61,7 +61,8 @@ class Labels {
 /// One queue's part of a pool, so that queues share no lock until one of them runs out. Every free
 /// block in it may be handed to that queue at once.
 struct alignas(64) Arena {
-  Arena(Pool& owner, std::shared_ptr<Progress> progress) : pool(owner), queue(std::move(progress)) {}
+  Arena(Pool& owner, std::shared_ptr<Progress> progress)
+      : pool(owner), queue(std::move(progress)) {}
   Arena(const Arena&) = delete;
   Arena& operator=(const Arena&) = delete;
   ~Arena();
@@ -69,11 +70,13 @@ struct alignas(64) Arena {
   /// These need `lock`.
   void give(Block* block) noexcept {
     block = heap.give(block);
-    if (block->left == nullptr && block->right == nullptr && !std::exchange(block->span->listed, true)) {
+    if (block->left == nullptr && block->right == nullptr &&
+        !std::exchange(block->span->listed, true)) {
       maybe_empty.push_back(block->span);
     }
   }
-  void add_span(const backend::Slab& slab, std::size_t offset, std::size_t bytes, Block* lender, Epoch epoch);
+  void add_span(const backend::Slab& slab, std::size_t offset, std::size_t bytes, Block* lender,
+                Epoch epoch);
   std::unique_ptr<Span> remove_span(Span& span) noexcept;
 
   Pool& pool;

@@ -20,8 +20,8 @@ struct Span {
   std::size_t bytes = 0;
   Block* lender = nullptr;  ///< the block that stands for a loan in the arena that made it
   Block* first = nullptr;
-  bool listed = false;      ///< among its arena's spans that may be empty
-  std::size_t index = 0;    ///< among all its arena's spans
+  bool listed = false;    ///< among its arena's spans that may be empty
+  std::size_t index = 0;  ///< among all its arena's spans
 };
 
 /// Work on a queue other than the arena's own.

@@ -22,14 +22,18 @@ std::size_t slab_size(std::size_t needed, std::size_t held) {
   return round_up(std::max<std::size_t>(step / needed, 1) * needed, kPage);
 }
 
-bool is_empty(const Span& span) { return span.first->state() == Block::free && span.first->right == nullptr; }
+bool is_empty(const Span& span) {
+  return span.first->state() == Block::free && span.first->right == nullptr;
+}
 
 /// Asks the driver about each queue only until it has once said no.
 class Poller {
  public:
   bool completed(Progress& queue, Epoch epoch) {
     if (queue.completed(epoch)) return true;
-    const auto behind = [&](const auto& busy) { return busy.first == &queue && busy.second <= epoch; };
+    const auto behind = [&](const auto& busy) {
+      return busy.first == &queue && busy.second <= epoch;
+    };
     if (std::any_of(busy_.begin(), busy_.end(), behind)) return false;
     if (queue.poll(epoch)) return true;
     busy_.emplace_back(&queue, epoch);
@@ -110,22 +114,25 @@ Block* Pool::borrow(Arena& arena, Arena& lender, const Need& need) {
   lending.unlock();
 
   const bool idle = lender.queue->poll(loan->epoch);
-  const bool ordered = settings_.kind == MemoryKind::device && arena.queue->follows(*lender.queue, loan->epoch);
+  const bool ordered =
+      settings_.kind == MemoryKind::device && arena.queue->follows(*lender.queue, loan->epoch);
   if (!idle && !ordered) {
     lending.lock();
     lender.give(loan);
     return nullptr;
   }
   const std::lock_guard lock(arena.lock);
-  arena.add_span(loan->span->slab, loan->offset, loan->size(), loan, idle ? 0 : arena.queue->stamp());
+  arena.add_span(loan->span->slab, loan->offset, loan->size(), loan,
+                 idle ? 0 : arena.queue->stamp());
   return carve(arena, arena.spans.back()->first, need);
 }
 
 Block* Pool::grow(Arena& arena, const Need& need, std::size_t held) {
   const std::size_t limit = round_up(totals_.limit_bytes, settings_.granule);
   if (totals_.reserved_bytes + need.room > limit) return nullptr;
-  const std::size_t most = std::min(limit - totals_.reserved_bytes,
-                                    settings_.max_slab_bytes / settings_.granule * settings_.granule);
+  const std::size_t most =
+      std::min(limit - totals_.reserved_bytes,
+               settings_.max_slab_bytes / settings_.granule * settings_.granule);
   const std::size_t ample = std::max(need.room, std::min(slab_size(need.room, held), most));
   if (!settings_.pass_through && ample != need.room) {
     if (Block* block = add_slab(arena, ample, &need)) return block;
@@ -175,7 +182,8 @@ void Pool::reclaim_pending(Arena& arena) const {
     const std::unique_ptr<std::vector<Use>> uses(std::exchange((*block)->tenant.uses, nullptr));
     const auto running = [](const Use& use) { return !use.queue->completed(use.epoch); };
     // Work that is merely ordered passes to the arena's queue, whose stamp covers its wait.
-    if (uses && std::any_of(uses->begin(), uses->end(), running)) (*block)->epoch = arena.queue->stamp();
+    if (uses && std::any_of(uses->begin(), uses->end(), running))
+      (*block)->epoch = arena.queue->stamp();
   }
   lock.lock();
   for (auto block = ready; block != blocks.end(); ++block) arena.give(*block);
@@ -191,7 +199,8 @@ void Pool::return_idle_spans(std::size_t keep_bytes) {
   for (bool returned_loan = true; std::exchange(returned_loan, false);) {
     for (const auto& arena : arenas_) {
       std::unique_lock lock(arena->lock);
-      std::erase_if(arena->maybe_empty, [](Span* span) { return !(span->listed = is_empty(*span)); });
+      std::erase_if(arena->maybe_empty,
+                    [](Span* span) { return !(span->listed = is_empty(*span)); });
       for (Span* span : std::vector(arena->maybe_empty)) {
         if (!is_empty(*span) || !may_return(*span)) continue;
         const Epoch epoch = span->first->epoch;
@@ -223,7 +232,8 @@ std::vector<Use> Pool::outstanding_uses() {
   std::vector<Use> uses;
   const auto add = [&](const std::shared_ptr<Progress>& queue, Epoch epoch) {
     if (queue->completed(epoch)) return;
-    const auto same = std::find_if(uses.begin(), uses.end(), [&](const Use& use) { return use.queue == queue; });
+    const auto same =
+        std::find_if(uses.begin(), uses.end(), [&](const Use& use) { return use.queue == queue; });
     if (same == uses.end()) {
       uses.push_back({queue, epoch});
     } else {

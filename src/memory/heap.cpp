@@ -31,7 +31,8 @@ void Heap::remove(Span& span) noexcept {
 std::size_t Heap::largest_free() const {
   const auto top = std::find_if(lists_.rbegin(), lists_.rend(), [](Block* list) { return list; });
   std::size_t largest = 0;
-  for (Block* block = top == lists_.rend() ? nullptr : *top; block != nullptr; block = block->links.next) {
+  for (Block* block = top == lists_.rend() ? nullptr : *top; block != nullptr;
+       block = block->links.next) {
     largest = std::max<std::size_t>(largest, block->size());
   }
   return largest;
@@ -41,11 +42,13 @@ void Heap::add_spares() {
   // Chunks double up to a huge page, which spares a large pool its TLB misses.
   constexpr std::size_t kHugePage = 2 * kMiB;
   const std::size_t bytes = (4 * kKiB) << std::min<std::size_t>(chunks_.size(), 9);
-  std::unique_ptr<void, Free> chunk(std::aligned_alloc(bytes == kHugePage ? bytes : alignof(Block), bytes));
+  std::unique_ptr<void, Free> chunk(
+      std::aligned_alloc(bytes == kHugePage ? bytes : alignof(Block), bytes));
   if (!chunk) throw std::bad_alloc();
   if (bytes == kHugePage) ::madvise(chunk.get(), bytes, MADV_HUGEPAGE);
   auto* blocks = static_cast<Block*>(chunks_.emplace_back(std::move(chunk)).get());
-  for (std::size_t index = bytes / sizeof(Block); index-- > 0;) give_spare(new (blocks + index) Block);
+  for (std::size_t index = bytes / sizeof(Block); index-- > 0;)
+    give_spare(new (blocks + index) Block);
 }
 
 }  // namespace stoker::memory

@@ -13,7 +13,9 @@ namespace {
 
 constexpr auto kRelaxed = std::memory_order_relaxed;
 
-Epoch last_epoch(const Use& use) { return use.epoch == Use::kUntilFreed ? use.queue->stamp() : use.epoch; }
+Epoch last_epoch(const Use& use) {
+  return use.epoch == Use::kUntilFreed ? use.queue->stamp() : use.epoch;
+}
 
 }  // namespace
 
@@ -51,7 +53,8 @@ Block* Pool::allocate(Arena& arena, const Request& request) {
   }
   const std::size_t granule = settings_.granule;
   const std::size_t slack = alignment > granule ? alignment - granule : 0;
-  if (request.bytes > settings_.max_slab_bytes || slack > settings_.max_slab_bytes - request.bytes) {
+  if (request.bytes > settings_.max_slab_bytes ||
+      slack > settings_.max_slab_bytes - request.bytes) {
     throw_out_of_memory(request.bytes, fmt::format("one allocation holds at most {}",
                                                    format_bytes(settings_.max_slab_bytes)));
   }
@@ -66,7 +69,8 @@ Block* Pool::allocate(Arena& arena, const Request& request) {
     if (block != nullptr) block = carve(arena, block, need);
   }
   if (block == nullptr) block = allocate_slowly(arena, need);
-  if (arena.live_bytes.load(kRelaxed) > arena.watermark.load(kRelaxed) + arena.margin.load(kRelaxed)) {
+  if (arena.live_bytes.load(kRelaxed) >
+      arena.watermark.load(kRelaxed) + arena.margin.load(kRelaxed)) {
     note_peak(arena);
   }
   return block;
@@ -78,7 +82,8 @@ Block* Pool::carve(Arena& arena, Block* block, const Need& need) const {
   std::size_t skip = 0;
   if (need.room != need.size) {
     const auto base = reinterpret_cast<std::uintptr_t>(block->span->slab.base);
-    skip = -((settings_.has_addresses ? base : 0) + block->offset) & (request.options.alignment - 1);
+    skip =
+        -((settings_.has_addresses ? base : 0) + block->offset) & (request.options.alignment - 1);
   }
   block = arena.heap.take(block, skip, need.size);
   block->tenant = {nullptr, label, static_cast<std::uint32_t>(need.size - request.bytes)};
@@ -161,7 +166,8 @@ std::size_t Pool::update_peak() {
     busy_arenas += bytes != 0 ? 1 : 0;
   }
   totals_.peak_live_bytes = std::max(totals_.peak_live_bytes, live);
-  const std::size_t share = (totals_.peak_live_bytes - live) / std::max<std::size_t>(busy_arenas, 1);
+  const std::size_t share =
+      (totals_.peak_live_bytes - live) / std::max<std::size_t>(busy_arenas, 1);
   for (const auto& arena : arenas_) {
     const std::size_t bytes = arena->live_bytes.load(kRelaxed);
     arena->watermark.store(bytes == 0 ? 0 : bytes + share, kRelaxed);

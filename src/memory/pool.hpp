@@ -28,9 +28,9 @@ struct PoolSettings {
   MemoryKind kind = MemoryKind::device;
   std::size_t total_bytes = Heap::kMaxBytes / 2;
   std::size_t max_slab_bytes = Heap::kMaxBytes / 2;
-  std::size_t granule = 256;   ///< slabs are aligned to it, and blocks are multiples of it
-  bool has_addresses = true;   ///< otherwise alignment applies to the offset in the slab
-  bool pass_through = false;   ///< every block is a slab of its own
+  std::size_t granule = 256;  ///< slabs are aligned to it, and blocks are multiples of it
+  bool has_addresses = true;  ///< otherwise alignment applies to the offset in the slab
+  bool pass_through = false;  ///< every block is a slab of its own
 };
 
 struct Request {

@@ -21,7 +21,8 @@ PoolStatistics Pool::statistics() {
   for (const auto& arena : arenas_) {
     const std::lock_guard arena_lock(arena->lock);
     statistics.live_blocks += arena->live_blocks;
-    statistics.largest_free_bytes = std::max(statistics.largest_free_bytes, arena->heap.largest_free());
+    statistics.largest_free_bytes =
+        std::max(statistics.largest_free_bytes, arena->heap.largest_free());
   }
   return statistics;
 }
@@ -61,8 +62,8 @@ std::string describe(const std::vector<Owner>& owners, std::size_t most) {
   std::string text;
   for (std::size_t index = 0; index < std::min(most, owners.size()); ++index) {
     const Owner& owner = owners[index];
-    text += fmt::format("\n  {} in {} block{} from {}:{}{}", format_bytes(owner.bytes), owner.blocks,
-                        owner.blocks == 1 ? "" : "s", owner.file, owner.line,
+    text += fmt::format("\n  {} in {} block{} from {}:{}{}", format_bytes(owner.bytes),
+                        owner.blocks, owner.blocks == 1 ? "" : "s", owner.file, owner.line,
                         owner.tag.empty() ? "" : fmt::format(" ({})", owner.tag));
   }
   return text;

@@ -18,7 +18,9 @@ std::shared_ptr<DeviceTrack> DeviceTrack::open(std::string_view name, Anchor anc
     return all;
   }();
   const std::lock_guard lock(mutex);
-  std::erase_if(*tracks, [](const auto& track) { return track.use_count() == 1 && track->write_finished(false); });
+  std::erase_if(*tracks, [](const auto& track) {
+    return track.use_count() == 1 && track->write_finished(false);
+  });
   return tracks->emplace_back(std::make_shared<DeviceTrack>(name, std::move(anchor)));
 }
 

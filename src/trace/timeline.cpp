@@ -28,8 +28,10 @@ namespace {
 std::filesystem::path path_for_this_rank() {
   std::filesystem::path path(setting("STOKER_TRACE"));
   constexpr std::array<std::array<const char*, 2>, 4> kLaunchers{
-      {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"}, {"PMI_RANK", "PMI_SIZE"},
-       {"RANK", "WORLD_SIZE"}, {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
+      {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+       {"PMI_RANK", "PMI_SIZE"},
+       {"RANK", "WORLD_SIZE"},
+       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
   for (const auto& [rank_variable, size_variable] : kLaunchers) {
     const auto rank = parse_number<unsigned>(setting(rank_variable));
     const auto size = parse_number<unsigned>(setting(size_variable));
@@ -125,9 +127,10 @@ Row add_row(std::string_view name) {
 
 void span(Row row, const char* category, std::string_view name, std::int64_t start,
           std::int64_t end, Numbers numbers) {
-  writer().add(fmt::format(R"("tid":{},"ph":"X","cat":"{}","name":{},"ts":{:.3f},"dur":{:.3f},"args":{})",
-                           static_cast<std::int64_t>(row), category, json_string(name),
-                           microseconds(start), microseconds(end - start), json_object(numbers)));
+  writer().add(
+      fmt::format(R"("tid":{},"ph":"X","cat":"{}","name":{},"ts":{:.3f},"dur":{:.3f},"args":{})",
+                  static_cast<std::int64_t>(row), category, json_string(name), microseconds(start),
+                  microseconds(end - start), json_object(numbers)));
 }
 
 void counter(std::string_view name, Numbers numbers) {

@@ -16,7 +16,8 @@ constexpr double kCpuNanosecondsBeforeExploring = 2e9;
 constexpr double kLeastGain = 1.02;
 
 double count(const Shape& items) {
-  return static_cast<double>(items[0]) * static_cast<double>(items[1]) * static_cast<double>(items[2]);
+  return static_cast<double>(items[0]) * static_cast<double>(items[1]) *
+         static_cast<double>(items[2]);
 }
 
 /// Spreads `size`, a power of two, over the dimensions. Rows come first, as memory is laid out so.
@@ -42,7 +43,8 @@ Shape guess_group(const Shape& items, std::size_t max_size, const DeviceInfo& de
   const bool cpu = device.kind == DeviceKind::cpu;
   const double per_unit = count(items) / static_cast<double>(device.compute_units);
   std::size_t size = 256;
-  while (size > (cpu ? 1 : 64) && per_unit < static_cast<double>(size * (cpu ? 4 : 1))) size /= cpu ? 16 : 2;
+  while (size > (cpu ? 1 : 64) && per_unit < static_cast<double>(size * (cpu ? 4 : 1)))
+    size /= cpu ? 16 : 2;
   return spread(std::min(size, std::bit_floor(max_size)), items, device);
 }
 
@@ -55,7 +57,8 @@ Shape dividing_group(const Shape& items, std::size_t max_size, const DeviceInfo&
 }
 
 GroupTuner::Choice GroupTuner::choose(const Shape& items, bool can_time) {
-  if (!can_time || count(items) < kLeastItemsToTune) return {guess_group(items, max_size_, device_)};
+  if (!can_time || count(items) < kLeastItemsToTune)
+    return {guess_group(items, max_size_, device_)};
   std::size_t key = 0;
   for (const std::size_t size : items) key = key * 128 + std::bit_width(size - 1);
 
@@ -73,9 +76,11 @@ GroupTuner::Choice GroupTuner::choose(const Shape& items, bool can_time) {
   }
   if (!size_class.settled) {
     collect(size_class);
-    const double spent = static_cast<double>(size_class.launches++) * count(items) * candidates[0].best_per_item;
+    const double spent =
+        static_cast<double>(size_class.launches++) * count(items) * candidates[0].best_per_item;
     const bool explores = device_.kind != DeviceKind::cpu || spent > kCpuNanosecondsBeforeExploring;
-    const auto next = std::min_element(candidates.begin(), explores ? candidates.end() : candidates.begin() + 1,
+    const auto next = std::min_element(
+        candidates.begin(), explores ? candidates.end() : candidates.begin() + 1,
         [](const Candidate& a, const Candidate& b) { return a.launches < b.launches; });
     if (next->launches < kSamples) {
       ++next->launches;
@@ -97,7 +102,8 @@ void GroupTuner::collect(SizeClass& size_class) {
     const Sample sample = std::move(size_class.samples.front());
     size_class.samples.pop_front();
     const backend::Interval time = sample.event->since(*sample.event);
-    const double per_item = static_cast<double>(std::max<std::int64_t>(time.end - time.start, 1)) / sample.items;
+    const double per_item =
+        static_cast<double>(std::max<std::int64_t>(time.end - time.start, 1)) / sample.items;
     double& best = candidates[sample.candidate].best_per_item;
     best = best == 0 ? per_item : std::min(best, per_item);
 

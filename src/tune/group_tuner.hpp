@@ -33,7 +33,8 @@ class GroupTuner {
   };
 
   /// `device` must outlive it.
-  GroupTuner(const DeviceInfo& device, std::size_t max_size) : device_(device), max_size_(max_size) {}
+  GroupTuner(const DeviceInfo& device, std::size_t max_size)
+      : device_(device), max_size_(max_size) {}
 
   Choice choose(const Shape& items, bool can_time);
   /// Hands over the launch's own event, for a choice that wanted timing.

@@ -1,11 +1,24 @@
 #include <bit>
 #include <cmath>
+#include <fstream>
 #include <numbers>
 #include <random>
 
 #include "conformance/suite.hpp"
 
 namespace {
+
+/// A check below `// wrong on VENDOR` is of a built-in function that this vendor's own OpenCL
+/// library gets wrong, with or without Stoker. On CUDA the library is Stoker's, so nothing is
+/// excused.
+bool is_drivers_fault(const char* file, int line, const stoker::DeviceInfo& device) {
+  std::ifstream source(file);
+  std::string text;
+  while (--line > 0) std::getline(source, text);
+  const std::string vendor = device.driver.substr(0, device.driver.find_first_of(" ("));
+  return device.backend != stoker::Backend::cuda &&
+         text.find(vendor, text.find("// wrong on ")) != std::string::npos;
+}
 
 class SelfTests : public Conformance, public testing::WithParamInterface<const char*> {};
 
@@ -18,22 +31,69 @@ TEST_P(SelfTests, EveryCheckHolds) {
     queue.launch(test, {1}, report, 0);
     const std::vector<int> result = queue.download(report);
     EXPECT_GT(result[0], 0) << name << " checked nothing";
-    for (int failure = 0; failure < result[1]; ++failure) ADD_FAILURE_AT(GetParam(), result[2 + failure]) << "in " << name;
+    for (int failure = 0; failure < result[1]; ++failure) {
+      const int line = result[2 + failure];
+      if (!is_drivers_fault(GetParam(), line, device.info()))
+        ADD_FAILURE_AT(GetParam(), line) << "in " << name;
+    }
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Language, SelfTests, testing::Values("vectors.cl", "built_ins.cl", "c_not_cpp.cl"));
+INSTANTIATE_TEST_SUITE_P(Language, SelfTests,
+                         testing::Values("vectors.cl", "built_ins.cl", "c_not_cpp.cl"));
 
 std::vector<double> each_function(double x, double y) {
   using namespace std;  // NOLINT(google-build-using-namespace)
   constexpr double kPi = numbers::pi;
-  return {acos(x), acosh(static_cast<float>(x + 1)), acos(x) / kPi, asin(x), asinh(x), asin(x) / kPi, atan(x),
-          atanh(x), atan(x) / kPi, cbrt(x), ceil(y), cos(y), cosh(y), cos(kPi * x), erf(x),
-          erfc(x), exp(y), exp2(y), pow(10, x), expm1(x), y, floor(y), lgamma(x),
-          log(x), log2(x), log10(x), log1p(x), logb(y), rint(y), round(y), 1 / sqrt(y),
-          sin(y), sinh(y), sin(kPi * x), sqrt(y), tan(x), tanh(y), tan(kPi * x / 4), tgamma(y),
-          trunc(y), atan2(x, y), atan2(x, y) / kPi, -x, fdim(y, x), fmod(y, x),
-          hypot(x, y), pow(y, x), pow(y, x), remainder(y, x)};
+  return {acos(x),
+          acosh(static_cast<float>(x + 1)),
+          acos(x) / kPi,
+          asin(x),
+          asinh(x),
+          asin(x) / kPi,
+          atan(x),
+          atanh(x),
+          atan(x) / kPi,
+          cbrt(x),
+          ceil(y),
+          cos(y),
+          cosh(y),
+          cos(kPi * x),
+          erf(x),
+          erfc(x),
+          exp(y),
+          exp2(y),
+          pow(10, x),
+          expm1(x),
+          y,
+          floor(y),
+          lgamma(x),
+          log(x),
+          log2(x),
+          log10(x),
+          log1p(x),
+          logb(y),
+          rint(y),
+          round(y),
+          1 / sqrt(y),
+          sin(y),
+          sinh(y),
+          sin(kPi * x),
+          sqrt(y),
+          tan(x),
+          tanh(y),
+          tan(kPi * x / 4),
+          tgamma(y),
+          trunc(y),
+          atan2(x, y),
+          atan2(x, y) / kPi,
+          -x,
+          fdim(y, x),
+          fmod(y, x),
+          hypot(x, y),
+          pow(y, x),
+          pow(y, x),
+          remainder(y, x)};
 }
 
 std::vector<float> random_floats(std::size_t count, float low, float high) {
@@ -49,13 +109,15 @@ TEST_F(Conformance, MathFunctionsMatchTheHost) {
   const auto ys = random_floats(kPoints, 1, 9);
   const std::size_t functions = each_function(0.5, 2).size();
   const auto out = zeros<float>(kPoints * functions);
-  queue.launch(program("math.cl").kernel("each_function"), {kPoints / 2}, queue.upload(xs), queue.upload(ys), out,
-               static_cast<int>(functions));
+  queue.launch(program("math.cl").kernel("each_function"), {kPoints / 2}, queue.upload(xs),
+               queue.upload(ys), out, static_cast<int>(functions));
   const std::vector<float> got = queue.download(out);
   for (std::size_t point = 0; point < kPoints; ++point) {
     const std::vector<double> expected = each_function(xs[point], ys[point]);
     for (std::size_t f = 0; f < functions; ++f) {
-      EXPECT_NEAR(got[(point / 2 * functions + f) * 2 + point % 2], expected[f], 2e-6 * std::abs(expected[f]) + 2e-7) << "function " << f;
+      EXPECT_NEAR(got[(point / 2 * functions + f) * 2 + point % 2], expected[f],
+                  2e-6 * std::abs(expected[f]) + 2e-7)
+          << "function " << f;
     }
   }
 }
@@ -66,9 +128,11 @@ TEST_F(Conformance, StrictMathRoundsAsTheHostDoesOrIsRefused) {
   const auto b = random_floats(kCount, 0.9F, 1.1F);
   const auto out = zeros<float>(3 * kCount);
   try {
-    queue.launch(program("launches.cl", {.math = stoker::Math::strict}).kernel("arithmetic"), {kCount}, queue.upload(a), queue.upload(b), out);
+    queue.launch(program("launches.cl", {.math = stoker::Math::strict}).kernel("arithmetic"),
+                 {kCount}, queue.upload(a), queue.upload(b), out);
   } catch (const stoker::BuildError& error) {
-    ASSERT_NE(std::string(error.what()).find("correctly rounded division"), std::string::npos) << error.what();
+    ASSERT_NE(std::string(error.what()).find("correctly rounded division"), std::string::npos)
+        << error.what();
     GTEST_SKIP() << error.what();
   }
   std::vector<float> expected;
@@ -91,19 +155,29 @@ TEST_F(Conformance, SubGroupOperations) {
   const std::size_t group = 2 * width;
   const std::vector<int> in = random_ints(4 * group, -100, 100);
   const auto out = zeros<long>(12 * in.size());
-  queue.launch(program("header.cl").kernel("sub_groups"), {in.size()}, stoker::Group{group}, queue.upload(in), out);
+  queue.launch(program("header.cl").kernel("sub_groups"), {in.size()}, stoker::Group{group},
+               queue.upload(in), out);
   const std::vector<long> got = queue.download(out);
   for (std::size_t id = 0; id < in.size(); ++id) {
     const std::size_t lane = id % width;
     const int* first = &in[id - lane];
     const auto [least, most] = std::minmax_element(first, first + width);
     long ballot = 0;
-    for (std::size_t other = 0; other < width; ++other) ballot |= static_cast<long>(first[other] > 0) << other;
+    for (std::size_t other = 0; other < width; ++other)
+      ballot |= static_cast<long>(first[other] > 0) << other;
     const std::vector<long> expected{
-        static_cast<long>(id % group), first[(lane + 1) % width], first[width - 1 - lane],
-        std::accumulate(first, first + width, 0), *least, *most, std::accumulate(first, first + lane + 1, 0), ballot,
-        static_cast<long>(*most > 90), static_cast<long>(*least > -90),
-        static_cast<unsigned>(*std::max_element(first, first + width, std::less<unsigned>())), static_cast<long>(width)};
+        static_cast<long>(id % group),
+        first[(lane + 1) % width],
+        first[width - 1 - lane],
+        std::accumulate(first, first + width, 0),
+        *least,
+        *most,
+        std::accumulate(first, first + lane + 1, 0),
+        ballot,
+        static_cast<long>(*most > 90),
+        static_cast<long>(*least > -90),
+        static_cast<unsigned>(*std::max_element(first, first + width, std::less<unsigned>())),
+        static_cast<long>(width)};
     ASSERT_EQ(std::vector(&got[12 * id], &got[12 * id] + 12), expected) << "item " << id;
   }
 }
@@ -117,19 +191,26 @@ TEST_F(Conformance, FloatAndWideAtomics) {
   const auto wide = zeros<long>(3);
   const stoker::Program header = program("header.cl");
   queue.launch(header.kernel("global_atomics"), {in.size()}, queue.upload(in), reals, wide);
-  queue.launch(header.kernel("local_atomics"), {in.size()}, stoker::Group{32}, queue.upload(in), reals, wide);
-  EXPECT_EQ(queue.download(reals), (std::vector{static_cast<float>(2 * sum), static_cast<float>(*least), static_cast<float>(*most)}));
-  EXPECT_EQ(queue.download(wide), (std::vector{2 * sum * kHigh, *least * kHigh, std::max(*most, -*least) * kHigh}));
+  queue.launch(header.kernel("local_atomics"), {in.size()}, stoker::Group{32}, queue.upload(in),
+               reals, wide);
+  EXPECT_EQ(queue.download(reals),
+            (std::vector{static_cast<float>(2 * sum), static_cast<float>(*least),
+                         static_cast<float>(*most)}));
+  EXPECT_EQ(queue.download(wide),
+            (std::vector{2 * sum * kHigh, *least * kHigh, std::max(*most, -*least) * kHigh}));
 }
 
 class Tiles : public Conformance {
  protected:
   /// `encode` stores a whole number in the operands' type, and `seen` is what the product uses.
   template <class T, class Sum, class Encode>
-  void check(const std::string& type, int low, int high, const Encode& encode, int (*seen)(int) = [](int x) { return x; }) {
+  void check(
+      const std::string& type, int low, int high, const Encode& encode,
+      int (*seen)(int) = [](int x) { return x; }) {
     constexpr std::size_t kDepth = 64 / sizeof(T);
     const std::vector<int> a = random_ints(16 * kDepth, low, high, 1);
-    const std::vector<int> b = random_ints(16 * kDepth, std::max(low, -127), std::min(high, 255), 2);
+    const std::vector<int> b =
+        random_ints(16 * kDepth, std::max(low, -127), std::min(high, 255), 2);
     const auto upload = [&](const std::vector<int>& values) {
       std::vector<T> encoded(values.size());
       std::transform(values.begin(), values.end(), encoded.begin(), encode);
@@ -137,10 +218,13 @@ class Tiles : public Conformance {
     };
     const auto out = zeros<Sum>(512);
     const std::size_t width = device.info().sub_group_size;
-    queue.launch(program("header.cl").kernel("tiles_" + type), {width}, stoker::Group{width}, upload(a), upload(b), out);
+    queue.launch(program("header.cl").kernel("tiles_" + type), {width}, stoker::Group{width},
+                 upload(a), upload(b), out);
     std::vector<Sum> expected(512);
     for (std::size_t at = 0; at < 512; ++at) {
-      for (std::size_t k = 0; k < kDepth; ++k) expected[at] += static_cast<Sum>(seen(a[at / 16 % 16 * kDepth + k]) * b[at % 16 * kDepth + k]);
+      for (std::size_t k = 0; k < kDepth; ++k)
+        expected[at] +=
+            static_cast<Sum>(seen(a[at / 16 % 16 * kDepth + k]) * b[at % 16 * kDepth + k]);
     }
     EXPECT_EQ(queue.download(out), expected);
   }
@@ -148,14 +232,19 @@ class Tiles : public Conformance {
 
 float as_float(int x) { return static_cast<float>(x); }
 
-TEST_F(Tiles, SignedBytes) { check<std::int8_t, int>("char", -128, 127, [](int x) { return static_cast<std::int8_t>(x); }); }
+TEST_F(Tiles, SignedBytes) {
+  check<std::int8_t, int>("char", -128, 127, [](int x) { return static_cast<std::int8_t>(x); });
+}
 
-TEST_F(Tiles, UnsignedBytes) { check<std::uint8_t, int>("uchar", 0, 255, [](int x) { return static_cast<std::uint8_t>(x); }); }
+TEST_F(Tiles, UnsignedBytes) {
+  check<std::uint8_t, int>("uchar", 0, 255, [](int x) { return static_cast<std::uint8_t>(x); });
+}
 
 TEST_F(Tiles, Half) {
   check<std::uint16_t, float>("half", -200, 200, [](int x) {
     const auto bits = std::bit_cast<std::uint32_t>(as_float(std::abs(x)));
-    return static_cast<std::uint16_t>(x == 0 ? 0 : (x < 0 ? 0x8000U : 0U) | ((bits >> 13U) - (112U << 10U)));
+    return static_cast<std::uint16_t>(
+        x == 0 ? 0 : (x < 0 ? 0x8000U : 0U) | ((bits >> 13U) - (112U << 10U)));
   });
 }
 

@@ -17,28 +17,35 @@ class Launch : public Conformance {
     const std::size_t items = range[0] * range[1] * range[2];
     const auto cells = zeros<unsigned>(items + 2048);
     const auto sizes = zeros<std::size_t>(4);
-    group ? queue.launch(kernel("visit"), range, *group, cells, sizes) : queue.launch(kernel("visit"), range, cells, sizes);
+    group ? queue.launch(kernel("visit"), range, *group, cells, sizes)
+          : queue.launch(kernel("visit"), range, cells, sizes);
     std::vector<unsigned> expected(items, 1);
     expected.resize(cells.size());
-    EXPECT_TRUE(queue.download(cells) == expected) << range[0] << "x" << range[1] << "x" << range[2];
-    EXPECT_EQ(queue.download(sizes), (std::vector{range[0], range[1], range[2], range.dimensions()}));
+    EXPECT_TRUE(queue.download(cells) == expected)
+        << range[0] << "x" << range[1] << "x" << range[2];
+    EXPECT_EQ(queue.download(sizes),
+              (std::vector{range[0], range[1], range[2], range.dimensions()}));
   }
 };
 
 TEST_F(Launch, RunsExactlyTheItemsAskedFor) {
-  for (const Range& range : {Range{1}, Range{10007}, Range{31, 17}, Range{1, 257}, Range{7, 11, 13}}) expect_each_item_once(range);
+  for (const Range& range :
+       {Range{1}, Range{10007}, Range{31, 17}, Range{1, 257}, Range{7, 11, 13}})
+    expect_each_item_once(range);
   expect_each_item_once({1009}, Group{64});
   expect_each_item_once({5, 7, 3}, Group{4, 2, 2});
 }
 
 TEST_F(Launch, RandomRangesRunEachItemOnce) {
   std::mt19937 random(7);
-  for (int round = 0; round < 12; ++round) expect_each_item_once({1 + random() % 40, 1 + random() % 9, 1 + random() % 9}, Group{8, 2, 2});
+  for (int round = 0; round < 12; ++round)
+    expect_each_item_once({1 + random() % 40, 1 + random() % 9, 1 + random() % 9}, Group{8, 2, 2});
 }
 
 TEST_F(Launch, ZeroItemsRunNothing) {
   const auto cells = zeros<unsigned>(4);
-  for (const Range& range : {Range{0}, Range{4, 0}, Range{0, 2, 2}}) queue.launch(kernel("visit"), range, cells, zeros<std::size_t>(4));
+  for (const Range& range : {Range{0}, Range{4, 0}, Range{0, 2, 2}})
+    queue.launch(kernel("visit"), range, cells, zeros<std::size_t>(4));
   EXPECT_EQ(queue.download(cells), std::vector<unsigned>(4));
 }
 
@@ -74,8 +81,10 @@ TEST_F(Launch, TuningNeverChangesOrRepeatsALaunch) {
 
 TEST_F(Launch, LocalArguments) {
   const auto values = queue.upload(counting<int>(12));
-  queue.launch(kernel("reverse_in_groups"), {12}, Group{3}, values, Local{3 * sizeof(int)}, Local{3 * 16});
-  EXPECT_EQ(queue.download(values), (std::vector{1002, 1001, 1000, 1005, 1004, 1003, 1008, 1007, 1006, 1011, 1010, 1009}));
+  queue.launch(kernel("reverse_in_groups"), {12}, Group{3}, values, Local{3 * sizeof(int)},
+               Local{3 * 16});
+  EXPECT_EQ(queue.download(values),
+            (std::vector{1002, 1001, 1000, 1005, 1004, 1003, 1008, 1007, 1006, 1011, 1010, 1009}));
 }
 
 TEST_F(Launch, AllOfLocalMemoryCanBeUsed) {
@@ -83,7 +92,11 @@ TEST_F(Launch, AllOfLocalMemoryCanBeUsed) {
   const std::size_t most = device.info().local_memory_bytes;
   queue.launch(kernel("reverse_in_groups"), {2}, Group{2}, values, Local{most - 1024}, Local{32});
   EXPECT_EQ(queue.download(values), (std::vector{1001, 1000}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(kernel("reverse_in_groups"), {2}, Group{2}, values, Local{most}, Local{32}); }, {"local memory"}));
+  EXPECT_TRUE(throws<InvalidArgument>(
+      [&] {
+        queue.launch(kernel("reverse_in_groups"), {2}, Group{2}, values, Local{most}, Local{32});
+      },
+      {"local memory"}));
 }
 
 TEST_F(Launch, LocalVariablesAndTheRequiredGroup) {
@@ -105,14 +118,26 @@ TEST_F(Launch, AKernelThatDependsOnItsGroupsKeepsThem) {
   const stoker::Kernel by_group = kernel("visit_by_group");
   EXPECT_TRUE(by_group.depends_on_groups());
   EXPECT_FALSE(kernel("visit").depends_on_groups());
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {128}, cells); }, {"visit_by_group", "give a group size"}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {100}, Group{64}, cells); }, {"64 does not divide the range 100"}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(kernel("rotate_in_groups"), {32}, Group{32}, cells); }, {"requires the group 16x1x1"}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(kernel("rotate_in_groups"), {24}, cells); }, {"does not divide"}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {128}, Group{0}, cells); }, {"not possible"}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {1 << 20}, Group{1 << 20}, cells); }, {"not possible"}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {-1}, Group{1}, cells); }, {"negative"}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {SIZE_MAX, SIZE_MAX}, Group{1}, cells); }, {"2^48"}));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {128}, cells); },
+                                      {"visit_by_group", "give a group size"}));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {100}, Group{64}, cells); },
+                                      {"64 does not divide the range 100"}));
+  EXPECT_TRUE(throws<InvalidArgument>(
+      [&] { queue.launch(kernel("rotate_in_groups"), {32}, Group{32}, cells); },
+      {"requires the group 16x1x1"}));
+  EXPECT_TRUE(throws<InvalidArgument>(
+      [&] { queue.launch(kernel("rotate_in_groups"), {24}, cells); }, {"does not divide"}));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {128}, Group{0}, cells); },
+                                      {"not possible"}));
+  EXPECT_TRUE(throws<InvalidArgument>(
+      [&] { queue.launch(by_group, {1 << 20}, Group{1 << 20}, cells); }, {"not possible"}));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(by_group, {-1}, Group{1}, cells); },
+                                      {"negative"}));
+  EXPECT_TRUE(throws<InvalidArgument>(
+      [&] {
+        queue.launch(by_group, {SIZE_MAX, SIZE_MAX}, Group{1}, cells);
+      },
+      {"2^48"}));
 }
 
 struct Record {
@@ -124,18 +149,25 @@ struct Record {
 TEST_F(Launch, ValuesOfEveryKind) {
   const auto out = zeros<float>(10);
   const auto launch = [&](const auto& record) {
-    queue.launch(kernel("take_values"), {1}, out, std::int8_t{-1}, std::uint16_t{2}, 3U, -4L, 0.5F, 6.5, std::array{0, 0, 0, 7}, record);
+    queue.launch(kernel("take_values"), {1}, out, std::int8_t{-1}, std::uint16_t{2}, 3U, -4L, 0.5F,
+                 6.5, std::array{0, 0, 0, 7}, record);
   };
   launch(Record{8, {0, 9}, 10});
   EXPECT_EQ(queue.download(out), (std::vector<float>{-1, 2, 3, -4, 0.5, 6.5, 7, 8, 9, 10}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { launch(std::array<long, 2>{}); }, {"argument 9", "24 bytes"}));
+  EXPECT_TRUE(
+      throws<InvalidArgument>([&] { launch(std::array<long, 2>{}); }, {"argument 9", "24 bytes"}));
 }
 
 TEST_F(Launch, WrongArgumentsThrowBeforeTheDriver) {
   const auto data = zeros<unsigned>(4);
-  const auto launch = [&, copy = kernel("slow_copy")](const auto&... arguments) { return [&, copy] { queue.launch(copy, {4}, arguments...); }; };
-  EXPECT_TRUE(throws<InvalidArgument>(launch(data), {"expected 3 arguments, but got 1", "slow_copy(global const uint* in, global uint* out, uint rounds)"}));
-  EXPECT_TRUE(throws<InvalidArgument>(launch(data, 1, 1), {"argument 2 is a 4-byte integer", "global uint* out"}));
+  const auto launch = [&, copy = kernel("slow_copy")](const auto&... arguments) {
+    return [&, copy] { queue.launch(copy, {4}, arguments...); };
+  };
+  EXPECT_TRUE(throws<InvalidArgument>(
+      launch(data), {"expected 3 arguments, but got 1",
+                     "slow_copy(global const uint* in, global uint* out, uint rounds)"}));
+  EXPECT_TRUE(throws<InvalidArgument>(launch(data, 1, 1),
+                                      {"argument 2 is a 4-byte integer", "global uint* out"}));
   EXPECT_TRUE(throws<InvalidArgument>(launch(data, data, data), {"argument 3 is a buffer"}));
   EXPECT_TRUE(throws<InvalidArgument>(launch(data, data, 1L), {"8-byte integer"}));
   EXPECT_TRUE(throws<InvalidArgument>(launch(data, data, 1.0F), {"floating-point"}));
@@ -146,7 +178,8 @@ TEST_F(Launch, SlicesAndConstantMemory) {
   const auto out = zeros<int>(6);
   const auto table = queue.upload(counting<int>(100, 500));
   const auto in = queue.upload(std::vector{9, 0, 2, 1});
-  queue.launch(kernel("look_up"), {3}, out.slice(1, 3), table.slice(7, 3), table.slice(1, 1), in.slice(1, 3));
+  queue.launch(kernel("look_up"), {3}, out.slice(1, 3), table.slice(7, 3), table.slice(1, 1),
+               in.slice(1, 3));
   queue.launch(kernel("look_up"), {1}, out.slice(5, 1), table, table, in);
   EXPECT_EQ(queue.download(out), (std::vector{0, 1008, 1010, 1009, 0, 1009}));
 }
@@ -155,7 +188,9 @@ TEST_F(Launch, ASliceMustBeAlignedForItsParameter) {
   const auto values = queue.upload(counting<float>(12));
   queue.launch(kernel("double_vectors"), {1}, values.slice(4, 4));
   EXPECT_EQ(queue.download(values), (std::vector<float>{0, 1, 2, 3, 8, 10, 12, 14, 8, 9, 10, 11}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.launch(kernel("double_vectors"), {1}, values.slice(1, 4)); }, {"multiple of 16 bytes"}));
+  EXPECT_TRUE(throws<InvalidArgument>(
+      [&] { queue.launch(kernel("double_vectors"), {1}, values.slice(1, 4)); },
+      {"multiple of 16 bytes"}));
 }
 
 TEST_F(Launch, AnEmptyBufferIsANullPointer) {
@@ -173,7 +208,8 @@ TEST_F(Launch, ThreadsShareAKernelAndAQueue) {
     threads.push_back(std::async(std::launch::async, [&, thread] {
       const stoker::Queue mine = thread < 2 ? queue : stoker::Queue(device);
       const auto cells = mine.upload(std::vector<unsigned>(100 + thread));
-      for (int launch = 0; launch < 200; ++launch) mine.launch(visit, {cells.size()}, cells, mine.allocate<std::size_t>(4));
+      for (int launch = 0; launch < 200; ++launch)
+        mine.launch(visit, {cells.size()}, cells, mine.allocate<std::size_t>(4));
       return mine.download(cells) == std::vector<unsigned>(cells.size(), 200);
     }));
   }

@@ -23,16 +23,19 @@ class Memory : public Conformance {
   /// Overwrites whatever the pool is willing to hand out now.
   static void scribble(const Queue& on, std::size_t count) {
     std::vector<stoker::Buffer<unsigned>> taken;
-    for (int block = 0; block < 8; ++block) on.fill(taken.emplace_back(on.allocate<unsigned>(count)), 0xDEAD);
+    for (int block = 0; block < 8; ++block)
+      on.fill(taken.emplace_back(on.allocate<unsigned>(count)), 0xDEAD);
   }
 
   const std::vector<unsigned> data = counting<unsigned>(2, 41);
 };
 
 TEST_F(Memory, TransfersOfEverySize) {
-  for (const std::size_t bytes : {std::size_t{0}, std::size_t{1}, std::size_t{4099}, 5 * kMiB + 1, 41 * kMiB + 3}) {
+  for (const std::size_t bytes :
+       {std::size_t{0}, std::size_t{1}, std::size_t{4099}, 5 * kMiB + 1, 41 * kMiB + 3}) {
     std::vector<unsigned char> host(bytes);
-    for (std::size_t at = 0; at < bytes; at += 61) host[at] = static_cast<unsigned char>(at / 61 % 251 + 1);
+    for (std::size_t at = 0; at < bytes; at += 61)
+      host[at] = static_cast<unsigned char>(at / 61 % 251 + 1);
     if (bytes != 0) host.back() = 255;
     std::vector<unsigned char> source = host;
     const auto buffer = queue.upload(source);
@@ -50,7 +53,8 @@ TEST_F(Memory, CopiesBetweenSlicesAndPinnedMemory) {
   queue.copy(buffer.slice(2, 6), pinned);
   queue.finish();
   EXPECT_EQ(std::vector(pinned.begin(), pinned.end()), (std::vector{4, 0, 0, 3, 4, 0}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.copy(buffer.slice(0, 4), buffer.slice(3, 4)); }, {"overlap"}));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { queue.copy(buffer.slice(0, 4), buffer.slice(3, 4)); },
+                                      {"overlap"}));
   EXPECT_TRUE(throws<InvalidArgument>([&] { queue.copy(pinned, buffer); }, {"24 bytes over 32"}));
   EXPECT_TRUE(throws<InvalidArgument>([&] { return buffer.slice(7, 2); }, {"does not fit in 8"}));
   EXPECT_TRUE(throws<InvalidArgument>([&] { return buffer.slice(2, SIZE_MAX); }, {"does not fit"}));
@@ -99,7 +103,8 @@ TEST_F(Memory, EventsCarryDeviceTimes) {
   EXPECT_GE(time(1), 0);
   // Five million dependent multiplications take a millisecond on any clock rate.
   EXPECT_GT(time(slow_rounds()), is_simulated() ? 0 : 1e-3);
-  EXPECT_TRUE(throws<InvalidArgument>([&] { return queue.record().seconds_since(queue.record()); }, {".timed = true"}));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { return queue.record().seconds_since(queue.record()); },
+                                      {".timed = true"}));
 }
 
 TEST_F(Memory, ABufferDroppedInUseIsNotHandedToAnotherQueue) {
@@ -155,19 +160,26 @@ TEST_F(Memory, TheLimitIsExactAndTheErrorExplains) {
   ASSERT_EQ(pool.statistics().reserved_bytes, 0U);
   pool.set_limit(3 * kMiB + 5);
   auto everything = queue.allocate<char>(3 * kMiB + 5, {.tag = "everything"});
-  EXPECT_TRUE(throws<stoker::OutOfMemory>([&] { return queue.allocate<char>(1000); },
-      {"1000 B", device.id(), "Live: 3.0 MiB", "reserved: 3.0 MiB", "largest free block: 0 B", "memory_test.cpp", "(everything)"}));
-  pool.on_out_of_memory([&](std::size_t bytes) { return bytes == 1000 && !std::exchange(everything, {}).empty(); });
+  EXPECT_TRUE(
+      throws<stoker::OutOfMemory>([&] { return queue.allocate<char>(1000); },
+                                  {"1000 B", device.id(), "Live: 3.0 MiB", "reserved: 3.0 MiB",
+                                   "largest free block: 0 B", "memory_test.cpp", "(everything)"}));
+  pool.on_out_of_memory(
+      [&](std::size_t bytes) { return bytes == 1000 && !std::exchange(everything, {}).empty(); });
   const auto small = queue.allocate<char>(1000);
   EXPECT_TRUE(everything.empty());
   EXPECT_EQ(pool.statistics().live_bytes, 1000U);
 }
 
 TEST_F(Memory, ImpossibleSizesAreRefused) {
-  EXPECT_TRUE(throws<stoker::OutOfMemory>([&] { return queue.allocate<double>(SIZE_MAX / 4); }, {"overflows"}));
-  EXPECT_TRUE(throws<stoker::OutOfMemory>([&] { return queue.allocate<char>(SIZE_MAX); }, {"one allocation holds at most"}));
-  EXPECT_TRUE(throws<stoker::OutOfMemory>([&] { return queue.allocate<char>(device.info().max_allocation_bytes + 1); }, {"at most"}));
-  EXPECT_TRUE(throws<InvalidArgument>([&] { return queue.allocate<char>(1, {.alignment = 48}); }, {"power of two"}));
+  EXPECT_TRUE(throws<stoker::OutOfMemory>([&] { return queue.allocate<double>(SIZE_MAX / 4); },
+                                          {"overflows"}));
+  EXPECT_TRUE(throws<stoker::OutOfMemory>([&] { return queue.allocate<char>(SIZE_MAX); },
+                                          {"one allocation holds at most"}));
+  EXPECT_TRUE(throws<stoker::OutOfMemory>(
+      [&] { return queue.allocate<char>(device.info().max_allocation_bytes + 1); }, {"at most"}));
+  EXPECT_TRUE(throws<InvalidArgument>([&] { return queue.allocate<char>(1, {.alignment = 48}); },
+                                      {"power of two"}));
   EXPECT_TRUE(throws<InvalidArgument>([&] { device.pool().set_limit_share(1.5); }, {"at most 1"}));
   EXPECT_EQ(queue.download(queue.upload(data)), data);
 }
@@ -176,7 +188,8 @@ TEST_F(Memory, OwnersNameTheTagAndTheLine) {
   const int line = __LINE__ + 1;
   const auto weights = queue.allocate<float>(1000, {.tag = std::string("weights")});
   const stoker::Owner largest = device.pool().owners().at(0);
-  EXPECT_EQ(std::tie(largest.tag, largest.file, largest.line, largest.bytes), std::tuple("weights", __FILE__, line, 4000U));
+  EXPECT_EQ(std::tie(largest.tag, largest.file, largest.line, largest.bytes),
+            std::tuple("weights", __FILE__, line, 4000U));
 }
 
 TEST_F(Memory, StandardContainersInPinnedMemory) {
@@ -184,13 +197,15 @@ TEST_F(Memory, StandardContainersInPinnedMemory) {
   {
     stoker::PinnedResource resource(queue);
     std::pmr::vector<unsigned> values(data.begin(), data.end(), &resource);
-    std::vector<double, stoker::Allocator<double, MemoryKind::pinned>> more(100, stoker::Allocator<double, MemoryKind::pinned>(queue));
+    std::vector<double, stoker::Allocator<double, MemoryKind::pinned>> more(
+        100, stoker::Allocator<double, MemoryKind::pinned>(queue));
     EXPECT_EQ(pool.statistics().live_bytes, 808U);
     EXPECT_EQ(queue.download(queue.upload(values)), data);
     void* aligned = resource.allocate(10, 1 << 16);
     EXPECT_EQ(reinterpret_cast<std::uintptr_t>(aligned) % (1 << 16), 0U);
     resource.deallocate(aligned, 10, 1 << 16);
-    EXPECT_TRUE(throws<InvalidArgument>([&] { stoker::free_raw(queue, aligned); }, {"not a live pointer"}));
+    EXPECT_TRUE(
+        throws<InvalidArgument>([&] { stoker::free_raw(queue, aligned); }, {"not a live pointer"}));
   }
   EXPECT_EQ(pool.statistics().live_bytes, 0U);
 }

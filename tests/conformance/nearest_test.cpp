@@ -17,10 +17,12 @@ std::vector<std::uint32_t> plain_search(const IdxRows& queries, const IdxRows& r
   for (std::size_t q = 0; q < queries.count; ++q) {
     std::vector<int> distances(references.count);
     for (std::size_t at = 0; at < references.bytes.size(); ++at) {
-      const int difference = references.bytes[at] - queries.bytes[q * queries.width + at % queries.width];
+      const int difference =
+          references.bytes[at] - queries.bytes[q * queries.width + at % queries.width];
       distances[at / queries.width] += difference * difference;
     }
-    nearest.push_back(static_cast<std::uint32_t>(std::min_element(distances.begin(), distances.end()) - distances.begin()));
+    nearest.push_back(static_cast<std::uint32_t>(
+        std::min_element(distances.begin(), distances.end()) - distances.begin()));
   }
   return nearest;
 }
@@ -30,10 +32,13 @@ TEST_F(Conformance, BothShapesOfTheNearestSearchAreExact) {
   const IdxRows queries = random_rows(is_simulated() ? 5 : 131, width, 1);
   IdxRows references = random_rows(is_simulated() ? 40 : 517, width, 2);
   // Two references are exactly as near to the first query.
-  for (const std::size_t row : {9U, 33U}) std::copy_n(queries.bytes.begin(), width, &references.bytes[row * width]);
+  for (const std::size_t row : {9U, 33U})
+    std::copy_n(queries.bytes.begin(), width, &references.bytes[row * width]);
   for (const bool for_gpu : {false, true}) {
     const NearestSearch search(queue, references, for_gpu);
-    EXPECT_EQ(search.find(search.upload(queries, 0, queries.count)), plain_search(queries, references)) << "for_gpu: " << for_gpu;
+    EXPECT_EQ(search.find(search.upload(queries, 0, queries.count)),
+              plain_search(queries, references))
+        << "for_gpu: " << for_gpu;
   }
 }
 

@@ -13,12 +13,15 @@
 class Conformance : public testing::Test {
  protected:
   /// `file` is in tests/conformance/kernels, which is the working directory.
-  [[nodiscard]] stoker::Program program(const std::string& file, const stoker::BuildOptions& options = {}) const {
+  [[nodiscard]] stoker::Program program(const std::string& file,
+                                        const stoker::BuildOptions& options = {}) const {
     stoker::Program built = device.build(stoker::Source::from_file(file), options);
     built.wait();
     return built;
   }
-  [[nodiscard]] stoker::Kernel kernel(const std::string& name) const { return program("launches.cl").kernel(name); }
+  [[nodiscard]] stoker::Kernel kernel(const std::string& name) const {
+    return program("launches.cl").kernel(name);
+  }
 
   template <class T>
   [[nodiscard]] stoker::Buffer<T> zeros(std::size_t count) const {

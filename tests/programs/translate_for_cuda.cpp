@@ -25,10 +25,12 @@ int main(int argc, char** argv) try {
   std::size_t refused = 0;
   std::size_t failed = 0;
   const auto compile = [&] {
-    stoker::backend::cuda::compile_cubin({language::link(std::exchange(batch, {}), target)}, architecture);
+    stoker::backend::cuda::compile_cubin({language::link(std::exchange(batch, {}), target)},
+                                         architecture);
   };
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
-    if (word->starts_with("-D")) options.defines[word->substr(2, word->find('=') - 2)] = word->substr(word->find('=') + 1);
+    if (word->starts_with("-D"))
+      options.defines[word->substr(2, word->find('=') - 2)] = word->substr(word->find('=') + 1);
     if (word->starts_with('-')) continue;
     try {
       const stoker::Source source{stoker::read_file(*word, language::kMaxSourceBytes), *word};

@@ -9,7 +9,8 @@
 namespace {
 
 void check(CUresult result) {
-  if (result != CUDA_SUCCESS) throw std::runtime_error("the bare CUDA driver failed with " + std::to_string(result));
+  if (result != CUDA_SUCCESS)
+    throw std::runtime_error("the bare CUDA driver failed with " + std::to_string(result));
 }
 
 void check(nvrtcResult result) {
@@ -56,11 +57,18 @@ class BareCuda : public stoker::cli::Bare {
     return memory;
   }
 
-  void upload(const void* from, void* to, std::size_t bytes) override { check(cuMemcpyHtoDAsync(address(to), from, bytes, stream_)); }
-  void download(void* from, void* to, std::size_t bytes) override { check(cuMemcpyDtoHAsync(to, address(from), bytes, stream_)); }
-  void copy(void* from, void* to, std::size_t bytes) override { check(cuMemcpyDtoDAsync(address(to), address(from), bytes, stream_)); }
+  void upload(const void* from, void* to, std::size_t bytes) override {
+    check(cuMemcpyHtoDAsync(address(to), from, bytes, stream_));
+  }
+  void download(void* from, void* to, std::size_t bytes) override {
+    check(cuMemcpyDtoHAsync(to, address(from), bytes, stream_));
+  }
+  void copy(void* from, void* to, std::size_t bytes) override {
+    check(cuMemcpyDtoDAsync(address(to), address(from), bytes, stream_));
+  }
 
-  std::vector<void*> build(const std::string& source, const std::string& /*include_dir*/, const std::vector<std::string>& names) override {
+  std::vector<void*> build(const std::string& source, const std::string& /*include_dir*/,
+                           const std::vector<std::string>& names) override {
     nvrtcProgram program = nullptr;
     check(nvrtcCreateProgram(&program, source.c_str(), "bare.cu", 0, nullptr, nullptr));
     const char* option = architecture_.c_str();
@@ -81,12 +89,15 @@ class BareCuda : public stoker::cli::Bare {
     return kernels;
   }
 
-  void launch(void* kernel, std::size_t items, std::size_t group, std::span<void* const> buffers, float value) override {
+  void launch(void* kernel, std::size_t items, std::size_t group, std::span<void* const> buffers,
+              float value) override {
     std::array<void*, 8> values{};
-    for (std::size_t index = 0; index < buffers.size(); ++index) values.at(index) = const_cast<void**>(&buffers[index]);
+    for (std::size_t index = 0; index < buffers.size(); ++index)
+      values.at(index) = const_cast<void**>(&buffers[index]);
     values.at(buffers.size()) = &value;
-    check(cuLaunchKernel(static_cast<CUfunction>(kernel), static_cast<unsigned>(items / group), 1, 1,
-                         static_cast<unsigned>(group), 1, 1, 0, stream_, values.data(), nullptr));
+    check(cuLaunchKernel(static_cast<CUfunction>(kernel), static_cast<unsigned>(items / group), 1,
+                         1, static_cast<unsigned>(group), 1, 1, 0, stream_, values.data(),
+                         nullptr));
   }
 
   void finish() override { check(cuStreamSynchronize(stream_)); }
@@ -98,4 +109,6 @@ class BareCuda : public stoker::cli::Bare {
 
 }  // namespace
 
-extern "C" STOKER_API stoker::cli::Bare* stoker_peer(void* queue) { return new BareCuda(static_cast<CUstream>(queue)); }
+extern "C" STOKER_API stoker::cli::Bare* stoker_peer(void* queue) {
+  return new BareCuda(static_cast<CUstream>(queue));
+}

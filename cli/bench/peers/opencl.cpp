@@ -11,11 +11,15 @@ class BareOpenCl : public stoker::cli::Bare {
     queue_ = create(clCreateCommandQueue, context_, device_, 0U);
   }
 
-  void* allocate(std::size_t bytes) override { return create(clCreateBuffer, context_, 0U, bytes, nullptr); }
+  void* allocate(std::size_t bytes) override {
+    return create(clCreateBuffer, context_, 0U, bytes, nullptr);
+  }
   void free(void* memory) override { check(clReleaseMemObject(mem(memory))); }
   void* allocate_pinned(std::size_t bytes) override {
-    cl_mem memory = create(clCreateBuffer, context_, cl_mem_flags{CL_MEM_ALLOC_HOST_PTR}, bytes, nullptr);
-    return create(clEnqueueMapBuffer, queue_, memory, cl_bool{CL_TRUE}, cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}, 0U, bytes, 0U, nullptr, nullptr);
+    cl_mem memory =
+        create(clCreateBuffer, context_, cl_mem_flags{CL_MEM_ALLOC_HOST_PTR}, bytes, nullptr);
+    return create(clEnqueueMapBuffer, queue_, memory, cl_bool{CL_TRUE},
+                  cl_map_flags{CL_MAP_READ | CL_MAP_WRITE}, 0U, bytes, 0U, nullptr, nullptr);
   }
 
   void upload(const void* from, void* to, std::size_t bytes) override {
@@ -28,15 +32,18 @@ class BareOpenCl : public stoker::cli::Bare {
     check(clEnqueueCopyBuffer(queue_, mem(from), mem(to), 0, 0, bytes, 0, nullptr, nullptr));
   }
 
-  std::vector<void*> build(const std::string& source, const std::string& include_dir, const std::vector<std::string>& names) override {
+  std::vector<void*> build(const std::string& source, const std::string& include_dir,
+                           const std::vector<std::string>& names) override {
     const auto kernels = build_kernels(context_, device_, source, include_dir, names);
     return {kernels.begin(), kernels.end()};
   }
 
-  void launch(void* handle, std::size_t items, std::size_t group, std::span<void* const> buffers, float value) override {
+  void launch(void* handle, std::size_t items, std::size_t group, std::span<void* const> buffers,
+              float value) override {
     auto* kernel = static_cast<cl_kernel>(handle);
     cl_uint index = 0;
-    for (void* const& buffer : buffers) check(clSetKernelArg(kernel, index++, sizeof(cl_mem), &buffer));
+    for (void* const& buffer : buffers)
+      check(clSetKernelArg(kernel, index++, sizeof(cl_mem), &buffer));
     check(clSetKernelArg(kernel, index, sizeof value, &value));
     check(clEnqueueNDRangeKernel(queue_, kernel, 1, nullptr, &items, &group, 0, nullptr, nullptr));
   }
@@ -53,4 +60,6 @@ class BareOpenCl : public stoker::cli::Bare {
 
 }  // namespace
 
-extern "C" STOKER_API stoker::cli::Bare* stoker_peer(void* queue) { return new BareOpenCl(static_cast<cl_command_queue>(queue)); }
+extern "C" STOKER_API stoker::cli::Bare* stoker_peer(void* queue) {
+  return new BareOpenCl(static_cast<cl_command_queue>(queue));
+}

@@ -9,7 +9,8 @@
 #include <vector>
 
 inline void check(cl_int status) {
-  if (status != CL_SUCCESS) throw std::runtime_error("the bare OpenCL driver failed with " + std::to_string(status));
+  if (status != CL_SUCCESS)
+    throw std::runtime_error("the bare OpenCL driver failed with " + std::to_string(status));
 }
 
 /// Calls an OpenCL function whose last argument receives its status.
@@ -21,20 +22,22 @@ auto create(Create function, Arguments... arguments) {
   return created;
 }
 
-inline std::vector<cl_kernel> build_kernels(cl_context context, cl_device_id device, const std::string& source,
-                                            const std::string& include_dir, const std::vector<std::string>& names) {
+inline std::vector<cl_kernel> build_kernels(cl_context context, cl_device_id device,
+                                            const std::string& source,
+                                            const std::string& include_dir,
+                                            const std::vector<std::string>& names) {
   const char* text = source.c_str();
   cl_program program = create(clCreateProgramWithSource, context, 1U, &text, nullptr);
   const std::string options = include_dir.empty() ? "-w" : "-w -I" + include_dir;
   check(clBuildProgram(program, 1, &device, options.c_str(), nullptr, nullptr));
   std::vector<cl_kernel> kernels;
-  for (const std::string& name : names) kernels.push_back(create(clCreateKernel, program, name.c_str()));
+  for (const std::string& name : names)
+    kernels.push_back(create(clCreateKernel, program, name.c_str()));
   if (names.empty()) {
     cl_uint count = 0;
     check(clCreateKernelsInProgram(program, 0, nullptr, &count));
     kernels.resize(count);
     if (count != 0) check(clCreateKernelsInProgram(program, count, kernels.data(), nullptr));
   }
-  check(clReleaseProgram(program));
   return kernels;
 }

@@ -19,24 +19,36 @@ class BareSycl : public stoker::cli::Bare {
   explicit BareSycl(const sycl::queue& model)
       : queue_(model.get_context(), model.get_device(), sycl::property::queue::in_order()) {}
 
-  void* allocate(std::size_t bytes) override { return allocated(sycl::malloc_device(bytes, queue_)); }
+  void* allocate(std::size_t bytes) override {
+    return allocated(sycl::malloc_device(bytes, queue_));
+  }
   void free(void* memory) override { sycl::free(memory, queue_); }
-  void* allocate_pinned(std::size_t bytes) override { return allocated(sycl::malloc_host(bytes, queue_)); }
-  void upload(const void* from, void* to, std::size_t bytes) override { queue_.memcpy(to, from, bytes); }
-  void download(void* from, void* to, std::size_t bytes) override { queue_.memcpy(to, from, bytes); }
+  void* allocate_pinned(std::size_t bytes) override {
+    return allocated(sycl::malloc_host(bytes, queue_));
+  }
+  void upload(const void* from, void* to, std::size_t bytes) override {
+    queue_.memcpy(to, from, bytes);
+  }
+  void download(void* from, void* to, std::size_t bytes) override {
+    queue_.memcpy(to, from, bytes);
+  }
   void copy(void* from, void* to, std::size_t bytes) override { queue_.memcpy(to, from, bytes); }
 
-  std::vector<void*> build(const std::string& source, const std::string& include_dir, const std::vector<std::string>& names) override {
+  std::vector<void*> build(const std::string& source, const std::string& include_dir,
+                           const std::vector<std::string>& names) override {
     constexpr auto kOpenCl = sycl::backend::opencl;
     std::vector<void*> handles;
     for (cl_kernel kernel : build_kernels(sycl::get_native<kOpenCl>(queue_.get_context()),
-                                          sycl::get_native<kOpenCl>(queue_.get_device()), source, include_dir, names)) {
-      handles.push_back(&kernels_.emplace_back(sycl::make_kernel<kOpenCl>(kernel, queue_.get_context())));
+                                          sycl::get_native<kOpenCl>(queue_.get_device()), source,
+                                          include_dir, names)) {
+      handles.push_back(
+          &kernels_.emplace_back(sycl::make_kernel<kOpenCl>(kernel, queue_.get_context())));
     }
     return handles;
   }
 
-  void launch(void* kernel, std::size_t items, std::size_t group, std::span<void* const> buffers, float value) override {
+  void launch(void* kernel, std::size_t items, std::size_t group, std::span<void* const> buffers,
+              float value) override {
     queue_.submit([&](sycl::handler& handler) {
       int index = 0;
       for (void* buffer : buffers) handler.set_arg(index++, buffer);
@@ -54,4 +66,6 @@ class BareSycl : public stoker::cli::Bare {
 
 }  // namespace
 
-extern "C" STOKER_API stoker::cli::Bare* stoker_peer(void* queue) { return new BareSycl(*static_cast<sycl::queue*>(queue)); }
+extern "C" STOKER_API stoker::cli::Bare* stoker_peer(void* queue) {
+  return new BareSycl(*static_cast<sycl::queue*>(queue));
+}

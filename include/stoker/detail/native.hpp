@@ -10,7 +10,7 @@ namespace stoker::detail {
 STOKER_API Queue wrap_queue(Backend backend, void* native);
 STOKER_API void* native_queue(const Queue& queue, Backend backend);
 STOKER_API void require_backend(const Memory& memory, Backend backend);
-STOKER_API Memory native_memory(const Queue& queue, Backend backend, void* base,
-                                std::size_t count, std::size_t element_bytes);
+STOKER_API Memory native_memory(const Queue& queue, Backend backend, void* base, std::size_t count,
+                                std::size_t element_bytes);
 
 }  // namespace stoker::detail

@@ -23,18 +23,22 @@ Description describe(CUdevice device) {
   check(cuDeviceGetUuid_v2(&uuid, device), "cuDeviceGetUuid", "CUDA");
   int version = 0;
   check(cuDriverGetVersion(&version), "cuDriverGetVersion", "CUDA");
-  const auto architecture = static_cast<int>(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
-                                             attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  const auto architecture =
+      static_cast<int>(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                       attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
 
-  Description description{.info = {}, .target = target_for(architecture),
+  Description description{.info = {},
+                          .target = target_for(architecture),
                           .compiler = fmt::format("NVRTC {} sm_{}", CUDA_VERSION, architecture)};
   DeviceInfo& info = description.info;
   info.name = name.data();
   info.vendor = "NVIDIA Corporation";
   info.driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
-  for (const char byte : uuid.bytes) info.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
-  info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", attribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
-                                 attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
+  for (const char byte : uuid.bytes)
+    info.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
+  info.pci_address = fmt::format(
+      "{:04x}:{:02x}:{:02x}.0", attribute(CU_DEVICE_ATTRIBUTE_PCI_DOMAIN_ID),
+      attribute(CU_DEVICE_ATTRIBUTE_PCI_BUS_ID), attribute(CU_DEVICE_ATTRIBUTE_PCI_DEVICE_ID));
   info.backend = Backend::cuda;
   info.kind = DeviceKind::gpu;
   info.integrated = attribute(CU_DEVICE_ATTRIBUTE_INTEGRATED) != 0;
@@ -46,7 +50,8 @@ Description describe(CUdevice device) {
   info.local_memory_bytes = attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN);
   info.compute_units = attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT);
   info.max_group_size = attribute(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK);
-  info.max_group_shape = {attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X), attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
+  info.max_group_shape = {attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X),
+                          attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
                           attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
   info.sub_group_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
   return description;
@@ -90,7 +95,9 @@ class CudaContext : public Context {
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
     return load_module(site, compile_cubin(compilation, site.architecture));
   }
-  std::shared_ptr<Module> load(std::string_view binary) override { return load_module(site, std::string(binary)); }
+  std::shared_ptr<Module> load(std::string_view binary) override {
+    return load_module(site, std::string(binary));
+  }
 
   Site site;
 };
@@ -108,27 +115,34 @@ class CudaDriver : public Driver {
   }
 
   CudaContext& open(std::size_t device) override {
-    return contexts_.try_emplace(device, handles_[device], devices[device], device == 0).first->second;
+    return contexts_.try_emplace(device, handles_[device], devices[device], device == 0)
+        .first->second;
   }
 
   Adopted adopt(void* native_queue) override {
     auto* stream = static_cast<CUstream>(native_queue);
     if (stream == CU_STREAM_PER_THREAD) {
-      throw InvalidArgument("cannot wrap the per-thread default stream, which is another stream in each thread; create one");
+      throw InvalidArgument(
+          "cannot wrap the per-thread default stream, which is another stream in each thread; "
+          "create one");
     }
     CUcontext context = nullptr;
     const bool is_default = stream == nullptr || stream == CU_STREAM_LEGACY;
-    check(is_default ? cuCtxGetCurrent(&context) : cuStreamGetCtx(stream, &context), "cuStreamGetCtx", "CUDA");
+    check(is_default ? cuCtxGetCurrent(&context) : cuStreamGetCtx(stream, &context),
+          "cuStreamGetCtx", "CUDA");
     // As in the CUDA runtime, a thread that has chosen no device uses the first.
     CUdevice device = handles_[0];
     if (context != nullptr) {
       const Current current({context, {}, 0, 0, false});
       check(cuCtxGetDevice(&device), "cuCtxGetDevice", "CUDA");
     }
-    const auto index = static_cast<std::size_t>(std::find(handles_.begin(), handles_.end(), device) - handles_.begin());
+    const auto index = static_cast<std::size_t>(
+        std::find(handles_.begin(), handles_.end(), device) - handles_.begin());
     CudaContext& primary = open(index);
     if (context != nullptr && context != primary.site.context) {
-      throw InvalidArgument("cannot wrap a stream of a context from cuCtxCreate; use cuDevicePrimaryCtxRetain, as the CUDA runtime does");
+      throw InvalidArgument(
+          "cannot wrap a stream of a context from cuCtxCreate; use cuDevicePrimaryCtxRetain, as "
+          "the CUDA runtime does");
     }
     return {index, &primary, true, make_queue(primary.site, stream, false)};
   }
@@ -141,4 +155,6 @@ class CudaDriver : public Driver {
 }  // namespace
 }  // namespace stoker::backend::cuda
 
-extern "C" STOKER_API stoker::backend::Driver* stoker_driver() { return new stoker::backend::cuda::CudaDriver; }
+extern "C" STOKER_API stoker::backend::Driver* stoker_driver() {
+  return new stoker::backend::cuda::CudaDriver;
+}

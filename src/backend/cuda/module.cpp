@@ -14,7 +14,8 @@ namespace {
 
 /// `scale` for the symbol of `image::scale(float*)`.
 std::string plain_name(const char* symbol) {
-  const std::unique_ptr<char, decltype(&std::free)> demangled(abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), &std::free);
+  const std::unique_ptr<char, decltype(&std::free)> demangled(
+      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), &std::free);
   std::string name = demangled ? demangled.get() : symbol;
   name = name.substr(0, name.find('(', 1));
   return name.substr(name.find_last_of(": ") + 1);
@@ -39,21 +40,24 @@ class CudaModule : public Module {
     const Current current(site_);
     auto kernel = std::make_unique<CudaKernel>();
     CUfunction& function = kernel->function;
-    check(cuModuleGetFunction(&function, module_, symbol_for(symbol).c_str()), "cuModuleGetFunction", site_.name);
+    check(cuModuleGetFunction(&function, module_, symbol_for(symbol).c_str()),
+          "cuModuleGetFunction", site_.name);
     const auto attribute = [&](CUfunction_attribute which) {
       int value = 0;
       check(cuFuncGetAttribute(&value, which, function), "cuFuncGetAttribute", site_.name);
       return value;
     };
     const int static_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
-    check(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, site_.max_shared_bytes - static_bytes),
+    check(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                             site_.max_shared_bytes - static_bytes),
           "cuFuncSetAttribute", site_.name);
     KernelLimits& limits = kernel->limits;
-    limits.max_group_size = static_cast<std::size_t>(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
+    limits.max_group_size =
+        static_cast<std::size_t>(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
     limits.local_bytes = static_cast<std::size_t>(static_bytes);
     // The driver tells the number of parameters only by refusing an index past them.
-    for (std::size_t offset = 0, bytes = 0;
-         cuFuncGetParamInfo(function, limits.value_bytes.size(), &offset, &bytes) == CUDA_SUCCESS;) {
+    for (std::size_t offset = 0, bytes = 0; cuFuncGetParamInfo(function, limits.value_bytes.size(),
+                                                               &offset, &bytes) == CUDA_SUCCESS;) {
       limits.value_bytes.push_back(bytes);
     }
     return kernel;
@@ -64,11 +68,13 @@ class CudaModule : public Module {
  private:
   /// CUDA C++ mangles the name of a kernel that is not `extern "C"`.
   [[nodiscard]] std::string symbol_for(const std::string& name) const {
-    if (cubin_.find(std::string_view(fmt::format(".text.{}{}", name, '\0'))) != std::string::npos) return name;
+    if (cubin_.find(std::string_view(fmt::format(".text.{}{}", name, '\0'))) != std::string::npos)
+      return name;
     unsigned count = 0;
     check(cuModuleGetFunctionCount(&count, module_), "cuModuleGetFunctionCount", site_.name);
     std::vector<CUfunction> functions(count);
-    check(cuModuleEnumerateFunctions(functions.data(), count, module_), "cuModuleEnumerateFunctions", site_.name);
+    check(cuModuleEnumerateFunctions(functions.data(), count, module_),
+          "cuModuleEnumerateFunctions", site_.name);
     std::vector<std::string> matches;
     for (CUfunction function : functions) {
       const char* symbol = nullptr;
@@ -76,7 +82,9 @@ class CudaModule : public Module {
       if (plain_name(symbol) == name) matches.emplace_back(symbol);
     }
     if (matches.size() != 1) {
-      throw InvalidArgument(fmt::format("{} kernels are called {}; declare the one to launch extern \"C\"", matches.size(), name));
+      throw InvalidArgument(
+          fmt::format("{} kernels are called {}; declare the one to launch extern \"C\"",
+                      matches.size(), name));
     }
     return matches[0];
   }

@@ -17,18 +17,23 @@ void* library() {
     const std::string name = fmt::format("libnvrtc.so.{}", CUDA_VERSION / 1000);
     void* opened = ::dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (opened == nullptr) {
-      throw DeviceError(fmt::format("cannot load NVRTC: {}; install the CUDA toolkit, or add the folder of {} to LD_LIBRARY_PATH",
-                                    ::dlerror(), name));
+      throw DeviceError(
+          fmt::format("cannot load NVRTC: {}; install the CUDA toolkit, or add the folder of {} to "
+                      "LD_LIBRARY_PATH",
+                      ::dlerror(), name));
     }
     return opened;
   }();
   return handle;
 }
 
-#define STOKER_NVRTC(function) reinterpret_cast<decltype(&(function))>(::dlsym(library(), #function))
+#define STOKER_NVRTC(function) \
+  reinterpret_cast<decltype(&(function))>(::dlsym(library(), #function))
 
 void check(nvrtcResult result) {
-  if (result != NVRTC_SUCCESS) throw DeviceError(fmt::format("NVRTC failed with {}", STOKER_NVRTC(nvrtcGetErrorString)(result)));
+  if (result != NVRTC_SUCCESS)
+    throw DeviceError(
+        fmt::format("NVRTC failed with {}", STOKER_NVRTC(nvrtcGetErrorString)(result)));
 }
 
 /// The toolkit's headers, such as cuda_fp16.h, lie beside the folder of its libraries.
@@ -39,14 +44,15 @@ std::filesystem::path toolkit_headers() {
 }
 
 std::vector<std::string> options_for(const Compilation& compilation, int architecture) {
-  std::vector<std::string> options{fmt::format("--gpu-architecture=sm_{}", architecture), "--std=c++20",
-                                   "--device-int128", "--disable-warnings"};
+  std::vector<std::string> options{fmt::format("--gpu-architecture=sm_{}", architecture),
+                                   "--std=c++20", "--device-int128", "--disable-warnings"};
   if (compilation.math == Math::strict) options.emplace_back("--fmad=false");
   if (compilation.math == Math::fast) options.emplace_back("--use_fast_math");
   if (!compilation.as_written) {
     // Without these NVRTC parses its whole C++ support library for every program.
-    options.insert(options.end(), {"--device-as-default-execution-space", "--builtin-move-forward=false",
-                                   "--builtin-initializer-list=false", "--minimal"});
+    options.insert(options.end(),
+                   {"--device-as-default-execution-space", "--builtin-move-forward=false",
+                    "--builtin-initializer-list=false", "--minimal"});
     return options;
   }
   for (const auto& folder : compilation.include_dirs) options.push_back("-I" + folder.string());
@@ -57,7 +63,8 @@ std::vector<std::string> options_for(const Compilation& compilation, int archite
 
 /// `file(12): error` becomes `file:12: error`, as the other compilers have it.
 std::string with_colons(std::string log) {
-  for (std::size_t end = log.find("): "); end != std::string::npos; end = log.find("): ", end + 1)) {
+  for (std::size_t end = log.find("): "); end != std::string::npos;
+       end = log.find("): ", end + 1)) {
     const std::size_t open = log.find_last_not_of("0123456789", end - 1);
     if (open == std::string::npos || open + 1 == end || log[open] != '(') continue;
     log[open] = ':';
@@ -69,30 +76,39 @@ std::string with_colons(std::string log) {
 }  // namespace
 
 language::Target target_for(int architecture) {
-  return {.is_cuda = true, .has_pointers = true, .kind = DeviceKind::gpu, .ptx_architecture = architecture,
-          .sub_group_size = 32, .has_exact_division = true,
-          .extensions = {"cl_khr_fp64", "cl_khr_byte_addressable_store", "cl_khr_global_int32_base_atomics",
-                         "cl_khr_global_int32_extended_atomics", "cl_khr_local_int32_base_atomics",
-                         "cl_khr_local_int32_extended_atomics", "cl_khr_int64_base_atomics",
-                         "cl_khr_int64_extended_atomics"}};
+  return {.is_cuda = true,
+          .has_pointers = true,
+          .kind = DeviceKind::gpu,
+          .ptx_architecture = architecture,
+          .sub_group_size = 32,
+          .has_exact_division = true,
+          .extensions = {"cl_khr_fp64", "cl_khr_byte_addressable_store",
+                         "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
+                         "cl_khr_local_int32_base_atomics", "cl_khr_local_int32_extended_atomics",
+                         "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"}};
 }
 
 std::string compile_cubin(const Compilation& compilation, int architecture) {
   nvrtcProgram program = nullptr;
-  check(STOKER_NVRTC(nvrtcCreateProgram)(&program, compilation.text.c_str(), "stoker", 0, nullptr, nullptr));
-  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, STOKER_NVRTC(nvrtcDestroyProgram));
+  check(STOKER_NVRTC(nvrtcCreateProgram)(&program, compilation.text.c_str(), "stoker", 0, nullptr,
+                                         nullptr));
+  const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(
+      &program, STOKER_NVRTC(nvrtcDestroyProgram));
 
   const std::vector<std::string> options = options_for(compilation, architecture);
   std::vector<const char*> pointers(options.size());
-  std::transform(options.begin(), options.end(), pointers.begin(), [](const auto& option) { return option.c_str(); });
-  const nvrtcResult result = STOKER_NVRTC(nvrtcCompileProgram)(program, static_cast<int>(pointers.size()), pointers.data());
+  std::transform(options.begin(), options.end(), pointers.begin(),
+                 [](const auto& option) { return option.c_str(); });
+  const nvrtcResult result = STOKER_NVRTC(nvrtcCompileProgram)(
+      program, static_cast<int>(pointers.size()), pointers.data());
   std::size_t size = 0;
   if (result != NVRTC_SUCCESS) {
     check(STOKER_NVRTC(nvrtcGetProgramLogSize)(program, &size));
     std::string log(size, '\0');
     check(STOKER_NVRTC(nvrtcGetProgramLog)(program, log.data()));
     log.pop_back();
-    throw BuildError(log.empty() ? STOKER_NVRTC(nvrtcGetErrorString)(result) : with_colons(std::move(log)));
+    throw BuildError(log.empty() ? STOKER_NVRTC(nvrtcGetErrorString)(result)
+                                 : with_colons(std::move(log)));
   }
   check(STOKER_NVRTC(nvrtcGetCUBINSize)(program, &size));
   std::string cubin(size, '\0');

@@ -9,7 +9,9 @@
 namespace stoker::backend::cuda {
 namespace {
 
-CUdeviceptr address_of(Place place) { return reinterpret_cast<CUdeviceptr>(place.base) + place.offset; }
+CUdeviceptr address_of(Place place) {
+  return reinterpret_cast<CUdeviceptr>(place.base) + place.offset;
+}
 
 class CudaEvent : public Event {
  public:
@@ -41,7 +43,8 @@ class CudaEvent : public Event {
   std::int64_t between(CUevent first, CUevent second) const {
     const Current current(site_);
     float milliseconds = 0;
-    if (first != second) check(cuEventElapsedTime(&milliseconds, first, second), "cuEventElapsedTime", site_.name);
+    if (first != second)
+      check(cuEventElapsedTime(&milliseconds, first, second), "cuEventElapsedTime", site_.name);
     return static_cast<std::int64_t>(static_cast<double>(milliseconds) * 1e6);
   }
 
@@ -50,7 +53,8 @@ class CudaEvent : public Event {
 
 class CudaQueue : public Queue {
  public:
-  CudaQueue(const Site& site, CUstream stream, bool owned) : site_(site), stream_(stream), owned_(owned) {
+  CudaQueue(const Site& site, CUstream stream, bool owned)
+      : site_(site), stream_(stream), owned_(owned) {
     native = stream;
     can_time = true;
   }
@@ -60,10 +64,13 @@ class CudaQueue : public Queue {
     if (owned_) cuStreamDestroy(stream_);
   }
 
-  EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes, bool timed) override {
+  EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes,
+                    bool timed) override {
     return enqueue("a copy", timed, [&] {
-      if (direction == Direction::to_device) return cuMemcpyHtoDAsync(address_of(to), from.address(), bytes, stream_);
-      if (direction == Direction::to_host) return cuMemcpyDtoHAsync(to.address(), address_of(from), bytes, stream_);
+      if (direction == Direction::to_device)
+        return cuMemcpyHtoDAsync(address_of(to), from.address(), bytes, stream_);
+      if (direction == Direction::to_host)
+        return cuMemcpyDtoHAsync(to.address(), address_of(from), bytes, stream_);
       return cuMemcpyDtoDAsync(address_of(to), address_of(from), bytes, stream_);
     });
   }
@@ -73,7 +80,9 @@ class CudaQueue : public Queue {
     std::memcpy(&value, pattern.data(), pattern.size());
     return enqueue("a fill", timed, [&] {
       if (pattern.size() == 4) return cuMemsetD32Async(address_of(to), value, bytes / 4, stream_);
-      if (pattern.size() == 2) return cuMemsetD16Async(address_of(to), static_cast<unsigned short>(value), bytes / 2, stream_);
+      if (pattern.size() == 2)
+        return cuMemsetD16Async(address_of(to), static_cast<unsigned short>(value), bytes / 2,
+                                stream_);
       return cuMemsetD8Async(address_of(to), static_cast<unsigned char>(value), bytes, stream_);
     });
   }
@@ -81,7 +90,8 @@ class CudaQueue : public Queue {
   EventPointer launch(Kernel& kernel, const Launch& launch, bool timed) override {
     const auto& groups = launch.groups;
     if (groups[0] > INT32_MAX || groups[1] > UINT16_MAX || groups[2] > UINT16_MAX) {
-      throw InvalidArgument(fmt::format("a CUDA C++ kernel cannot have a grid of {}x{}x{} blocks", groups[0], groups[1], groups[2]));
+      throw InvalidArgument(fmt::format("a CUDA C++ kernel cannot have a grid of {}x{}x{} blocks",
+                                        groups[0], groups[1], groups[2]));
     }
     // The first half points to the values; the second holds those that are addresses.
     const std::size_t count = launch.values.size();
@@ -95,8 +105,9 @@ class CudaQueue : public Queue {
     }
     const auto narrow = [](std::size_t size) { return static_cast<unsigned>(size); };
     return enqueue("cuLaunchKernel", timed, [&] {
-      return cuLaunchKernel(static_cast<CudaKernel&>(kernel).function, narrow(groups[0]), narrow(groups[1]),
-                            narrow(groups[2]), narrow(launch.group[0]), narrow(launch.group[1]), narrow(launch.group[2]),
+      return cuLaunchKernel(static_cast<CudaKernel&>(kernel).function, narrow(groups[0]),
+                            narrow(groups[1]), narrow(groups[2]), narrow(launch.group[0]),
+                            narrow(launch.group[1]), narrow(launch.group[2]),
                             narrow(launch.shared_bytes), stream_, slots.data(), nullptr);
     });
   }
@@ -110,7 +121,8 @@ class CudaQueue : public Queue {
   }
 
   void wait(Event& event) override {
-    enqueue("cuStreamWaitEvent", false, [&] { return cuStreamWaitEvent(stream_, static_cast<CudaEvent&>(event).end, 0); });
+    enqueue("cuStreamWaitEvent", false,
+            [&] { return cuStreamWaitEvent(stream_, static_cast<CudaEvent&>(event).end, 0); });
   }
 
   void finish() override {
@@ -130,7 +142,8 @@ class CudaQueue : public Queue {
   }
 
   void mark(CUevent& event, bool timed) const {
-    check(cuEventCreate(&event, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING), "cuEventCreate", site_.name);
+    check(cuEventCreate(&event, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING),
+          "cuEventCreate", site_.name);
     check(cuEventRecord(event, stream_), "cuEventRecord", site_.name);
   }
 

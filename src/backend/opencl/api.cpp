@@ -42,8 +42,10 @@ std::string_view name_of(cl_int status) {
 }  // namespace
 
 void fail(cl_int status, std::string_view call, std::string_view device) {
-  const std::string what = fmt::format("{} failed on {} with {} ({})", call, device, name_of(status), status);
-  if (status == CL_INVALID_ARG_SIZE) throw InvalidArgument(what + "; a value has another size than its parameter");
+  const std::string what =
+      fmt::format("{} failed on {} with {} ({})", call, device, name_of(status), status);
+  if (status == CL_INVALID_ARG_SIZE)
+    throw InvalidArgument(what + "; a value has another size than its parameter");
   if (status == CL_INVALID_WORK_GROUP_SIZE) throw InvalidArgument(what + "; try a smaller group");
   if (status == CL_MEM_OBJECT_ALLOCATION_FAILURE) throw OutOfMemory(what);
   throw DeviceError(what +

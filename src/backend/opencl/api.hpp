@@ -22,7 +22,9 @@ inline void check(cl_int status, std::string_view call, std::string_view device)
 template <auto Release>
 struct Releaser {
   template <class Handle>
-  void operator()(Handle handle) const { Release(handle); }
+  void operator()(Handle handle) const {
+    Release(handle);
+  }
 };
 
 template <class Handle, auto Release>

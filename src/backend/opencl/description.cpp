@@ -42,7 +42,8 @@ Description describe(cl_device_id device) {
   std::istringstream extensions(ask<std::string>(device, CL_DEVICE_EXTENSIONS));
   target.extensions.assign(std::istream_iterator<std::string>(extensions), {});
   const auto has = [&](std::string_view name) {
-    return std::find(target.extensions.begin(), target.extensions.end(), name) != target.extensions.end();
+    return std::find(target.extensions.begin(), target.extensions.end(), name) !=
+           target.extensions.end();
   };
 
   DeviceInfo& info = description.info;
@@ -53,7 +54,8 @@ Description describe(cl_device_id device) {
   info.driver = fmt::format("{} {}", platform_name, ask<std::string>(device, CL_DRIVER_VERSION));
   info.backend = Backend::opencl;
   info.kind = kind_of(device);
-  info.integrated = info.kind == DeviceKind::cpu || ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
+  info.integrated =
+      info.kind == DeviceKind::cpu || ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
   info.has_double = has("cl_khr_fp64");
   info.memory_bytes = ask<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE);
   info.max_allocation_bytes = ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
@@ -63,16 +65,20 @@ Description describe(cl_device_id device) {
   info.max_group_size = ask<std::size_t>(device, CL_DEVICE_MAX_WORK_GROUP_SIZE);
   info.max_group_shape = ask<std::array<std::size_t, 3>>(device, CL_DEVICE_MAX_WORK_ITEM_SIZES);
   if (has("cl_khr_device_uuid")) {
-    info.uuid = fmt::format("{:02x}", fmt::join(ask<std::array<cl_uchar, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR), ""));
+    info.uuid = fmt::format(
+        "{:02x}",
+        fmt::join(ask<std::array<cl_uchar, CL_UUID_SIZE_KHR>>(device, CL_DEVICE_UUID_KHR), ""));
   }
   if (has("cl_khr_pci_bus_info")) {
     const auto pci = ask<cl_device_pci_bus_info_khr>(device, CL_DEVICE_PCI_BUS_INFO_KHR);
-    info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.pci_domain, pci.pci_bus, pci.pci_device, pci.pci_function);
+    info.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.{:x}", pci.pci_domain, pci.pci_bus,
+                                   pci.pci_device, pci.pci_function);
   }
 
   if (has("cl_nv_device_attribute_query")) {
-    const auto architecture = static_cast<int>(10 * ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                                               ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+    const auto architecture =
+        static_cast<int>(10 * ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                         ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
     target.ptx_architecture = architecture;
     info.sub_group_size = ask<cl_uint>(device, CL_DEVICE_WARP_SIZE_NV);
     info.has_tensor_cores = architecture >= 80;
@@ -84,12 +90,13 @@ Description describe(cl_device_id device) {
   target.kind = info.kind;
   target.sub_group_size = info.sub_group_size;
   target.has_images = ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != 0;
-  target.has_exact_division =
-      (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+  target.has_exact_division = (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &
+                               CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
 
   description.compiler = query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_VERSION) +
                          ask<std::string>(device, CL_DEVICE_VERSION);
-  description.buffer_alignment = std::max(ask<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1U);
+  description.buffer_alignment =
+      std::max(ask<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1U);
   description.max_constant_bytes = ask<cl_ulong>(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   description.compiles_in_parallel = !is_pocl(description);
   return description;

@@ -28,8 +28,11 @@ class ClModule : public Module {
 
 class ClContext : public Context {
  public:
-  ClContext(cl_context context, cl_device_id device, const DeviceInfo& info)
-      : site_{context, device, info.name}, info_(info), service_(create_queue(false)) {}
+  ClContext(cl_context context, cl_device_id device, const Description& description)
+      : site_{context, device, description.info.name},
+        info_(description.info),
+        is_pocl_(is_pocl(description)),
+        service_(create_queue(false)) {}
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
     // A mapping is aligned only for the device's largest type.
@@ -38,17 +41,21 @@ class ClContext : public Context {
     if (pinned) bytes += kPinnedAlignment;
     auto* service = static_cast<cl_command_queue>(service_->native);
     cl_int status = CL_SUCCESS;
-    Owned<cl_mem, clReleaseMemObject> memory(clCreateBuffer(
-        site_.context, CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0), bytes, nullptr, &status));
+    Owned<cl_mem, clReleaseMemObject> memory(
+        clCreateBuffer(site_.context, CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0),
+                       bytes, nullptr, &status));
     void* base = memory.get();
     if (status == CL_SUCCESS && pinned) {
-      base = clEnqueueMapBuffer(service, memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, nullptr, nullptr, &status);
+      base = clEnqueueMapBuffer(service, memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                bytes, 0, nullptr, nullptr, &status);
     } else if (status == CL_SUCCESS && !info_.integrated) {
       // Drivers put off the real allocation until the first use, where its failure is fatal.
       const char zero = 0;
-      status = clEnqueueWriteBuffer(service, memory.get(), CL_TRUE, 0, 1, &zero, 0, nullptr, nullptr);
+      status =
+          clEnqueueWriteBuffer(service, memory.get(), CL_TRUE, 0, 1, &zero, 0, nullptr, nullptr);
     }
-    for (const cl_int no_room : {CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY, CL_INVALID_BUFFER_SIZE, CL_MAP_FAILURE}) {
+    for (const cl_int no_room : {CL_MEM_OBJECT_ALLOCATION_FAILURE, CL_OUT_OF_HOST_MEMORY,
+                                 CL_INVALID_BUFFER_SIZE, CL_MAP_FAILURE}) {
       if (status == no_room) return std::nullopt;
     }
     check(status, "an allocation", site_.name);
@@ -71,13 +78,19 @@ class ClContext : public Context {
 
   std::unique_ptr<Queue> create_queue(bool timed) final {
     cl_int status = CL_SUCCESS;
-    cl_command_queue queue = clCreateCommandQueue(site_.context, site_.device, timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
+    cl_command_queue queue = clCreateCommandQueue(site_.context, site_.device,
+                                                  timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
     check(status, "clCreateCommandQueue", site_.name);
     return make_queue(site_, queue);
   }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
-    return std::make_shared<ClModule>(Program(site_, compilation));
+    Program program(site_, compilation);
+    if (!is_pocl_ || !compilation.wants_binary)
+      return std::make_shared<ClModule>(std::move(program));
+    // PoCL generates code for its binary, and again at each first launch of a program built from
+    // source. Running the binary halves the work.
+    return load(program.binary());
   }
   std::shared_ptr<Module> load(std::string_view binary) override {
     return std::make_shared<ClModule>(Program(site_, binary));
@@ -93,6 +106,7 @@ class ClContext : public Context {
 
   const Site site_;
   const DeviceInfo& info_;
+  const bool is_pocl_;
   const std::unique_ptr<Queue> service_;
 };
 
@@ -109,7 +123,8 @@ class ClDriver : public Driver {
  public:
   ClDriver() {
     for (cl_platform_id platform : list<cl_platform_id>(clGetPlatformIDs)) {
-      for (cl_device_id device : list<cl_device_id>(clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
+      for (cl_device_id device :
+           list<cl_device_id>(clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
         if (query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) == 0) continue;
         // The loader's order changes with what is installed; PoCL is always the first CPU.
         Description description = describe(device);
@@ -136,12 +151,17 @@ class ClDriver : public Driver {
     auto* context = query<cl_context>(clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT);
     auto* device = query<cl_device_id>(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE);
     auto* whole = device;
-    while (auto* parent = query<cl_device_id>(clGetDeviceInfo, whole, CL_DEVICE_PARENT_DEVICE)) whole = parent;
-    const auto index = static_cast<std::size_t>(std::find(handles_.begin(), handles_.end(), whole) - handles_.begin());
-    if (context == nullptr || index == handles_.size()) throw InvalidArgument("this is not a valid OpenCL command queue");
+    while (auto* parent = query<cl_device_id>(clGetDeviceInfo, whole, CL_DEVICE_PARENT_DEVICE))
+      whole = parent;
+    const auto index = static_cast<std::size_t>(std::find(handles_.begin(), handles_.end(), whole) -
+                                                handles_.begin());
+    if (context == nullptr || index == handles_.size())
+      throw InvalidArgument("this is not a valid OpenCL command queue");
     if ((query<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
          CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) != 0) {
-      throw InvalidArgument("cannot wrap an out-of-order queue; create it without CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE");
+      throw InvalidArgument(
+          "cannot wrap an out-of-order queue; create it without "
+          "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE");
     }
     ClContext& ours = context_for(context, device, index);
     clRetainCommandQueue(queue);
@@ -152,7 +172,7 @@ class ClDriver : public Driver {
   ClContext& context_for(cl_context context, cl_device_id device, std::size_t index) {
     auto& ours = contexts_[{context, device}];
     if (!ours) {
-      ours = std::make_unique<ClContext>(context, device, devices[index].info);
+      ours = std::make_unique<ClContext>(context, device, devices[index]);
       clRetainContext(context);
       clRetainDevice(device);
     }
@@ -167,4 +187,6 @@ class ClDriver : public Driver {
 }  // namespace
 }  // namespace stoker::backend::opencl
 
-extern "C" STOKER_API stoker::backend::Driver* stoker_driver() { return new stoker::backend::opencl::ClDriver; }
+extern "C" STOKER_API stoker::backend::Driver* stoker_driver() {
+  return new stoker::backend::opencl::ClDriver;
+}

@@ -13,14 +13,15 @@ namespace {
 std::string parameter_declaration(cl_kernel kernel, cl_uint index) {
   const auto type = query<std::string>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_TYPE_NAME);
   const auto name = query<std::string>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_NAME);
-  const auto space = query<cl_uint>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
+  const auto space =
+      query<cl_uint>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
   if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE || type.starts_with("image") || type == "sampler_t") {
     return fmt::format("{} {}", type, name);
   }
   const char* qualifier = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? "local" : "global";
   // A typedef hides the star.
-  return fmt::format("{} {}{} {}", space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? "constant" : qualifier, type,
-                     type.ends_with('*') ? "" : "*", name);
+  return fmt::format("{} {}{} {}", space == CL_KERNEL_ARG_ADDRESS_CONSTANT ? "constant" : qualifier,
+                     type, type.ends_with('*') ? "" : "*", name);
 }
 
 }  // namespace
@@ -33,7 +34,8 @@ std::string compiler_options(const Compilation& compilation) {
   if (compilation.as_written) options += " -cl-kernel-arg-info";
   for (const auto& folder : compilation.include_dirs) {
     // Drivers disagree on quoting, and would read the rest of such a path as further options.
-    if (folder.string().find_first_of(" \t\n\"'\\") == std::string::npos) options += " -I" + folder.string();
+    if (folder.string().find_first_of(" \t\n\"'\\") == std::string::npos)
+      options += " -I" + folder.string();
   }
   return options;
 }
@@ -54,7 +56,8 @@ Program::Program(const Site& site, std::string_view binary) : site_(site) {
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   const std::size_t size = binary.size();
   cl_int status = CL_SUCCESS;
-  program_.reset(clCreateProgramWithBinary(site.context, 1, &site.device, &size, &bytes, nullptr, &status));
+  program_.reset(
+      clCreateProgramWithBinary(site.context, 1, &site.device, &size, &bytes, nullptr, &status));
   check(status, "clCreateProgramWithBinary", site.name);
   build("");
 }
@@ -62,7 +65,8 @@ Program::Program(const Site& site, std::string_view binary) : site_(site) {
 void Program::build(const std::string& options) {
   const cl_int status = clBuildProgram(get(), 1, &site_.device, options.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return;
-  const auto log = query<std::string>(clGetProgramBuildInfo, get(), site_.device, CL_PROGRAM_BUILD_LOG);
+  const auto log =
+      query<std::string>(clGetProgramBuildInfo, get(), site_.device, CL_PROGRAM_BUILD_LOG);
   // NVIDIA reports an error in inline PTX as an invalid binary.
   if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BINARY) throw BuildError(log);
   fail(status, "clBuildProgram", site_.name);
@@ -76,15 +80,17 @@ OwnedKernel Program::kernel(const std::string& symbol) const {
 }
 
 KernelLimits Program::limits(cl_kernel kernel) const {
-  return {query<std::size_t>(clGetKernelWorkGroupInfo, kernel, site_.device, CL_KERNEL_WORK_GROUP_SIZE),
-          query<cl_ulong>(clGetKernelWorkGroupInfo, kernel, site_.device, CL_KERNEL_LOCAL_MEM_SIZE)};
+  return {
+      query<std::size_t>(clGetKernelWorkGroupInfo, kernel, site_.device, CL_KERNEL_WORK_GROUP_SIZE),
+      query<cl_ulong>(clGetKernelWorkGroupInfo, kernel, site_.device, CL_KERNEL_LOCAL_MEM_SIZE)};
 }
 
 std::string Program::binary() const {
   // There is a slot for each device of the context, built or not.
   const std::size_t count = query<cl_uint>(clGetProgramInfo, get(), CL_PROGRAM_NUM_DEVICES);
   std::vector<std::size_t> sizes(count);
-  check(clGetProgramInfo(get(), CL_PROGRAM_BINARY_SIZES, count * sizeof(std::size_t), sizes.data(), nullptr),
+  check(clGetProgramInfo(get(), CL_PROGRAM_BINARY_SIZES, count * sizeof(std::size_t), sizes.data(),
+                         nullptr),
         "clGetProgramInfo", site_.name);
   std::vector<std::string> binaries(count);
   std::vector<char*> slots(count);
@@ -105,12 +111,14 @@ std::string Program::declarations() const {
   for (std::string name; std::getline(names, name, ';');) {
     const OwnedKernel owned = kernel(name);
     std::vector<std::string> parameters;
-    for (cl_uint index = 0; index < query<cl_uint>(clGetKernelInfo, owned.get(), CL_KERNEL_NUM_ARGS); ++index) {
+    for (cl_uint index = 0;
+         index < query<cl_uint>(clGetKernelInfo, owned.get(), CL_KERNEL_NUM_ARGS); ++index) {
       parameters.push_back(parameter_declaration(owned.get(), index));
     }
-    const auto group = query<std::array<std::size_t, 3>>(clGetKernelWorkGroupInfo, owned.get(), site_.device,
-                                                         CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
-    if (group[0] != 0) text += fmt::format("__attribute__((reqd_work_group_size({}))) ", fmt::join(group, ", "));
+    const auto group = query<std::array<std::size_t, 3>>(
+        clGetKernelWorkGroupInfo, owned.get(), site_.device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+    if (group[0] != 0)
+      text += fmt::format("__attribute__((reqd_work_group_size({}))) ", fmt::join(group, ", "));
     text += fmt::format("kernel void {}({}) {{}}\n", name, fmt::join(parameters, ", "));
   }
   return text;

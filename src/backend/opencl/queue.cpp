@@ -49,25 +49,31 @@ class ClQueue : public Queue {
  public:
   ClQueue(const Site& site, cl_command_queue queue) : site_(site), handle_(queue) {
     native = queue;
-    can_time = (query<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
-                CL_QUEUE_PROFILING_ENABLE) != 0;
+    can_time =
+        (query<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
+         CL_QUEUE_PROFILING_ENABLE) != 0;
   }
 
-  EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes, bool timed) override {
+  EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes,
+                    bool timed) override {
     return enqueue("a copy", timed, [&](cl_event* event) {
       if (direction == Direction::to_device) {
-        return clEnqueueWriteBuffer(get(), memory_of(to), CL_FALSE, to.offset, bytes, from.address(), 0, nullptr, event);
+        return clEnqueueWriteBuffer(get(), memory_of(to), CL_FALSE, to.offset, bytes,
+                                    from.address(), 0, nullptr, event);
       }
       if (direction == Direction::to_host) {
-        return clEnqueueReadBuffer(get(), memory_of(from), CL_FALSE, from.offset, bytes, to.address(), 0, nullptr, event);
+        return clEnqueueReadBuffer(get(), memory_of(from), CL_FALSE, from.offset, bytes,
+                                   to.address(), 0, nullptr, event);
       }
-      return clEnqueueCopyBuffer(get(), memory_of(from), memory_of(to), from.offset, to.offset, bytes, 0, nullptr, event);
+      return clEnqueueCopyBuffer(get(), memory_of(from), memory_of(to), from.offset, to.offset,
+                                 bytes, 0, nullptr, event);
     });
   }
 
   EventPointer fill(Place to, std::size_t bytes, std::string_view pattern, bool timed) override {
     return enqueue("clEnqueueFillBuffer", timed, [&](cl_event* event) {
-      return clEnqueueFillBuffer(get(), memory_of(to), pattern.data(), pattern.size(), to.offset, bytes, 0, nullptr, event);
+      return clEnqueueFillBuffer(get(), memory_of(to), pattern.data(), pattern.size(), to.offset,
+                                 bytes, 0, nullptr, event);
     });
   }
 
@@ -77,26 +83,30 @@ class ClQueue : public Queue {
     const std::lock_guard lock(kernel.mutex);
     kernel.last_values.resize(launch.values.size());
     for (cl_uint index = 0; index < launch.values.size(); ++index) {
-      check(set_argument(kernel, index, launch.values[index], sub_buffers), "clSetKernelArg", site_.name);
+      check(set_argument(kernel, index, launch.values[index], sub_buffers), "clSetKernelArg",
+            site_.name);
     }
     const auto& [x, y, z] = launch.group;
     const std::array items{launch.groups[0] * x, launch.groups[1] * y, launch.groups[2] * z};
     return enqueue("clEnqueueNDRangeKernel", timed, [&](cl_event* event) {
-      return clEnqueueNDRangeKernel(get(), kernel.handle.get(), static_cast<cl_uint>(launch.dimensions), nullptr,
-                                    items.data(), launch.group.data(), 0, nullptr, event);
+      return clEnqueueNDRangeKernel(get(), kernel.handle.get(),
+                                    static_cast<cl_uint>(launch.dimensions), nullptr, items.data(),
+                                    launch.group.data(), 0, nullptr, event);
     });
   }
 
   EventPointer record(bool /*timed*/) override {
-    auto marker = enqueue("clEnqueueMarkerWithWaitList", true,
-                          [&](cl_event* event) { return clEnqueueMarkerWithWaitList(get(), 0, nullptr, event); });
+    auto marker = enqueue("clEnqueueMarkerWithWaitList", true, [&](cl_event* event) {
+      return clEnqueueMarkerWithWaitList(get(), 0, nullptr, event);
+    });
     check(clFlush(get()), "clFlush", site_.name);
     return marker;
   }
 
   void wait(Event& event) override {
     cl_event handle = static_cast<ClEvent&>(event).get();
-    check(clEnqueueBarrierWithWaitList(get(), 1, &handle, nullptr), "clEnqueueBarrierWithWaitList", site_.name);
+    check(clEnqueueBarrierWithWaitList(get(), 1, &handle, nullptr), "clEnqueueBarrierWithWaitList",
+          site_.name);
   }
 
   void finish() override { check(clFinish(get()), "clFinish", site_.name); }
@@ -111,9 +121,11 @@ class ClQueue : public Queue {
     return with_event ? std::make_shared<ClEvent>(site_, event) : nullptr;
   }
 
-  cl_int set_argument(ClKernel& kernel, cl_uint index, const Value& value, std::vector<OwnedMemory>& sub_buffers) {
+  cl_int set_argument(ClKernel& kernel, cl_uint index, const Value& value,
+                      std::vector<OwnedMemory>& sub_buffers) {
     cl_kernel handle = kernel.handle.get();
-    if (value.form == Value::Form::local) return clSetKernelArg(handle, index, value.bytes, nullptr);
+    if (value.form == Value::Form::local)
+      return clSetKernelArg(handle, index, value.bytes, nullptr);
     if (value.form == Value::Form::bytes) {
       const std::string_view bytes(value.place.address(), value.bytes);
       std::string& last = kernel.last_values[index];
@@ -125,8 +137,10 @@ class ClQueue : public Queue {
       return status;
     }
     cl_mem memory = memory_of(value.place);
-    const bool is_whole = value.form == Value::Form::memory ||
-                          (value.place.offset == 0 && query<cl_mem>(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT) != nullptr);
+    const bool is_whole =
+        value.form == Value::Form::memory ||
+        (value.place.offset == 0 &&
+         query<cl_mem>(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT) != nullptr);
     if (!is_whole) {
       const cl_buffer_region region{value.place.offset, value.bytes};
       cl_int status = CL_SUCCESS;

@@ -18,7 +18,8 @@ auto translated(const char* what, const std::string& device, const Call& call) {
     return call();
   } catch (const sycl::exception& error) {
     const std::string message = fmt::format("{} failed on {}: {}", what, device, error.what());
-    if (error.code() == sycl::errc::nd_range) throw InvalidArgument(message + "; try a smaller group");
+    if (error.code() == sycl::errc::nd_range)
+      throw InvalidArgument(message + "; try a smaller group");
     if (error.code() == sycl::errc::build) throw BuildError(error.what());
     throw DeviceError(message);
   }

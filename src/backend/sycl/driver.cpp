@@ -16,7 +16,9 @@ namespace {
 
 namespace experimental = sycl::ext::oneapi::experimental;
 
-bool runs_on_opencl(const sycl::device& device) { return device.get_backend() == sycl::backend::opencl; }
+bool runs_on_opencl(const sycl::device& device) {
+  return device.get_backend() == sycl::backend::opencl;
+}
 
 /// A device that SYCL drives through something other than OpenCL, such as Level Zero.
 Description describe_from_sycl(const sycl::device& device) {
@@ -40,20 +42,24 @@ Description describe_from_sycl(const sycl::device& device) {
   const auto shape = device.get_info<key::max_work_item_sizes<3>>();
   info.max_group_shape = {shape[2], shape[1], shape[0]};
   if (device.has(sycl::aspect::ext_intel_device_info_uuid)) {
-    info.uuid = fmt::format("{:02x}", fmt::join(device.get_info<sycl::ext::intel::info::device::uuid>(), ""));
+    info.uuid = fmt::format("{:02x}",
+                            fmt::join(device.get_info<sycl::ext::intel::info::device::uuid>(), ""));
   }
   description.target.kind = info.kind;
   if (info.has_double) description.target.extensions.emplace_back("cl_khr_fp64");
-  if (device.has(sycl::aspect::atomic64)) description.target.extensions.emplace_back("cl_khr_int64_base_atomics");
+  if (device.has(sycl::aspect::atomic64))
+    description.target.extensions.emplace_back("cl_khr_int64_base_atomics");
   const auto rounding = device.get_info<key::single_fp_config>();
   description.target.has_exact_division =
-      std::count(rounding.begin(), rounding.end(), sycl::info::fp_config::correctly_rounded_divide_sqrt) != 0;
+      std::count(rounding.begin(), rounding.end(),
+                 sycl::info::fp_config::correctly_rounded_divide_sqrt) != 0;
   return description;
 }
 
 Description describe(const sycl::device& device) {
-  Description description = runs_on_opencl(device) ? opencl::describe(sycl::get_native<sycl::backend::opencl>(device))
-                                                   : describe_from_sycl(device);
+  Description description = runs_on_opencl(device)
+                                ? opencl::describe(sycl::get_native<sycl::backend::opencl>(device))
+                                : describe_from_sycl(device);
   description.info.backend = Backend::sycl;
   description.target.has_pointers = true;
   description.buffer_alignment = 1;
@@ -67,8 +73,9 @@ class InteropModule : public Module {
 
   std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
     const opencl::OwnedKernel native = program_.kernel(symbol);
-    auto kernel = std::make_unique<SyclKernel>(translated(
-        "make_kernel", device_, [&] { return sycl::make_kernel<sycl::backend::opencl>(native.get(), context_); }));
+    auto kernel = std::make_unique<SyclKernel>(translated("make_kernel", device_, [&] {
+      return sycl::make_kernel<sycl::backend::opencl>(native.get(), context_);
+    }));
     kernel->limits = program_.limits(native.get());
     return kernel;
   }
@@ -85,20 +92,27 @@ class InteropModule : public Module {
 /// line of options, then the text.
 class CompiledModule : public Module {
  public:
-  CompiledModule(std::string input, const sycl::context& context, const sycl::device& device, const std::string& name)
-      : input_(std::move(input)), device_(device), name_(name), bundle_(translated("a build", name, [&] {
+  CompiledModule(std::string input, const sycl::context& context, const sycl::device& device,
+                 const std::string& name)
+      : input_(std::move(input)),
+        device_(device),
+        name_(name),
+        bundle_(translated("a build", name, [&] {
           const std::size_t line = input_.find('\n');
           auto source = experimental::create_kernel_bundle_from_source(
               context, experimental::source_language::opencl, input_.substr(line + 1));
           std::istringstream words(input_.substr(0, line));
           const std::vector<std::string> options(std::istream_iterator<std::string>(words), {});
-          return experimental::build(source, std::vector{device}, experimental::properties{experimental::build_options(options)});
+          return experimental::build(
+              source, std::vector{device},
+              experimental::properties{experimental::build_options(options)});
         })) {}
 
   std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
     return translated("ext_oneapi_get_kernel", name_, [&] {
       auto kernel = std::make_unique<SyclKernel>(bundle_.ext_oneapi_get_kernel(symbol));
-      kernel->limits.max_group_size = kernel->handle.get_info<sycl::info::kernel_device_specific::work_group_size>(device_);
+      kernel->limits.max_group_size =
+          kernel->handle.get_info<sycl::info::kernel_device_specific::work_group_size>(device_);
       return kernel;
     });
   }
@@ -114,7 +128,9 @@ class CompiledModule : public Module {
 class SyclContext : public Context {
  public:
   SyclContext(sycl::context its_context, sycl::device its_device, const std::string& name)
-      : context(std::move(its_context)), device(std::move(its_device)), site{nullptr, nullptr, name} {
+      : context(std::move(its_context)),
+        device(std::move(its_device)),
+        site{nullptr, nullptr, name} {
     if (!runs_on_opencl(device)) return;
     site.context = sycl::get_native<sycl::backend::opencl>(context);
     site.device = sycl::get_native<sycl::backend::opencl>(device);
@@ -123,10 +139,12 @@ class SyclContext : public Context {
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
     // A driver need not align USM beyond its largest type, so the slab is aligned by hand.
     constexpr std::size_t kAlignment = 256;
-    void* memory = sycl::malloc(bytes + kAlignment, device, context,
-                                kind == MemoryKind::device ? sycl::usm::alloc::device : sycl::usm::alloc::host);
+    void* memory = sycl::malloc(
+        bytes + kAlignment, device, context,
+        kind == MemoryKind::device ? sycl::usm::alloc::device : sycl::usm::alloc::host);
     if (memory == nullptr) return std::nullopt;
-    return Slab{static_cast<char*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % kAlignment, memory, kind};
+    return Slab{static_cast<char*>(memory) + -reinterpret_cast<std::uintptr_t>(memory) % kAlignment,
+                memory, kind};
   }
 
   void release(const Slab& slab) noexcept override {
@@ -152,14 +170,18 @@ class SyclContext : public Context {
   }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
-    if (runs_on_opencl(device)) return std::make_shared<InteropModule>(opencl::Program(site, compilation), context, site.name);
+    if (runs_on_opencl(device))
+      return std::make_shared<InteropModule>(opencl::Program(site, compilation), context,
+                                             site.name);
     auto module = load(opencl::compiler_options(compilation) + '\n' + compilation.text);
-    if (compilation.as_written) throw BuildError("Stoker cannot follow this source; an opencl: device runs it as written");
+    if (compilation.as_written)
+      throw BuildError("Stoker cannot follow this source; an opencl: device runs it as written");
     return module;
   }
 
   std::shared_ptr<Module> load(std::string_view binary) override {
-    if (runs_on_opencl(device)) return std::make_shared<InteropModule>(opencl::Program(site, binary), context, site.name);
+    if (runs_on_opencl(device))
+      return std::make_shared<InteropModule>(opencl::Program(site, binary), context, site.name);
     return std::make_shared<CompiledModule>(std::string(binary), context, device, site.name);
   }
 
@@ -172,7 +194,9 @@ class SyclDriver : public Driver {
  public:
   SyclDriver() {
     for (const sycl::device& device : sycl::device::get_devices()) {
-      if (!device.has(sycl::aspect::usm_device_allocations) || !device.has(sycl::aspect::usm_host_allocations)) continue;
+      if (!device.has(sycl::aspect::usm_device_allocations) ||
+          !device.has(sycl::aspect::usm_host_allocations))
+        continue;
       handles_.push_back(device);
     }
     // Where one GPU appears twice, the OpenCL route comes first: only its builds can be cached.
@@ -190,20 +214,26 @@ class SyclDriver : public Driver {
   Adopted adopt(void* native_queue) override {
     const sycl::queue& queue = *static_cast<sycl::queue*>(native_queue);
     if (!queue.is_in_order()) {
-      throw InvalidArgument("cannot wrap an out-of-order SYCL queue; make it with sycl::property::queue::in_order{}");
+      throw InvalidArgument(
+          "cannot wrap an out-of-order SYCL queue; make it with sycl::property::queue::in_order{}");
     }
-    const auto index = static_cast<std::size_t>(std::find(handles_.begin(), handles_.end(), queue.get_device()) - handles_.begin());
-    if (index == handles_.size()) throw InvalidArgument("cannot wrap this SYCL queue; use a whole device that has USM");
+    const auto index = static_cast<std::size_t>(
+        std::find(handles_.begin(), handles_.end(), queue.get_device()) - handles_.begin());
+    if (index == handles_.size())
+      throw InvalidArgument("cannot wrap this SYCL queue; use a whole device that has USM");
     SyclContext& ours = context_for(queue.get_context(), queue.get_device(), index);
     return {index, &ours, &ours == &open(index), make_queue(queue, ours.site.name)};
   }
 
  private:
-  SyclContext& context_for(const sycl::context& context, const sycl::device& device, std::size_t index) {
-    const auto found = std::find_if(contexts_.begin(), contexts_.end(), [&](const SyclContext& ours) {
-      return ours.context == context && ours.device == device;
-    });
-    return found != contexts_.end() ? *found : contexts_.emplace_back(context, device, devices[index].info.name);
+  SyclContext& context_for(const sycl::context& context, const sycl::device& device,
+                           std::size_t index) {
+    const auto found = std::find_if(
+        contexts_.begin(), contexts_.end(),
+        [&](const SyclContext& ours) { return ours.context == context && ours.device == device; });
+    return found != contexts_.end()
+               ? *found
+               : contexts_.emplace_back(context, device, devices[index].info.name);
   }
 
   std::vector<sycl::device> handles_;

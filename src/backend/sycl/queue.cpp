@@ -10,11 +10,13 @@ namespace experimental = sycl::ext::oneapi::experimental;
 
 class SyclEvent : public Event {
  public:
-  SyclEvent(sycl::event event, const std::string& device) : handle(std::move(event)), device_(device) {}
+  SyclEvent(sycl::event event, const std::string& device)
+      : handle(std::move(event)), device_(device) {}
 
   bool done() override {
     return translated("an event query", device_, [&] {
-      return handle.get_info<sycl::info::event::command_execution_status>() == sycl::info::event_command_status::complete;
+      return handle.get_info<sycl::info::event::command_execution_status>() ==
+             sycl::info::event_command_status::complete;
     });
   }
 
@@ -26,7 +28,8 @@ class SyclEvent : public Event {
     using sycl::info::event_profiling::command_end;
     using sycl::info::event_profiling::command_start;
     return translated("event profiling", device_, [&] {
-      const std::uint64_t zero = static_cast<SyclEvent&>(origin).handle.get_profiling_info<command_end>();
+      const std::uint64_t zero =
+          static_cast<SyclEvent&>(origin).handle.get_profiling_info<command_end>();
       return Interval{static_cast<std::int64_t>(handle.get_profiling_info<command_start>() - zero),
                       static_cast<std::int64_t>(handle.get_profiling_info<command_end>() - zero)};
     });
@@ -63,13 +66,16 @@ sycl::nd_range<Dimensions> range_of(const Launch& launch) {
 
 class SyclQueue : public Queue {
  public:
-  SyclQueue(sycl::queue queue, const std::string& device) : queue_(std::move(queue)), device_(device) {
+  SyclQueue(sycl::queue queue, const std::string& device)
+      : queue_(std::move(queue)), device_(device) {
     native = &queue_;
     can_time = queue_.has_property<sycl::property::queue::enable_profiling>();
   }
 
-  EventPointer copy(Direction /*direction*/, Place from, Place to, std::size_t bytes, bool timed) override {
-    return submit("a copy", timed, [&] { return queue_.memcpy(to.address(), from.address(), bytes); });
+  EventPointer copy(Direction /*direction*/, Place from, Place to, std::size_t bytes,
+                    bool timed) override {
+    return submit("a copy", timed,
+                  [&] { return queue_.memcpy(to.address(), from.address(), bytes); });
   }
 
   EventPointer fill(Place to, std::size_t bytes, std::string_view pattern, bool timed) override {
@@ -77,7 +83,8 @@ class SyclQueue : public Queue {
     std::memcpy(&value, pattern.data(), pattern.size());
     return submit("a fill", timed, [&] {
       if (pattern.size() == 4) return queue_.fill(to.address(), value, bytes / 4);
-      if (pattern.size() == 2) return queue_.fill(to.address(), static_cast<std::uint16_t>(value), bytes / 2);
+      if (pattern.size() == 2)
+        return queue_.fill(to.address(), static_cast<std::uint16_t>(value), bytes / 2);
       return queue_.memset(to.address(), static_cast<int>(value), bytes);
     });
   }
@@ -104,7 +111,9 @@ class SyclQueue : public Queue {
   }
 
   void wait(Event& event) override {
-    submit("a barrier", false, [&] { return queue_.ext_oneapi_submit_barrier({static_cast<SyclEvent&>(event).handle}); });
+    submit("a barrier", false, [&] {
+      return queue_.ext_oneapi_submit_barrier({static_cast<SyclEvent&>(event).handle});
+    });
   }
 
   void finish() override {

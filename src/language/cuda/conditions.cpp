@@ -8,7 +8,8 @@ namespace stoker::language {
 namespace {
 
 /// Adds every name that is declared with a vector type: variables, fields and functions.
-void add_vector_names(const Syntax& syntax, Extent within, const Names& vector_types, Names& names) {
+void add_vector_names(const Syntax& syntax, Extent within, const Names& vector_types,
+                      Names& names) {
   for (std::size_t at = within.first; at < within.last; ++at) {
     if (!vector_types.contains(syntax[at].text)) continue;
     for (std::size_t next = at + 1;; ++next) {
@@ -74,7 +75,8 @@ Syntax rewrite_vector_conditions(Syntax syntax) {
     add_vector_names(syntax, declaration, vector_types, file_scope);
   }
   for (const Function& function : outline.functions) {
-    add_vector_names(syntax, {function.whole.first, function.name_at + 1}, vector_types, file_scope);
+    add_vector_names(syntax, {function.whole.first, function.name_at + 1}, vector_types,
+                     file_scope);
   }
 
   for (const Function& function : outline.functions) {

@@ -12,21 +12,28 @@ namespace stoker::language {
 namespace {
 
 bool is_only_a_cpp_keyword(std::string_view name) {
-  return one_of(name, {"alignas", "alignof", "and", "and_eq", "bitand", "bitor", "catch", "char8_t",
-                       "char16_t", "char32_t", "co_await", "co_return", "co_yield", "compl", "concept",
-                       "const_cast", "consteval", "constinit", "delete", "dynamic_cast", "explicit",
-                       "export", "friend", "mutable", "namespace", "new", "noexcept", "not", "not_eq",
-                       "nullptr", "operator", "or", "or_eq", "protected", "public", "reinterpret_cast",
-                       "requires", "static_assert", "static_cast", "this", "thread_local", "throw", "try",
-                       "typeid", "typename", "using", "virtual", "wchar_t", "xor", "xor_eq", "class",
-                       "template", "constexpr", "decltype"});
+  return one_of(name, {"alignas",      "alignof",       "and",         "and_eq",
+                       "bitand",       "bitor",         "catch",       "char8_t",
+                       "char16_t",     "char32_t",      "co_await",    "co_return",
+                       "co_yield",     "compl",         "concept",     "const_cast",
+                       "consteval",    "constinit",     "delete",      "dynamic_cast",
+                       "explicit",     "export",        "friend",      "mutable",
+                       "namespace",    "new",           "noexcept",    "not",
+                       "not_eq",       "nullptr",       "operator",    "or",
+                       "or_eq",        "protected",     "public",      "reinterpret_cast",
+                       "requires",     "static_assert", "static_cast", "this",
+                       "thread_local", "throw",         "try",         "typeid",
+                       "typename",     "using",         "virtual",     "wchar_t",
+                       "xor",          "xor_eq",        "class",       "template",
+                       "constexpr",    "decltype"});
 }
 
 void rewrite_kernel(Syntax& syntax, const Function& kernel, const Signature& signature) {
   const auto& group = signature.required_group;
   const std::size_t threads = group[0] * group[1] * group[2];
   syntax.insert_before(kernel.whole.first, "extern \"C\" __global__");
-  if (threads != 0) syntax.insert_before(kernel.name_at, fmt::format("__launch_bounds__({})", threads));
+  if (threads != 0)
+    syntax.insert_before(kernel.name_at, fmt::format("__launch_bounds__({})", threads));
   for (std::size_t at = kernel.whole.first; at < kernel.name_at; ++at) {
     if (syntax.is(at, {"kernel", "__kernel", "inline", "extern"})) syntax.replace(at, "");
   }
@@ -37,7 +44,8 @@ void rewrite_local_declaration(Syntax& syntax, Extent statement) {
   const Extent specifiers{statement.first, first_declarator(syntax, statement)};
   std::string type;
   for (std::size_t at = specifiers.first; at < specifiers.last; ++at) {
-    if (space_named(syntax[at]) == Space::none) type += syntax[at] == "char" ? " __char" : " " + syntax[at].text;
+    if (space_named(syntax[at]) == Space::none)
+      type += syntax[at] == "char" ? " __char" : " " + syntax[at].text;
   }
   // Programs read local arrays as wider vectors, which every OpenCL compiler's layout allows.
   const std::string shared =
@@ -67,7 +75,8 @@ void rewrite_local_variables(Syntax& syntax, Extent block) {
       if (syntax[statement] != "typedef") rewrite_local_declaration(syntax, {statement, at});
     }
     if (syntax[at] == "{") rewrite_local_variables(syntax, syntax.inside(at));
-    if (syntax.is(at, {";", "{"}) || syntax[at].kind == TokenKind::pragma) statement = syntax.next(at);
+    if (syntax.is(at, {";", "{"}) || syntax[at].kind == TokenKind::pragma)
+      statement = syntax.next(at);
   }
 }
 
@@ -75,14 +84,16 @@ void rewrite_attribute(Syntax& syntax, std::size_t at) {
   std::vector<std::string> kept;
   std::string pragma;
   for (const Extent attribute : syntax.split(syntax.inside(at + 2))) {
-    if (syntax.is(attribute.first, {"aligned", "packed", "__aligned__", "__packed__", "noinline"})) {
+    if (syntax.is(attribute.first,
+                  {"aligned", "packed", "__aligned__", "__packed__", "noinline"})) {
       kept.push_back(syntax.spell(attribute));
     } else if (syntax[attribute.first] == "opencl_unroll_hint") {
       pragma = "#pragma unroll " + syntax.spell({attribute.first + 1, attribute.last});
     }
   }
   syntax.erase({at, syntax.next(at + 1)});
-  syntax.replace(at, kept.empty() ? pragma : fmt::format("__attribute__(({}))", fmt::join(kept, ", ")));
+  syntax.replace(at,
+                 kept.empty() ? pragma : fmt::format("__attribute__(({}))", fmt::join(kept, ", ")));
 }
 
 /// C converts freely between integers and enums, so every enum type becomes int.
@@ -171,9 +182,9 @@ Syntax rewrite_declarations(Syntax syntax, const std::vector<Signature>& kernels
   const Outline outline(syntax);
   for (const Function& function : outline.functions) {
     rewrite_local_variables(syntax, function.body);
-    const auto signature = std::find_if(kernels.begin(), kernels.end(), [&](const Signature& kernel) {
-      return placeholder(kernel.name) == function.name;
-    });
+    const auto signature = std::find_if(
+        kernels.begin(), kernels.end(),
+        [&](const Signature& kernel) { return placeholder(kernel.name) == function.name; });
     if (signature != kernels.end()) rewrite_kernel(syntax, function, *signature);
   }
   return std::move(syntax).edited();

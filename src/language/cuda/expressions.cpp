@@ -41,10 +41,12 @@ std::optional<std::string> load_or_store(std::string_view verb, std::string_view
   const bool half = aligned || consume(name, "_half");
   const std::string_view count = name.substr(0, name.find('_'));
   const auto mode = rounding(name.substr(count.size()));
-  if (!mode || !(one_of(count, {"2", "3", "4", "8", "16"}) || (half && count.empty()))) return std::nullopt;
+  if (!mode || !(one_of(count, {"2", "3", "4", "8", "16"}) || (half && count.empty())))
+    return std::nullopt;
   if (!half) return fmt::format("__{}<{}>", verb, count);
   const std::string_view lanes = count.empty() ? "1" : count;
-  return fmt::format("__{}_half<{}, {}, {}>", verb, lanes, aligned && count == "3" ? "4" : lanes, *mode);
+  return fmt::format("__{}_half<{}, {}, {}>", verb, lanes, aligned && count == "3" ? "4" : lanes,
+                     *mode);
 }
 
 /// The template that stands for a built-in with a type or a size in its name.
@@ -62,7 +64,8 @@ void rewrite_shift(Syntax& syntax, std::size_t at) {
   const bool is_whole_operand = syntax.is(at + 2, {")", "]", ";", ",", "&", "|", "^"});
   if (count && *count < 32 && is_whole_operand) return;
   const std::string& shift = syntax[at].text;
-  syntax.replace(at, shift.ends_with('=') ? shift + " __shift{} =" : fmt::format("{0} __shift{{}} {0}", shift));
+  syntax.replace(at, shift.ends_with('=') ? shift + " __shift{} ="
+                                          : fmt::format("{0} __shift{{}} {0}", shift));
 }
 
 /// `(float4)(a, b, c, d)` would be a cast of a comma expression, and `(T){...}` is not C++.
@@ -96,7 +99,8 @@ Syntax rewrite_expressions(Syntax syntax) {
       rewrite_shift(syntax, at);
     } else if (syntax[at] == "vec_step") {
       const std::string& operand = syntax[at + 2].text;
-      if (builtin_type(operand) || vector_types.contains(operand)) syntax.insert_after(at + 2, "{}");
+      if (builtin_type(operand) || vector_types.contains(operand))
+        syntax.insert_after(at + 2, "{}");
     } else if (syntax.is_call(at)) {
       if (const auto call = typed_built_in(syntax[at].text)) syntax.replace(at, *call);
     }

@@ -40,12 +40,14 @@ std::optional<std::string> first_obstacle(const Syntax& syntax, Extent within, c
       return fmt::format("{}: {} {}", token.where.text(), token.text, reason);
     };
     if (is_handle_type(token.text)) return because("needs OpenCL's images");
-    if (const auto type = builtin_type(token.text); type && type->scalar == "half" && type->lanes > 1) {
+    if (const auto type = builtin_type(token.text);
+        type && type->scalar == "half" && type->lanes > 1) {
       return because("needs cl_khr_fp16; vload_half and vstore_half work without it");
     }
     if (syntax.is_call(at) && !defined.contains(token.text)) {
       if (is_extension_function(token.text)) return because("is not part of OpenCL C 1.2");
-      if (token == "printf" && prints_vector(syntax[at + 2])) return because("of a vector is not in CUDA");
+      if (token == "printf" && prints_vector(syntax[at + 2]))
+        return because("of a vector is not in CUDA");
     }
     if (const auto found = refused.find(token.text); found != refused.end()) return found->second;
   }
@@ -63,7 +65,8 @@ Syntax remove_untranslatable(Syntax syntax, std::vector<Signature>& kernels) {
   for (const Extent declaration : outline.declarations) {
     const std::vector<Extent> declarators = declarators_of(syntax, declaration);
     auto reason = first_obstacle(syntax, declaration, defined, refused);
-    if (syntax.mentions(declaration, {"typedef"}) && syntax.mentions(declaration, {"local", "__local"}) &&
+    if (syntax.mentions(declaration, {"typedef"}) &&
+        syntax.mentions(declaration, {"local", "__local"}) &&
         !syntax.mentions(declaration, {"*"})) {
       reason = syntax[declaration.first].where.text() + ": a typedef hides the local address space";
     }

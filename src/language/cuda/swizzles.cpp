@@ -50,7 +50,9 @@ std::size_t operand_start(const Syntax& syntax, std::size_t dot, const Names& ve
 bool is_written(const Syntax& syntax, std::size_t at) {
   for (++at; (syntax[at] == "." && lanes_of(syntax[at + 1].text)) || syntax[at] == ")";) {
     // Brackets may wrap the operand, but those of a call end it.
-    if (syntax[at] == ")" && syntax.is_call(syntax.partner(at) - 1) && syntax[syntax.partner(at) - 1] != "else") break;
+    if (syntax[at] == ")" && syntax.is_call(syntax.partner(at) - 1) &&
+        syntax[syntax.partner(at) - 1] != "else")
+      break;
     at += syntax[at] == ")" ? 1 : 2;
   }
   return is_assignment(syntax[at]);
@@ -83,7 +85,8 @@ Syntax rewrite_swizzles(Syntax syntax) {
     const bool written = is_written(syntax, at);
     // Vectors have real members for single lanes, but a written swizzle does not.
     const std::string& previous = syntax[at - 2].text;
-    const bool of_swizzle = syntax.is(at - 3, {".", "->"}) && lanes_of(previous) && !is_one_lane(previous);
+    const bool of_swizzle =
+        syntax.is(at - 3, {".", "->"}) && lanes_of(previous) && !is_one_lane(previous);
     const bool plain_name = member == "x" || member == "y" || member == "z" || member == "w" ||
                             (member[0] == 's' && std::isupper(member[1]) == 0);
     if (is_one_lane(member) && plain_name && !(written && of_swizzle)) continue;

@@ -4,14 +4,17 @@
 #define __STOKER_FUNCTION static inline __attribute__((overloadable))
 
 static inline uint __stoker_place_in_group(void) {
-  return get_local_id(0) + get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2));
+  return get_local_id(0) +
+         get_local_size(0) * (get_local_id(1) + get_local_size(1) * get_local_id(2));
 }
 
 #if __STOKER_PTX
 
 static inline uint stoker_sub_group_id(void) { return __stoker_place_in_group() / 32; }
 static inline uint stoker_sub_group_lane(void) { return __stoker_place_in_group() % 32; }
-static inline void stoker_sub_group_barrier(void) { asm volatile("bar.warp.sync -1;" ::: "memory"); }
+static inline void stoker_sub_group_barrier(void) {
+  asm volatile("bar.warp.sync -1;" ::: "memory");
+}
 
 static inline uint __stoker_shuffle(uint value, uint lane) {
   uint result;
@@ -54,7 +57,9 @@ static inline ulong stoker_sub_group_ballot(int condition) { return condition !=
 
 #endif
 
-static inline int stoker_sub_group_any(int condition) { return stoker_sub_group_ballot(condition) != 0; }
+static inline int stoker_sub_group_any(int condition) {
+  return stoker_sub_group_ballot(condition) != 0;
+}
 static inline int stoker_sub_group_all(int condition) { return !stoker_sub_group_any(!condition); }
 
 static inline ulong __stoker_shuffle_wide(ulong value, uint lane) {
@@ -63,32 +68,32 @@ static inline ulong __stoker_shuffle_wide(ulong value, uint lane) {
 }
 
 // A butterfly, so that every lane combines the same pairs and gets the same bits.
-#define __STOKER_REDUCE(T, name, combined)                           \
-  __STOKER_FUNCTION T stoker_sub_group_reduce_##name(T a) {          \
+#define __STOKER_REDUCE(T, name, combined)                             \
+  __STOKER_FUNCTION T stoker_sub_group_reduce_##name(T a) {            \
     for (uint mask = STOKER_SUB_GROUP_SIZE / 2; mask > 0; mask /= 2) { \
-      const T b = stoker_sub_group_shuffle_xor(a, mask);             \
-      a = combined;                                                  \
-    }                                                                \
-    return a;                                                        \
+      const T b = stoker_sub_group_shuffle_xor(a, mask);               \
+      a = combined;                                                    \
+    }                                                                  \
+    return a;                                                          \
   }
 
-#define __STOKER_COLLECTIVES(T, Bits, move, least, most)                       \
-  __STOKER_FUNCTION T stoker_sub_group_shuffle(T value, uint lane) {           \
-    return as_##T(move(as_##Bits(value), lane));                               \
-  }                                                                            \
-  __STOKER_FUNCTION T stoker_sub_group_shuffle_xor(T value, uint mask) {       \
-    return stoker_sub_group_shuffle(value, stoker_sub_group_lane() ^ mask);    \
-  }                                                                            \
-  __STOKER_REDUCE(T, add, a + b)                                               \
-  __STOKER_REDUCE(T, min, least(a, b))                                         \
-  __STOKER_REDUCE(T, max, most(a, b))                                          \
-  __STOKER_FUNCTION T stoker_sub_group_scan_inclusive_add(T value) {           \
-    const uint lane = stoker_sub_group_lane();                                 \
-    for (uint back = 1; back < STOKER_SUB_GROUP_SIZE; back *= 2) {             \
-      const T earlier = stoker_sub_group_shuffle(value, lane - back);          \
-      if (lane >= back) value += earlier;                                      \
-    }                                                                          \
-    return value;                                                              \
+#define __STOKER_COLLECTIVES(T, Bits, move, least, most)                    \
+  __STOKER_FUNCTION T stoker_sub_group_shuffle(T value, uint lane) {        \
+    return as_##T(move(as_##Bits(value), lane));                            \
+  }                                                                         \
+  __STOKER_FUNCTION T stoker_sub_group_shuffle_xor(T value, uint mask) {    \
+    return stoker_sub_group_shuffle(value, stoker_sub_group_lane() ^ mask); \
+  }                                                                         \
+  __STOKER_REDUCE(T, add, a + b)                                            \
+  __STOKER_REDUCE(T, min, least(a, b))                                      \
+  __STOKER_REDUCE(T, max, most(a, b))                                       \
+  __STOKER_FUNCTION T stoker_sub_group_scan_inclusive_add(T value) {        \
+    const uint lane = stoker_sub_group_lane();                              \
+    for (uint back = 1; back < STOKER_SUB_GROUP_SIZE; back *= 2) {          \
+      const T earlier = stoker_sub_group_shuffle(value, lane - back);       \
+      if (lane >= back) value += earlier;                                   \
+    }                                                                       \
+    return value;                                                           \
   }
 
 __STOKER_COLLECTIVES(int, uint, __stoker_shuffle, min, max)

@@ -7,7 +7,9 @@
 #define __STOKER_ROWS 2
 #define __STOKER_COLUMNS 4
 static inline uint __stoker_row(uint r) { return stoker_sub_group_lane() / 4 + 8 * r; }
-static inline uint __stoker_column(uint c) { return stoker_sub_group_lane() % 4 * 2 + c % 2 + c / 2 * 8; }
+static inline uint __stoker_column(uint c) {
+  return stoker_sub_group_lane() % 4 * 2 + c % 2 + c / 2 * 8;
+}
 #else
 #define __STOKER_ROWS (16 / STOKER_SUB_GROUP_SIZE)
 #define __STOKER_COLUMNS 16
@@ -16,7 +18,9 @@ static inline uint __stoker_column(uint c) { return c; }
 #endif
 
 static inline uint stoker_tile_row(uint index) { return __stoker_row(index / __STOKER_COLUMNS); }
-static inline uint stoker_tile_column(uint index) { return __stoker_column(index % __STOKER_COLUMNS); }
+static inline uint stoker_tile_column(uint index) {
+  return __stoker_column(index % __STOKER_COLUMNS);
+}
 
 // CUDA's pointers have no address space, so one overload serves both.
 #if __STOKER_CUDA
@@ -25,20 +29,21 @@ static inline uint stoker_tile_column(uint index) { return __stoker_column(index
 #define __STOKER_EACH_SPACE(define, ...) define(global, __VA_ARGS__) define(local, __VA_ARGS__)
 #endif
 
-#define __STOKER_STORE(space, S)                                                               \
-  __STOKER_FUNCTION void stoker_tile_store(space S* to, uint stride, const stoker_sums_##S* sums) { \
-    _Pragma("unroll") for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {                              \
-      to[(size_t)stoker_tile_row(i) * stride + stoker_tile_column(i)] = sums->at[i];           \
-    }                                                                                          \
+#define __STOKER_STORE(space, S)                                                     \
+  __STOKER_FUNCTION void stoker_tile_store(space S* to, uint stride,                 \
+                                           const stoker_sums_##S* sums) {            \
+    _Pragma("unroll") for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {                 \
+      to[(size_t)stoker_tile_row(i) * stride + stoker_tile_column(i)] = sums->at[i]; \
+    }                                                                                \
   }
 
-#define __STOKER_SUMS(S)                                              \
-  typedef struct {                                                    \
-    S at[STOKER_TILE_SHARE] __attribute__((aligned(32)));                                             \
-  } stoker_sums_##S;                                                  \
-  __STOKER_FUNCTION void stoker_tile_clear(stoker_sums_##S* sums) {   \
-    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) sums->at[i] = 0;        \
-  }                                                                   \
+#define __STOKER_SUMS(S)                                            \
+  typedef struct {                                                  \
+    S at[STOKER_TILE_SHARE] __attribute__((aligned(32)));           \
+  } stoker_sums_##S;                                                \
+  __STOKER_FUNCTION void stoker_tile_clear(stoker_sums_##S* sums) { \
+    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) sums->at[i] = 0;   \
+  }                                                                 \
   __STOKER_EACH_SPACE(__STOKER_STORE, S)
 
 __STOKER_SUMS(int)
@@ -55,35 +60,39 @@ static inline uint __stoker_round_tf32(uint bits) {
 #define __STOKER_READ_HALF(from, at) vload_half(at, from)
 #define __STOKER_READ_TF32(from, at) as_float(__stoker_round_tf32(as_uint(from[at])))
 
-#define __STOKER_PLAIN_LOADS(space, name, T, depth, read)                                       \
-  __STOKER_FUNCTION void stoker_tile_load(stoker_left_##name* tile, const space T* from, uint stride) { \
-    for (uint r = 0; r < __STOKER_ROWS; ++r) {                                                  \
-      for (uint k = 0; k < depth; ++k) tile->at[r][k] = read(from, (size_t)__stoker_row(r) * stride + k); \
-    }                                                                                           \
-  }                                                                                             \
-  __STOKER_FUNCTION void stoker_tile_load(stoker_right_##name* tile, const space T* from, uint stride) { \
-    for (uint c = 0; c < __STOKER_COLUMNS; ++c) {                                               \
-      for (uint k = 0; k < depth; ++k) tile->at[k][c] = read(from, (size_t)__stoker_column(c) * stride + k); \
-    }                                                                                           \
+#define __STOKER_PLAIN_LOADS(space, name, T, depth, read)                                 \
+  __STOKER_FUNCTION void stoker_tile_load(stoker_left_##name* tile, const space T* from,  \
+                                          uint stride) {                                  \
+    for (uint r = 0; r < __STOKER_ROWS; ++r) {                                            \
+      for (uint k = 0; k < depth; ++k)                                                    \
+        tile->at[r][k] = read(from, (size_t)__stoker_row(r) * stride + k);                \
+    }                                                                                     \
+  }                                                                                       \
+  __STOKER_FUNCTION void stoker_tile_load(stoker_right_##name* tile, const space T* from, \
+                                          uint stride) {                                  \
+    for (uint c = 0; c < __STOKER_COLUMNS; ++c) {                                         \
+      for (uint k = 0; k < depth; ++k)                                                    \
+        tile->at[k][c] = read(from, (size_t)__stoker_column(c) * stride + k);             \
+    }                                                                                     \
   }
 
-#define __STOKER_PLAIN(name, T, depth, S, read)                                          \
-  typedef struct {                                                                       \
-    S at[__STOKER_ROWS][depth];                                                          \
-  } stoker_left_##name;                                                                  \
-  typedef struct {                                                                       \
-    S at[depth][__STOKER_COLUMNS];                                                       \
-  } stoker_right_##name;                                                                 \
-  __STOKER_EACH_SPACE(__STOKER_PLAIN_LOADS, name, T, depth, read)                        \
-  __STOKER_FUNCTION void stoker_tile_product(stoker_sums_##S* sums, const stoker_left_##name* left, \
-                                             const stoker_right_##name* right) {         \
-    for (uint r = 0; r < __STOKER_ROWS; ++r) {                                           \
-      for (uint k = 0; k < depth; ++k) {                                                 \
-        for (uint c = 0; c < __STOKER_COLUMNS; ++c) {                                    \
-          sums->at[r * __STOKER_COLUMNS + c] += left->at[r][k] * right->at[k][c];        \
-        }                                                                                \
-      }                                                                                  \
-    }                                                                                    \
+#define __STOKER_PLAIN(name, T, depth, S, read)                                                  \
+  typedef struct {                                                                               \
+    S at[__STOKER_ROWS][depth];                                                                  \
+  } stoker_left_##name;                                                                          \
+  typedef struct {                                                                               \
+    S at[depth][__STOKER_COLUMNS];                                                               \
+  } stoker_right_##name;                                                                         \
+  __STOKER_EACH_SPACE(__STOKER_PLAIN_LOADS, name, T, depth, read)                                \
+  __STOKER_FUNCTION void stoker_tile_product(                                                    \
+      stoker_sums_##S* sums, const stoker_left_##name* left, const stoker_right_##name* right) { \
+    for (uint r = 0; r < __STOKER_ROWS; ++r) {                                                   \
+      for (uint k = 0; k < depth; ++k) {                                                         \
+        for (uint c = 0; c < __STOKER_COLUMNS; ++c) {                                            \
+          sums->at[r * __STOKER_COLUMNS + c] += left->at[r][k] * right->at[k][c];                \
+        }                                                                                        \
+      }                                                                                          \
+    }                                                                                            \
   }
 
 __STOKER_PLAIN(float, float, 8, float, __STOKER_READ)
@@ -92,50 +101,53 @@ __STOKER_PLAIN(float, float, 8, float, __STOKER_READ)
 
 // Bytes on a CPU. They widen to pairs of shorts, which it multiplies and adds in one instruction.
 
-#define __STOKER_PAIRS(from, row) \
+#define __STOKER_PAIRS(from, row)                                            \
   (int16)(as_int8(convert_short16(vload16(0, from + (size_t)(row)*stride))), \
           as_int8(convert_short16(vload16(1, from + (size_t)(row)*stride))))
 
-#define __STOKER_PAIRED_LOADS(space, T)                                                      \
-  __STOKER_FUNCTION void stoker_tile_load(stoker_left_##T* tile, const space T* from, uint stride) { \
-    for (uint r = 0; r < __STOKER_ROWS; ++r) *(int16*)tile->at[r] = __STOKER_PAIRS(from, __stoker_row(r)); \
-  }                                                                                          \
-  __STOKER_FUNCTION void stoker_tile_load(stoker_right_##T* tile, const space T* from, uint stride) { \
-    for (uint c = 0; c < 16; ++c) {                                                          \
-      int pairs[16];                                                                         \
-      vstore16(__STOKER_PAIRS(from, c), 0, pairs);                                           \
-      for (uint k = 0; k < 16; ++k) tile->at[k][c] = pairs[k];                               \
-    }                                                                                        \
+#define __STOKER_PAIRED_LOADS(space, T)                                                \
+  __STOKER_FUNCTION void stoker_tile_load(stoker_left_##T* tile, const space T* from,  \
+                                          uint stride) {                               \
+    for (uint r = 0; r < __STOKER_ROWS; ++r)                                           \
+      *(int16*)tile->at[r] = __STOKER_PAIRS(from, __stoker_row(r));                    \
+  }                                                                                    \
+  __STOKER_FUNCTION void stoker_tile_load(stoker_right_##T* tile, const space T* from, \
+                                          uint stride) {                               \
+    for (uint c = 0; c < 16; ++c) {                                                    \
+      int pairs[16];                                                                   \
+      vstore16(__STOKER_PAIRS(from, c), 0, pairs);                                     \
+      for (uint k = 0; k < 16; ++k) tile->at[k][c] = pairs[k];                         \
+    }                                                                                  \
   }
 
 // Four rows at a time keep their sums in registers, and share each load of the right operand.
 #define __STOKER_BLOCK (__STOKER_ROWS < 4 ? __STOKER_ROWS : 4)
 
-#define __STOKER_PAIRED(T)                                                          \
-  typedef struct {                                                                  \
-    int at[__STOKER_ROWS][16] __attribute__((aligned(64)));                         \
-  } stoker_left_##T;                                                                \
-  typedef struct {                                                                  \
-    int at[16][16] __attribute__((aligned(64)));                                    \
-  } stoker_right_##T;                                                               \
-  __STOKER_EACH_SPACE(__STOKER_PAIRED_LOADS, T)                                     \
+#define __STOKER_PAIRED(T)                                                                       \
+  typedef struct {                                                                               \
+    int at[__STOKER_ROWS][16] __attribute__((aligned(64)));                                      \
+  } stoker_left_##T;                                                                             \
+  typedef struct {                                                                               \
+    int at[16][16] __attribute__((aligned(64)));                                                 \
+  } stoker_right_##T;                                                                            \
+  __STOKER_EACH_SPACE(__STOKER_PAIRED_LOADS, T)                                                  \
   __STOKER_FUNCTION void stoker_tile_product(stoker_sums_int* sums, const stoker_left_##T* left, \
-                                             const stoker_right_##T* right) {       \
-    for (uint first = 0; first < __STOKER_ROWS; first += __STOKER_BLOCK) {          \
-      int8 block[2 * __STOKER_BLOCK];                                               \
-      _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {             \
-        block[i] = ((int8*)sums->at)[2 * first + i];                                 \
-      }                                                                             \
-      _Pragma("unroll 1") for (uint k = 0; k < 16; ++k) {                           \
-        _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {           \
-          block[i] += __stoker_dot_pairs((int8)(left->at[first + i / 2][k]),        \
-                                         ((const int8*)right->at[k])[i % 2]);       \
-        }                                                                           \
-      }                                                                             \
-      _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {             \
-        ((int8*)sums->at)[2 * first + i] = block[i];                                 \
-      }                                                                             \
-    }                                                                               \
+                                             const stoker_right_##T* right) {                    \
+    for (uint first = 0; first < __STOKER_ROWS; first += __STOKER_BLOCK) {                       \
+      int8 block[2 * __STOKER_BLOCK];                                                            \
+      _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {                          \
+        block[i] = ((int8*)sums->at)[2 * first + i];                                             \
+      }                                                                                          \
+      _Pragma("unroll 1") for (uint k = 0; k < 16; ++k) {                                        \
+        _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {                        \
+          block[i] += __stoker_dot_pairs((int8)(left->at[first + i / 2][k]),                     \
+                                         ((const int8*)right->at[k])[i % 2]);                    \
+        }                                                                                        \
+      }                                                                                          \
+      _Pragma("unroll") for (uint i = 0; i < 2 * __STOKER_BLOCK; ++i) {                          \
+        ((int8*)sums->at)[2 * first + i] = block[i];                                             \
+      }                                                                                          \
+    }                                                                                            \
   }
 
 __STOKER_PAIRED(char)
@@ -168,7 +180,8 @@ static inline void __stoker_gather_shared(uint* words, uint address, uint stride
 
 __STOKER_FUNCTION void __stoker_gather(uint* words, const global char* from, uint stride) {
 #if __STOKER_CUDA
-  if (__isShared(from)) return __stoker_gather_shared(words, __cvta_generic_to_shared(from), stride);
+  if (__isShared(from))
+    return __stoker_gather_shared(words, __cvta_generic_to_shared(from), stride);
 #endif
   const uint lane = stoker_sub_group_lane();
   from += (size_t)(lane / 4) * stride + lane % 4 * 4;
@@ -183,10 +196,10 @@ __STOKER_FUNCTION void __stoker_gather(uint* words, const local char* from, uint
 }
 #endif
 
-#define __STOKER_TENSOR_LOAD(space, Tile, T, bytes, round)                          \
+#define __STOKER_TENSOR_LOAD(space, Tile, T, bytes, round)                                \
   __STOKER_FUNCTION void stoker_tile_load(Tile* tile, const space T* from, uint stride) { \
-    __stoker_gather(tile->words, (const space char*)from, stride* bytes);           \
-    for (uint i = 0; i < 4; ++i) tile->words[i] = round(tile->words[i]);            \
+    __stoker_gather(tile->words, (const space char*)from, stride* bytes);                 \
+    for (uint i = 0; i < 4; ++i) tile->words[i] = round(tile->words[i]);                  \
   }
 
 #define __STOKER_TENSOR_OPERAND(Tile, T, bytes, round) \
@@ -195,24 +208,25 @@ __STOKER_FUNCTION void __stoker_gather(uint* words, const local char* from, uint
   } Tile;                                              \
   __STOKER_EACH_SPACE(__STOKER_TENSOR_LOAD, Tile, T, bytes, round)
 
-#define __STOKER_TENSOR(name, T, bytes, round, S, sum, shape)                              \
-  __STOKER_TENSOR_OPERAND(stoker_left_##name, T, bytes, round)                             \
-  __STOKER_TENSOR_OPERAND(stoker_right_##name, T, bytes, round)                            \
-  __STOKER_FUNCTION void stoker_tile_product(stoker_sums_##S* sums, const stoker_left_##name* left, \
-                                             const stoker_right_##name* right) {           \
-    _Pragma("unroll") for (uint h = 0; h < 2; ++h) {                                       \
-      asm volatile("mma.sync.aligned." shape                                               \
-                   " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"      \
-                   : sum(sums->at[2 * h]), sum(sums->at[2 * h + 1]), sum(sums->at[2 * h + 4]), \
-                     sum(sums->at[2 * h + 5])                                              \
-                   : "r"(left->words[0]), "r"(left->words[1]), "r"(left->words[2]),        \
-                     "r"(left->words[3]), "r"(right->words[h]), "r"(right->words[h + 2])); \
-    }                                                                                      \
+#define __STOKER_TENSOR(name, T, bytes, round, S, sum, shape)                                    \
+  __STOKER_TENSOR_OPERAND(stoker_left_##name, T, bytes, round)                                   \
+  __STOKER_TENSOR_OPERAND(stoker_right_##name, T, bytes, round)                                  \
+  __STOKER_FUNCTION void stoker_tile_product(                                                    \
+      stoker_sums_##S* sums, const stoker_left_##name* left, const stoker_right_##name* right) { \
+    _Pragma("unroll") for (uint h = 0; h < 2; ++h) {                                             \
+      asm volatile("mma.sync.aligned." shape                                                     \
+                   " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"            \
+                   : sum(sums->at[2 * h]), sum(sums->at[2 * h + 1]), sum(sums->at[2 * h + 4]),   \
+                     sum(sums->at[2 * h + 5])                                                    \
+                   : "r"(left->words[0]), "r"(left->words[1]), "r"(left->words[2]),              \
+                     "r"(left->words[3]), "r"(right->words[h]), "r"(right->words[h + 2]));       \
+    }                                                                                            \
   }
 
 __STOKER_TENSOR(char, char, 1, , int, "+r", "m16n8k32.row.col.s32.s8.s8.s32")
 __STOKER_TENSOR(uchar, uchar, 1, , int, "+r", "m16n8k32.row.col.s32.u8.u8.s32")
 __STOKER_TENSOR(half, half, 2, , float, "+f", "m16n8k16.row.col.f32.f16.f16.f32")
-__STOKER_TENSOR(tf32, float, 4, __stoker_round_tf32, float, "+f", "m16n8k8.row.col.f32.tf32.tf32.f32")
+__STOKER_TENSOR(tf32, float, 4, __stoker_round_tf32, float, "+f",
+                "m16n8k8.row.col.f32.tf32.tf32.f32")
 
 #endif

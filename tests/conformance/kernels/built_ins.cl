@@ -6,15 +6,20 @@ SELF_TEST(integers) {
   CHECK(add_sat(INT_MAX, one) == INT_MAX && sub_sat(1U, 2U * one) == 0);
   CHECK(add_sat((uchar)200, (uchar)(100 * one)) == 255 && sub_sat(LONG_MIN, (long)one) == LONG_MIN);
   CHECK(add_sat(ULONG_MAX, (ulong)one) == ULONG_MAX);
-  CHECK(hadd(INT_MAX, INT_MAX * one) == INT_MAX && rhadd(1, 2 * one) == 2 && hadd(-1, -2 * one) == -2);
+  CHECK(hadd(INT_MAX, INT_MAX * one) == INT_MAX && rhadd(1, 2 * one) == 2 &&
+        hadd(-1, -2 * one) == -2);
   CHECK(clz(one) == 31 && clz((uchar)one) == 7 && clz((long)one) == 63 && clz(zero) == 32);
   CHECK(popcount(-one) == 32 && popcount((char)-one) == 8 && popcount(-1L * one) == 64);
-  CHECK(mul_hi(0x40000000 * one, 8) == 2 && mul_hi(-1L * one, 2L) == -1 && mul_hi(ULONG_MAX, 4UL * one) == 3);
+  CHECK(mul_hi(0x40000000 * one, 8) == 2 && mul_hi(-1L * one, 2L) == -1 &&
+        mul_hi(ULONG_MAX, 4UL * one) == 3);
   CHECK(mad_hi(0x40000000 * one, 8, 5) == 7 && mad_sat(INT_MAX, 2 * one, 1) == INT_MAX);
   CHECK(mad24(3 * one, -4, 5) == -7 && mul24(3U * one, 4U) == 12);
-  CHECK(rotate(0x80000001U, 1U * one) == 3 && rotate((uchar)0x81, (uchar)(9 * one)) == 3 && rotate(5, zero) == 5);
+  CHECK(rotate(0x80000001U, 1U * one) == 3 && rotate((uchar)0x81, (uchar)(9 * one)) == 3 &&
+        rotate(5, zero) == 5);
   CHECK(upsample((uchar)one, (uchar)2) == 258 && upsample(-one, 0U) == -0x100000000L);
+  // wrong on Oclgrind:
   SAME(min((int2)(1, 5), 3 * one), (int2)(1, 3));
+  // wrong on Oclgrind, NVIDIA:
   SAME(clamp((short4)(-5, 0, 5, 10), (short)0, (short)(6 * one)), (short4)(0, 0, 5, 6));
   CHECK(max(1U, UINT_MAX * one) == UINT_MAX);
 }
@@ -43,6 +48,7 @@ SELF_TEST(geometry_and_common) {
   NEAR(distance(v.xyz, (float3)(0)), 3);
   NEAR(normalize(v).w, 0.8f);
   CHECK(fabs(fast_normalize(v).w - 0.8f) < 1e-3f && fabs(fast_length(v) - 5) < 1e-2f);
+  // wrong on Intel:
   SAME(normalize((float2)(zero)), (float2)(0));
   SAME(cross((float4)(1, 0, 0, 9), (float4)(0, 1, 0, 9) + zero), (float4)(0, 0, 1, 0));
   SAME(mix(v, 3 * v, 0.5f), 2 * v);
@@ -64,7 +70,8 @@ SELF_TEST(relations) {
   SAME(signbit(v.yz), (int2)(0, -1));
   SAME(isgreater(v, (float4)(0)), (int4)(0, -1, 0, -1));
   SAME(isunordered(v, v), (int4)(-1, 0, 0, 0));
-  CHECK(isnan(v.x) == 1 && isequal(v.w, 1.0f) == 1 && isnotequal(v.x, v.x) == 1 && islessgreater(v.x, v.w) == 0);
+  CHECK(isnan(v.x) == 1 && isequal(v.w, 1.0f) == 1 && isnotequal(v.x, v.x) == 1 &&
+        islessgreater(v.x, v.w) == 0);
   CHECK(fmin(v.x, v.w) == 1 && isnan(nan(0U)) && FLT_MAX < v.y && 1 + FLT_EPSILON > 1);
 }
 
@@ -86,10 +93,12 @@ SELF_TEST(second_results) {
   int quotient;
   CHECK(remquo(7.0f + zero, 2.0f, &quotient) == -1 && quotient == 4);
   NEAR(lgamma_r(-0.5f + zero, &quotient), 1.2655121f);
+  // wrong on NVIDIA:
   CHECK(quotient == -1);
   NEAR(pown(v.y, 3), -1.953125f);
   NEAR(rootn(-8.0f + zero, 3), -2);
-  CHECK(maxmag(v.y, 1.0f) == v.y && minmag(v.y, 1.0f) == 1 && mad(v.x, 4.0f, 1.0f) == 12 && fma(v.x, 4.0f, 1.0f) == 12);
+  CHECK(maxmag(v.y, 1.0f) == v.y && minmag(v.y, 1.0f) == 1 && mad(v.x, 4.0f, 1.0f) == 12 &&
+        fma(v.x, 4.0f, 1.0f) == 12);
   CHECK(fabs(native_exp(v.x) - 15.6426f) < 0.01f && fabs(half_divide(v.x, v.y) + 2.2f) < 0.01f);
   CHECK(fabs(sqrt(2.0 + zero) - M_SQRT2) < 1e-15);
 }
@@ -97,10 +106,12 @@ SELF_TEST(second_results) {
 SELF_TEST(standard_atomics) {
   volatile global int* cell = report + 64;
   *cell = 10;
-  CHECK(atomic_add(cell, 5) == 10 && atomic_sub(cell, 3) == 15 && atomic_inc(cell) == 12 && atomic_dec(cell) == 13);
+  CHECK(atomic_add(cell, 5) == 10 && atomic_sub(cell, 3) == 15 && atomic_inc(cell) == 12 &&
+        atomic_dec(cell) == 13);
   CHECK(atomic_min(cell, -1) == 12 && atomic_max(cell, 6) == -1 && atomic_and(cell, 3) == 6);
   CHECK(atomic_or(cell, 8) == 2 && atomic_xor(cell, 3) == 10 && atomic_xchg(cell, 4) == 9);
   CHECK(atomic_cmpxchg(cell, 5, 0) == 4 && atomic_cmpxchg(cell, 4, 1) == 4 && *cell == 1);
   volatile global uint* unsigned_cell = (volatile global uint*)cell;
-  CHECK(atomic_max(unsigned_cell, UINT_MAX) == 1 && atomic_inc(unsigned_cell) == UINT_MAX && *cell == 0);
+  CHECK(atomic_max(unsigned_cell, UINT_MAX) == 1 && atomic_inc(unsigned_cell) == UINT_MAX &&
+        *cell == 0);
 }

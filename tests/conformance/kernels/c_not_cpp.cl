@@ -45,7 +45,8 @@ SELF_TEST(c_rules) {
   const float narrowed[2] = {zero + 1, 2.0};
   __typeof__(narrowed[0]) copy = narrowed[1];
   CHECK(copy == 2);
-  private float* restrict p = 0;
+ private
+  float* restrict p = 0;
   CHECK(narrowed[0] == 1 && p == NULL && 0x1.8p1f == 3);
 }
 

@@ -4,9 +4,9 @@
 #define SELF_TEST(name) kernel void name(global int* report, int zero)
 
 // report[0] counts the checks and report[1] the failures, whose lines follow.
-#define CHECK(...)                                                \
-  do {                                                            \
-    ++report[0];                                                  \
+#define CHECK(...)                                                            \
+  do {                                                                        \
+    ++report[0];                                                              \
     if (!(__VA_ARGS__) && report[1] < 60) report[2 + report[1]++] = __LINE__; \
   } while (0)
 

@@ -45,24 +45,24 @@ kernel void local_atomics(global const int* in, global float* reals, global long
 
 // A product of 16 rows of 64 bytes. The left operand comes from global memory and the right from
 // local. It is stored twice: whole, and element by element.
-#define TILES(name, T, S, depth)                                                             \
-  kernel void tiles_##name(global const T* a, global const uint* b, global S* out) {         \
-    local uint staged[16 * 16] __attribute__((aligned(16)));                                 \
-    for (uint i = get_local_id(0); i < 16 * 16; i += get_local_size(0)) staged[i] = b[i];    \
-    barrier(CLK_LOCAL_MEM_FENCE);                                                            \
-    stoker_sums_##S sums;                                                                    \
-    stoker_tile_clear(&sums);                                                                \
-    for (uint k = 0; k < 2 * depth; k += depth) {                                            \
-      stoker_left_##name left;                                                               \
-      stoker_right_##name right;                                                             \
-      stoker_tile_load(&left, a + k, 2 * depth);                                             \
-      stoker_tile_load(&right, (local T*)staged + k, 2 * depth);                             \
-      stoker_tile_product(&sums, &left, &right);                                             \
-    }                                                                                        \
-    stoker_tile_store(out, 16, &sums);                                                       \
-    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {                                           \
-      out[256 + stoker_tile_row(i) * 16 + stoker_tile_column(i)] = sums.at[i];               \
-    }                                                                                        \
+#define TILES(name, T, S, depth)                                                          \
+  kernel void tiles_##name(global const T* a, global const uint* b, global S* out) {      \
+    local uint staged[16 * 16] __attribute__((aligned(16)));                              \
+    for (uint i = get_local_id(0); i < 16 * 16; i += get_local_size(0)) staged[i] = b[i]; \
+    barrier(CLK_LOCAL_MEM_FENCE);                                                         \
+    stoker_sums_##S sums;                                                                 \
+    stoker_tile_clear(&sums);                                                             \
+    for (uint k = 0; k < 2 * depth; k += depth) {                                         \
+      stoker_left_##name left;                                                            \
+      stoker_right_##name right;                                                          \
+      stoker_tile_load(&left, a + k, 2 * depth);                                          \
+      stoker_tile_load(&right, (local T*)staged + k, 2 * depth);                          \
+      stoker_tile_product(&sums, &left, &right);                                          \
+    }                                                                                     \
+    stoker_tile_store(out, 16, &sums);                                                    \
+    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {                                        \
+      out[256 + stoker_tile_row(i) * 16 + stoker_tile_column(i)] = sums.at[i];            \
+    }                                                                                     \
   }
 
 TILES(char, char, int, 32)

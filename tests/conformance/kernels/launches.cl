@@ -1,5 +1,6 @@
 size_t linear_id(void) {
-  return get_global_id(0) + get_global_size(0) * (get_global_id(1) + get_global_size(1) * get_global_id(2));
+  return get_global_id(0) +
+         get_global_size(0) * (get_global_id(1) + get_global_size(1) * get_global_id(2));
 }
 
 // Each item adds to its own cell, so a missing, repeated or extra item shows.
@@ -33,7 +34,8 @@ kernel void reverse_in_groups(global int* values, local int* first, local int4* 
 }
 
 // `mine` is each item's own pointer, although it is declared beside the group's array.
-kernel __attribute__((reqd_work_group_size(2 * 8, 1, 1))) void rotate_in_groups(global int* values) {
+kernel __attribute__((reqd_work_group_size(2 * 8, 1, 1))) void rotate_in_groups(
+    global int* values) {
   local int tile[16], *mine, shift;
   local int* next = &tile[(get_local_id(0) + 1) % 16];
   mine = tile + get_local_id(0);
@@ -43,7 +45,8 @@ kernel __attribute__((reqd_work_group_size(2 * 8, 1, 1))) void rotate_in_groups(
   values[get_global_id(0)] = *next + shift + (*mine - tile[get_local_id(0)]);
 }
 
-kernel __attribute__((reqd_work_group_size(8, 1, 1))) void copy_by_group(global const int* in, global int* out) {
+kernel __attribute__((reqd_work_group_size(8, 1, 1))) void copy_by_group(global const int* in,
+                                                                         global int* out) {
   local int tile[4];
   event_t copied = async_work_group_strided_copy(tile, in + get_group_id(0) * 8, 4, 2, 0);
   wait_group_events(1, &copied);
@@ -58,12 +61,14 @@ typedef struct {
 } record;
 typedef global float* floats;
 
-kernel void take_values(const floats out, char a, ushort b, unsigned int c, long d, float e, double f, int4 g, record h) {
+kernel void take_values(const floats out, char a, ushort b, unsigned int c, long d, float e,
+                        double f, int4 g, record h) {
   const float all[] = {a, b, c, d, e, f, g.w, h.tag, h.pair.y, h.big};
   for (int i = 0; i < 10; ++i) out[i] = all[i];
 }
 
-kernel void look_up(global int* const restrict out, constant int* table, constant int* more, global const int in[]) {
+kernel void look_up(global int* const restrict out, constant int* table, constant int* more,
+                    global const int in[]) {
   const size_t i = get_global_id(0);
   out[i] = table[in[i]] + more[0];
 }

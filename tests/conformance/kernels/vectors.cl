@@ -107,6 +107,7 @@ SELF_TEST(conditions) {
   SAME(select((int4)(5), (int4)(6), top_bits), (int4)(5, 6, 5, 6));
   CHECK(select(5, 6, 1 + zero) == 6 && any(top_bits) && !all(top_bits) && !any((int2)(1, 2)));
   SAME(bitselect((uint2)(0xF0), (uint2)(0x0F), (uint2)(0x3C, 0)), (uint2)(0xCC, 0xF0));
+  // wrong on Intel:
   SAME(shuffle(v, (uint2)(3, 4)), (float2)(-4, 1));
   SAME(shuffle2(v, v * 2, (uint4)(0, 5, 7, 10)), (float4)(1, -4, -8, 3));
 }
@@ -115,14 +116,17 @@ SELF_TEST(conversions) {
   const float4 v = (float4)(1.5f, -1.5f, 2.5f, 300.7f) + zero;
   SAME(convert_int4(v), (int4)(1, -1, 2, 300));
   SAME(convert_int4_rte(v), (int4)(2, -2, 2, 301));
+  // wrong on Oclgrind:
   SAME(convert_int4_rtp(v), (int4)(2, -1, 3, 301));
+  // wrong on Oclgrind:
   SAME(convert_int4_rtn(v), (int4)(1, -2, 2, 300));
   SAME(convert_uchar4_sat_rte(v), (uchar4)(2, 0, 2, 255));
   CHECK(convert_int_sat(3e9f + zero) == INT_MAX && convert_ulong_sat(-1.0 + zero) == 0);
   SAME(convert_char2_sat((int2)(-200, 200)), (char2)(-128, 127));
   CHECK(convert_uint_sat(-5 + zero) == 0 && convert_int_sat(UINT_MAX) == INT_MAX);
   CHECK(convert_uchar(257 + zero) == 1);
-  CHECK(convert_float_rtz(16777219 + zero) == 16777218.0f && convert_float_rtp(16777217 + zero) == 16777218.0f);
+  CHECK(convert_float_rtz(16777219 + zero) == 16777218.0f &&
+        convert_float_rtp(16777217 + zero) == 16777218.0f);
   CHECK(convert_float_rtn(0.1 + zero) < 0.1 && convert_float_rtp(0.1 + zero) > 0.1);
   CHECK(as_uint(1.0f + zero) == 0x3f800000 && as_float(0x40000000) == 2);
   SAME(as_uchar4(0x04030201 + zero), (uchar4)(1, 2, 3, 4));
@@ -137,7 +141,8 @@ SELF_TEST(loads_and_stores) {
   SAME(vload3(2, memory), (int3)(6, 7, 8));
   vstore3((int3)(-1, -2, -3), 1, memory);
   vstore8(vload8(2, memory), 0, memory + 7 + zero);
-  CHECK(memory[2] == 2 && memory[5] == -3 && memory[6] == 6 && memory[14] == 23 && memory[15] == 15);
+  CHECK(memory[2] == 2 && memory[5] == -3 && memory[6] == 6 && memory[14] == 23 &&
+        memory[15] == 15);
 
   global half* halves = (global half*)memory;
   global ushort* bits = (global ushort*)memory;
@@ -147,5 +152,6 @@ SELF_TEST(loads_and_stores) {
   vstore_half_rtz(1.0009f + zero, 0, halves);
   vstore_half_rte(1.0009f + zero, 1, halves);
   vstorea_half3((float3)(1, 2, 3), 1, halves);
-  CHECK(bits[0] == 0x3C00 && bits[1] == 0x3C01 && vload_half(4, halves) == 1 && vloada_half3(1, halves).z == 3);
+  CHECK(bits[0] == 0x3C00 && bits[1] == 0x3C01 && vload_half(4, halves) == 1 &&
+        vloada_half3(1, halves).z == 3);
 }

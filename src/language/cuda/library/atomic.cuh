@@ -6,18 +6,20 @@ using __word = __if<sizeof(T) == 8, unsigned long long, T>;
 template <class T>
 using __ordered_word = __if<sizeof(T) == 8 && __has_sign<T>, long long, __word<T>>;
 
-#define __ATOMIC(name, function, Word, sign)                                   \
-  template <class T, class V>                                                  \
-  T name(volatile T* at, V value) {                                            \
-    return T(function((Word<T>*)at, sign Word<T>(T(value))));                  \
+#define __ATOMIC(name, function, Word, sign)                  \
+  template <class T, class V>                                 \
+  T name(volatile T* at, V value) {                           \
+    return T(function((Word<T>*)at, sign Word<T>(T(value)))); \
   }
-#define __BY_ONE(name, step) \
-  template <class T>         \
-  T name(volatile T* at) { return T(atomicAdd((__word<T>*)at, __word<T>(step))); }
-#define __EXCHANGE_IF(name)                                                              \
-  template <class T, class E, class V>                                                   \
-  T name(volatile T* at, E expected, V value) {                                          \
-    return T(atomicCAS((__word<T>*)at, __word<T>(T(expected)), __word<T>(T(value))));    \
+#define __BY_ONE(name, step)                              \
+  template <class T>                                      \
+  T name(volatile T* at) {                                \
+    return T(atomicAdd((__word<T>*)at, __word<T>(step))); \
+  }
+#define __EXCHANGE_IF(name)                                                           \
+  template <class T, class E, class V>                                                \
+  T name(volatile T* at, E expected, V value) {                                       \
+    return T(atomicCAS((__word<T>*)at, __word<T>(T(expected)), __word<T>(T(value)))); \
   }
 
 __ATOMIC(atomic_add, atomicAdd, __word, +)

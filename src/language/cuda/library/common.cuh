@@ -62,7 +62,9 @@ auto __safe_scale(V v) {
 }
 
 template <class V>
-auto fast_length(V v) { return ::sqrt(dot(v, v)); }
+auto fast_length(V v) {
+  return ::sqrt(dot(v, v));
+}
 
 template <class V>
 auto length(V v) {
@@ -77,10 +79,16 @@ V fast_normalize(V v) {
 }
 
 template <class V>
-V normalize(V v) { return fast_normalize(v * __safe_scale(v)); }
+V normalize(V v) {
+  return fast_normalize(v * __safe_scale(v));
+}
 
 template <class A, class B>
-auto distance(A a, B b) { return length(a - b); }
+auto distance(A a, B b) {
+  return length(a - b);
+}
 
 template <class A, class B>
-auto fast_distance(A a, B b) { return fast_length(a - b); }
+auto fast_distance(A a, B b) {
+  return fast_length(a - b);
+}

@@ -3,7 +3,7 @@
 enum __rounding { __usual, __rte, __rtz, __rtp, __rtn };
 
 // Picks one of four CUDA intrinsics whose names end in their rounding.
-#define __ROUNDED(intrinsic, x)                                                  \
+#define __ROUNDED(intrinsic, x) \
   (Mode == __rtz ? intrinsic##_rz(x) : Mode == __rtp ? intrinsic##_ru(x) : intrinsic##_rd(x))
 
 template <class To, __rounding Mode, class From>
@@ -56,11 +56,11 @@ inline float __from_half(half value) {
   return result;
 }
 
-#define __NARROW(rounding)                                                     \
-  if constexpr (sizeof(T) == 8) {                                              \
-    asm("cvt." rounding ".f16.f64 %0, %1;" : "=h"(result.bits) : "d"(value));  \
-  } else {                                                                     \
-    asm("cvt." rounding ".f16.f32 %0, %1;" : "=h"(result.bits) : "f"(value));  \
+#define __NARROW(rounding)                                                    \
+  if constexpr (sizeof(T) == 8) {                                             \
+    asm("cvt." rounding ".f16.f64 %0, %1;" : "=h"(result.bits) : "d"(value)); \
+  } else {                                                                    \
+    asm("cvt." rounding ".f16.f32 %0, %1;" : "=h"(result.bits) : "f"(value)); \
   }
 
 template <__rounding Mode, class T>

@@ -23,9 +23,13 @@ using event_t = int;
 #define __EXACT_TYPE decltype(auto)
 
 template <class T>
-struct __without_reference { using type = T; };
+struct __without_reference {
+  using type = T;
+};
 template <class T>
-struct __without_reference<T&> { using type = T; };
+struct __without_reference<T&> {
+  using type = T;
+};
 #define __TYPE_OF(...) __without_reference<decltype(__VA_ARGS__)>::type
 
 struct half {
@@ -46,7 +50,7 @@ inline size_t get_global_id(uint d) {
 
 inline void barrier(uint) { __syncthreads(); }
 inline void mem_fence(uint flags) {
-  flags & CLK_GLOBAL_MEM_FENCE ? __threadfence() : __threadfence_block();
+  flags& CLK_GLOBAL_MEM_FENCE ? __threadfence() : __threadfence_block();
 }
 inline void read_mem_fence(uint flags) { mem_fence(flags); }
 inline void write_mem_fence(uint flags) { mem_fence(flags); }
@@ -58,7 +62,9 @@ struct __void_pointer {
   __void_pointer() = default;
   __void_pointer(const volatile void* from) : address(const_cast<void*>(from)) {}
   template <class T>
-  operator T*() const { return static_cast<T*>(address); }
+  operator T*() const {
+    return static_cast<T*>(address);
+  }
   explicit operator bool() const { return address != nullptr; }
   explicit operator ulong() const { return ulong(address); }
   bool operator==(const volatile void* other) const { return address == other; }
@@ -66,7 +72,9 @@ struct __void_pointer {
 
 // The host passes a local pointer as an offset into the group's dynamic shared memory.
 extern __shared__ __align__(128) char __dynamic_shared[];
-inline __void_pointer __local_memory(__void_pointer offset) { return __dynamic_shared + ulong(offset); }
+inline __void_pointer __local_memory(__void_pointer offset) {
+  return __dynamic_shared + ulong(offset);
+}
 
 // `a << b` is written `a << __shift{} << b`, and `a <<= b` is written `a <<= __shift{} = b`.
 template <class T>
@@ -75,7 +83,9 @@ struct __shift_operand {
 };
 struct __shift {
   template <class B>
-  constexpr __shift_operand<B> operator=(B count) const { return {count}; }
+  constexpr __shift_operand<B> operator=(B count) const {
+    return {count};
+  }
 };
 template <class T>
 constexpr int __bits = sizeof(T) * 8;
@@ -90,12 +100,18 @@ constexpr auto __count(B count) {
   }
 }
 
-#define __SHIFT(op)                                                                   \
-  template <class A>                                                                  \
-  constexpr __shift_operand<A> operator op(A a, __shift) { return {a}; }              \
-  template <class A, class B>                                                         \
-  constexpr auto operator op(__shift_operand<A> a, B b) { return a.value op __count<A>(b); } \
-  template <class A, class B>                                                         \
-  A operator op##=(A& a, __shift_operand<B> b) { return a op##= __count<A>(b.value); }
+#define __SHIFT(op)                                        \
+  template <class A>                                       \
+  constexpr __shift_operand<A> operator op(A a, __shift) { \
+    return {a};                                            \
+  }                                                        \
+  template <class A, class B>                              \
+  constexpr auto operator op(__shift_operand<A> a, B b) {  \
+    return a.value op __count<A>(b);                       \
+  }                                                        \
+  template <class A, class B>                              \
+  A operator op##=(A& a, __shift_operand<B> b) {           \
+    return a op## = __count<A>(b.value);                   \
+  }
 __SHIFT(<<)
 __SHIFT(>>)

@@ -12,7 +12,9 @@ using __sum = __if<sizeof(T) == 8, __int128, long>;
 
 template <class T, class Wide>
 T __saturate(Wide value) {
-  return value < Wide(__lowest<T>) ? __lowest<T> : value > Wide(__highest<T>) ? __highest<T> : T(value);
+  return value < Wide(__lowest<T>)    ? __lowest<T>
+         : value > Wide(__highest<T>) ? __highest<T>
+                                      : T(value);
 }
 
 template <class T>
@@ -21,7 +23,9 @@ __unsigned<T> __gap(T a, T b) {
 }
 
 template <class T>
-T __high_half(T a, T b) { return T(__product<T>(a) * b >> __bits<T>); }
+T __high_half(T a, T b) {
+  return T(__product<T>(a) * b >> __bits<T>);
+}
 
 template <class T>
 T __rotate(T value, int count) {

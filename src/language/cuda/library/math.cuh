@@ -123,7 +123,12 @@ template <class V>
 V modf(V x, V* whole) {
   using T = __element<V>;
   *whole = trunc(x);
-  return __map([](T value) { T ignored; return ::modf(value, &ignored); }, x);
+  return __map(
+      [](T value) {
+        T ignored;
+        return ::modf(value, &ignored);
+      },
+      x);
 }
 
 template <class V>
@@ -135,8 +140,19 @@ V sincos(V x, V* cosine) {
 template <class V, class Ints>
 V frexp(V x, Ints* exponent) {
   using T = __element<V>;
-  *exponent = __map([](T value) { int power; ::frexp(value, &power); return power; }, x);
-  return __map([](T value) { int power; return ::frexp(value, &power); }, x);
+  *exponent = __map(
+      [](T value) {
+        int power;
+        ::frexp(value, &power);
+        return power;
+      },
+      x);
+  return __map(
+      [](T value) {
+        int power;
+        return ::frexp(value, &power);
+      },
+      x);
 }
 
 // OpenCL gives seven bits of the quotient, where CUDA gives three.

@@ -16,7 +16,8 @@ template <int N, class T>
 __vector<T, N> __load(size_t offset, const T* from) {
   using V = __vector<T, N>;
   from += offset * N;
-  if (__whole_vector_fits<V, N>(from)) return __as<V>(*reinterpret_cast<const __wide_access<V>*>(from));
+  if (__whole_vector_fits<V, N>(from))
+    return __as<V>(*reinterpret_cast<const __wide_access<V>*>(from));
   V result;
 #pragma unroll
   for (int i = 0; i < N; ++i) result.__at[i] = from[i];

@@ -1,9 +1,9 @@
 // The relational functions, and shuffles.
 
 // True is 1 for scalars, and all ones in a vector's lane.
-#define __TEST(name, parameters, ...)                                               \
-  __GENERIC(name, __real<Common>, parameters,                                       \
-            __if<__widest<A...>() == 1, int, __signed_of<sizeof(T)>>(               \
+#define __TEST(name, parameters, ...)                                 \
+  __GENERIC(name, __real<Common>, parameters,                         \
+            __if<__widest<A...>() == 1, int, __signed_of<sizeof(T)>>( \
                 (__VA_ARGS__) ? (__widest<A...>() == 1 ? 1 : -1) : 0))
 
 __TEST(isequal, (T a, T b), a == b)
@@ -12,7 +12,7 @@ __TEST(isgreater, (T a, T b), a > b)
 __TEST(isgreaterequal, (T a, T b), a >= b)
 __TEST(isless, (T a, T b), a < b)
 __TEST(islessequal, (T a, T b), a <= b)
-__TEST(islessgreater, (T a, T b), a < b || a > b)
+__TEST(islessgreater, (T a, T b), a<b || a> b)
 __TEST(isordered, (T a, T b), a == a && b == b)
 __TEST(isunordered, (T a, T b), a != a || b != b)
 __TEST(isfinite, (T x), ::isfinite(x))
@@ -30,11 +30,14 @@ int any(V v) {
 }
 
 template <class V>
-int all(V v) { return !any(V(~v)); }
+int all(V v) {
+  return !any(V(~v));
+}
 
 template <class A, class B, class C>
 auto select(A a, B b, C condition) {
-  return __choose(condition, [&] { return b; }, [&] { return a; });
+  return __choose(
+      condition, [&] { return b; }, [&] { return a; });
 }
 
 template <class T>

@@ -1,16 +1,21 @@
 // Vector types, their operators and swizzles, and the means to apply a function to each lane.
 
 template <bool Condition, class Yes, class No>
-struct __either { using type = Yes; };
+struct __either {
+  using type = Yes;
+};
 template <class Yes, class No>
-struct __either<false, Yes, No> { using type = No; };
+struct __either<false, Yes, No> {
+  using type = No;
+};
 template <bool Condition, class Yes, class No>
 using __if = typename __either<Condition, Yes, No>::type;
 
 template <int Bytes>
 using __signed_of = __if<Bytes == 1, __char, __if<Bytes == 2, short, __if<Bytes == 4, int, long>>>;
 template <int Bytes>
-using __unsigned_of = __if<Bytes == 1, uchar, __if<Bytes == 2, ushort, __if<Bytes == 4, uint, ulong>>>;
+using __unsigned_of =
+    __if<Bytes == 1, uchar, __if<Bytes == 2, ushort, __if<Bytes == 4, uint, ulong>>>;
 template <class T>
 constexpr bool __is_real = T(0.5) != T(0);
 template <class T>
@@ -131,31 +136,41 @@ struct __lane_references {
     return value;
   }
 
-#define __ASSIGN(op) \
-  template <class B> \
-  Value operator op##=(B b) const { return *this = get() op b; }
+#define __ASSIGN(op)                \
+  template <class B>                \
+  Value operator op##=(B b) const { \
+    return *this = get() op b;      \
+  }
   __EACH_ARITHMETIC(__ASSIGN)
   __ASSIGN(<<)
   __ASSIGN(>>)
 #undef __ASSIGN
   template <class B>
-  Value operator<<=(__shift_operand<B> b) const { return *this = get() << __shift{} << b.value; }
+  Value operator<<=(__shift_operand<B> b) const {
+    return *this = get() << __shift{} << b.value;
+  }
   template <class B>
-  Value operator>>=(__shift_operand<B> b) const { return *this = get() >> __shift{} >> b.value; }
+  Value operator>>=(__shift_operand<B> b) const {
+    return *this = get() >> __shift{} >> b.value;
+  }
 };
 
 // Three lanes take the room of four.
 template <class T, int Room>
 struct __storage;
 
-#define __STORAGE(Room, letters, ...)           \
-  template <class T>                            \
+#define __STORAGE(Room, letters, ...)                   \
+  template <class T>                                    \
   struct alignas(sizeof(T) * Room) __storage<T, Room> { \
-    union {                                     \
-      T __at[Room];                             \
-      struct { T letters; };                    \
-      struct { T __VA_ARGS__; };                \
-    };                                          \
+    union {                                             \
+      T __at[Room];                                     \
+      struct {                                          \
+        T letters;                                      \
+      };                                                \
+      struct {                                          \
+        T __VA_ARGS__;                                  \
+      };                                                \
+    };                                                  \
   };
 #define __XY x, y
 #define __XYZW x, y, z, w
@@ -209,24 +224,26 @@ struct __vector : __storage<T, N + N % 2> {
     return all.template __write<Picks...>();
   }
 
-#define __LANEWISE(Result, expression)                              \
-  Result result{};                                                  \
+#define __LANEWISE(Result, expression)                                         \
+  Result result{};                                                             \
   _Pragma("unroll") for (int i = 0; i < N; ++i) result.__at[i] = (expression); \
   return result;
-#define __BINARY(op, right)                                                         \
-  friend constexpr __vector operator op(__vector a, __vector b) { __LANEWISE(__vector, a.__at[i] op(right)) } \
+#define __BINARY(op, right)                                       \
+  friend constexpr __vector operator op(__vector a, __vector b) { \
+    __LANEWISE(__vector, a.__at[i] op(right))                     \
+  }                                                               \
   friend __vector& operator op##=(__vector& a, __vector b) { return a = a op b; }
 #define __ARITHMETIC(op) __BINARY(op, b.__at[i])
 #define __COMPARISON(op) \
   friend Mask operator op(__vector a, __vector b) { __LANEWISE(Mask, -(a.__at[i] op b.__at[i])) }
 #define __UNARY(op) \
   constexpr __vector operator op() const { __LANEWISE(__vector, op this->__at[i]) }
-#define __STEP(op, change)                                 \
-  __vector& operator op() { return *this change T(1); }    \
-  __vector operator op(int) {                              \
-    const __vector old = *this;                            \
-    *this change T(1);                                     \
-    return old;                                            \
+#define __STEP(op, change)                              \
+  __vector& operator op() { return *this change T(1); } \
+  __vector operator op(int) {                           \
+    const __vector old = *this;                         \
+    *this change T(1);                                  \
+    return old;                                         \
   }
 
   // clang-format off
@@ -270,7 +287,9 @@ auto __common(A a, Rest... rest) {
 }
 
 template <class T>
-bool __top_bit(T value) { return __signed_of<sizeof(T)>(value) < 0; }
+bool __top_bit(T value) {
+  return __signed_of<sizeof(T)>(value) < 0;
+}
 
 // `condition ? yes() : no()`. A vector chooses lane by lane, by each lane's top bit.
 template <class C, class Yes, class No>
@@ -292,11 +311,11 @@ To __as(From from) {
 }
 
 // These define a built-in for scalars and vectors from one lane's expression, in type T.
-#define __GENERIC(name, Type, parameters, ...)                       \
-  template <class... A>                                              \
-  auto name(A... operands) {                                         \
-    using Common = decltype(__common(operands...));                  \
-    using T = Type;                                                  \
+#define __GENERIC(name, Type, parameters, ...)                        \
+  template <class... A>                                               \
+  auto name(A... operands) {                                          \
+    using Common = decltype(__common(operands...));                   \
+    using T = Type;                                                   \
     return __map([] parameters { return __VA_ARGS__; }, operands...); \
   }
 #define __ANY(name, parameters, ...) __GENERIC(name, Common, parameters, __VA_ARGS__)

@@ -1,0 +1,11 @@
+# What examples/hello does, on each bare driver, for startup.py.
+if(OpenCL_FOUND)
+  add_executable(bare_hello_opencl bare_hello_opencl.cpp)
+  target_link_libraries(bare_hello_opencl PRIVATE PkgConfig::OpenCL)
+  target_include_directories(bare_hello_opencl PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+endif()
+if(CUDAToolkit_FOUND)
+  add_executable(bare_hello_cuda bare_hello_cuda.cpp)
+  target_link_libraries(bare_hello_cuda PRIVATE CUDA::cuda_driver)
+  set_target_properties(bare_hello_cuda PROPERTIES SKIP_BUILD_RPATH ON)
+endif()

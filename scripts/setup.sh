@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# What scripts/run, scripts/test and .ci/run share. They source it from the top of the checkout.
+
+build_packages=(
+  g++ cmake ninja-build pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
+  zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd dataset-fashion-mnist
+)
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  if ! command -v apt-get >/dev/null; then
+    echo "This is not Debian or Ubuntu; these packages must be there already: $*" >&2
+    return
+  fi
+  local package absent=()
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${Status}' "$package" 2>/dev/null) == *"ok installed"* ]] || absent+=("$package")
+  done
+  [ ${#absent[@]} -gt 0 ] || return 0
+  echo "Installing ${absent[*]}" >&2
+  as_root apt-get update -qq
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${absent[@]}"
+}
+
+install_build_packages() {
+  install_packages "${build_packages[@]}" "$@"
+}
+
+# configure FOLDER [OPTION]...
+configure() {
+  local generator=()
+  [ -f "$1/CMakeCache.txt" ] || generator=(-G Ninja)
+  cmake -B "$@" "${generator[@]}" --log-level=WARNING
+}

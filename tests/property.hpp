@@ -1,0 +1,6 @@
+#pragma once
+
+#include <gtest/gtest.h>
+
+// This one needs GoogleTest first.
+#include <rapidcheck/gtest.h>

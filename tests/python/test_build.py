@@ -1,0 +1,149 @@
+import fcntl
+import json
+import os
+import re
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from conftest import ROOT, missing
+
+
+@pytest.fixture
+def files(tmp_path):
+    names = [f"k{number}.cl" for number in range(4)]
+    for number, name in enumerate(names):
+        (tmp_path / name).write_text(f"kernel void k(global int* v) {{ *v = {number}; }}\n")
+    return names
+
+
+@pytest.fixture
+def counts(stoker, tmp_path):
+    def build(*arguments, **options):
+        options.setdefault("STOKER_CACHE_DIR", tmp_path / "new/cache")
+        report = json.loads(stoker("build", *arguments, "--json", **options).stdout)
+        assert report["seconds"] > 0
+        return report["programs"], report["cache_hits"], report["failed"]
+
+    return build
+
+
+def test_only_what_changed_is_built_again(counts, files, tmp_path, device):
+    assert counts(*files, "--device", device) == (4, 0, 0)
+    (tmp_path / files[1]).write_text("kernel void edited() {}")
+    assert counts(*files, "--device", device, "--jobs", 1) == (4, 3, 0)
+    assert counts(files[0], "--device", device, "-D", "X=1") == (1, 0, 0)
+
+
+def test_each_failure_is_reported_alone(stoker, files, tmp_path):
+    (tmp_path / files[2]).write_text("\nkernel void k() { oops; }")
+    result = stoker("build", *files, "absent.cl", "--json", status=1)
+    assert [failure["file"] for failure in json.loads(result.stdout)["failures"]] == [
+        "absent.cl",
+        files[2],
+    ]
+    assert "k2.cl:2" in result.stderr
+
+
+def test_damage_is_rebuilt(counts, files, tmp_path):
+    counts(files[0])
+    for suffix in ("binary", "entry"):
+        for path in tmp_path.glob(f"new/cache/builds/*.{suffix}"):
+            path.write_bytes(path.read_bytes()[:-9])
+        assert counts(files[0]) == (1, 0, 0)
+    assert counts(files[0]) == (1, 1, 0)
+
+
+def test_processes_that_start_together_compile_each_source_once(counts, files):
+    with ThreadPoolExecutor(6) as pool:
+        results = list(pool.map(lambda _: counts(*files), range(6)))
+    assert sum(programs - hits for programs, hits, _ in results) == len(files)
+
+
+def test_a_claim_holds_others_back_only_while_its_process_lives(counts, files, tmp_path, build):
+    counts(files[0])
+    environment = os.environ | {"STOKER_CACHE_DIR": str(tmp_path / "new/cache")}
+    with (tmp_path / "new/cache/builds/claims").open("w") as claims:
+        fcntl.lockf(claims, fcntl.LOCK_EX)
+        waiter = subprocess.Popen(
+            [build / "bin/stoker", "build", files[1]], cwd=tmp_path, env=environment
+        )
+        time.sleep(2)
+        assert waiter.poll() is None
+    # Closing the file is all that the kernel does for a killed process.
+    assert waiter.wait(60) == 0
+
+
+def test_a_cache_that_cannot_be_written_costs_only_time(counts, files, tmp_path):
+    assert counts(files[0], STOKER_CACHE_DIR="/proc/no/cache") == (1, 0, 0)
+    counts(files[0])
+    folder = tmp_path / "new/cache/builds"
+    for path in [*folder.iterdir(), folder]:
+        path.chmod(0o500)
+    # Root could write there anyway.
+    unprivileged = ["setpriv", "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    for _ in range(2):
+        assert counts(*files[:2], before=unprivileged) == (2, 1, 0)
+    folder.chmod(0o700)
+
+
+def test_cache_commands_remove_only_builds(stoker, counts, files, tmp_path):
+    def cache(*arguments):
+        return json.loads(
+            stoker("cache", *arguments, "--json", STOKER_CACHE_DIR="new/cache").stdout
+        )
+
+    counts(*files)
+    (tmp_path / "new/cache/tuning.json").write_text("kept")
+    full = cache("info")
+    assert full["programs"] == 4
+    assert cache("prune") == full
+    assert cache("prune", "--size", full["bytes"] - 1)["bytes"] < full["bytes"]
+    assert cache("clear")["bytes"] == 0
+    assert (tmp_path / "new/cache/tuning.json").read_text() == "kept"
+
+
+@pytest.fixture
+def translate(run, build):
+    if not (build / "tests/translate_for_cuda").exists():
+        missing("the CUDA toolkit is not installed")
+    return lambda *arguments: run("tests/translate_for_cuda", *arguments).stdout
+
+
+@pytest.mark.parametrize("architecture", [75, 90])
+def test_every_portable_kernel_compiles_for_cuda(translate, architecture):
+    kernels = sorted(ROOT.glob("tests/conformance/kernels/*.cl")) + sorted(ROOT.glob("cli/**/*.cl"))
+    assert " 0 refused" in translate(architecture, "--together", *kernels)
+    for shape in (0, 1):
+        defines = ["-DSTRIDE=64", "-DBLOCK=128", f"-DFOR_GPU={shape}"]
+        assert " 0 refused" in translate(architecture, *defines, *ROOT.glob("examples/**/*.cl"))
+
+
+@pytest.fixture
+def darktable(build):
+    for root in (build / "packages", Path("/")):
+        if programs := sorted(root.glob("usr/share/darktable/kernels/*.cl")):
+            return programs
+    return missing("darktable's kernels are not there; scripts/test fetches them")
+
+
+def test_darktable_translates_but_for_its_images(translate, darktable):
+    *refusals, total = translate(90, *darktable).splitlines()
+    assert int(total.split()[0]) >= 50
+    assert [line for line in refusals if not re.search(r"\.(cl|h):\d+: .* images$", line)] == []
+
+
+def test_darktable_builds_with_the_bare_drivers_kernels(stoker, darktable, device_ids):
+    if "sycl:cpu:0" not in device_ids:
+        missing("there is no sycl device")
+    # PoCL would take minutes to generate code for all 289.
+    few = [path for path in darktable if path.stat().st_size < 6000]
+    found = [
+        stoker("bench", "build", *few, "--device", "opencl:cpu:1", f"--child={way}").stdout.split()[
+            1
+        ]
+        for way in ("bare", "both")
+    ]
+    assert found[0] == found[1] != "0"

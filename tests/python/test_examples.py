@@ -1,0 +1,89 @@
+import json
+import math
+import shutil
+import subprocess
+
+import pytest
+from conftest import ROOT, missing
+
+
+def test_hello(run, device):
+    assert run("bin/hello", STOKER_DEVICE=device).stdout == ""
+
+
+@pytest.mark.parametrize("device", ["sycl"], indirect=True)
+@pytest.mark.usefixtures("device")
+def test_sycl_usm(run):
+    assert "all 10000000 elements are right" in run("bin/sycl_usm").stdout
+
+
+def test_nearest(run, device):
+    assert "844 of 1000 right" in run("bin/nearest", "--queries=1000", "--device", device).stdout
+
+
+def test_nearest_names_a_bad_file(run, tmp_path):
+    assert "dataset-fashion-mnist" in run("bin/nearest", "--data", ".", status=1).stderr
+    images = tmp_path / "train-images-idx3-ubyte"
+    for size, cause in ((b"\0\0\1\0", "shorter"), (b"\xff\xff\xff\xff", "8 GiB")):
+        images.write_bytes(b"\0\0\x08\3" + size * 3)
+        assert cause in run("bin/nearest", "--data", ".", status=1).stderr
+
+
+def test_an_installed_tree_works_after_it_is_moved(run, build, tmp_path):
+    def cmake(*arguments):
+        subprocess.run(["cmake", *arguments], cwd=tmp_path, check=True)
+
+    cmake("--install", build, "--prefix", "first")
+    (tmp_path / "first").rename(tmp_path / "moved")
+    shutil.copy(ROOT / "examples/hello/hello.cpp", tmp_path)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\nfind_package(stoker REQUIRED)\n"
+        "add_executable(hello hello.cpp)\ntarget_link_libraries(hello stoker::stoker)\n"
+    )
+    cmake("-B", "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={tmp_path / 'moved'}")
+    cmake("--build", "out")
+    assert (
+        str(tmp_path / "moved/lib/stoker") in run(tmp_path / "out/hello", LD_DEBUG="files").stderr
+    )
+    assert json.loads(run(tmp_path / "moved/bin/stoker", "devices", "--json").stdout)["devices"]
+
+
+@pytest.mark.parametrize("arguments", [["stream", "--size=1MiB"], ["pool", "--blocks=2000"]])
+def test_benchmarks_verify_and_report(stoker, device, arguments):
+    report = json.loads(stoker("bench", *arguments, "--device", device, "--json").stdout)
+    assert min(min(row["stoker"], row["peer"]) for row in report["results"]) > 0
+
+
+def test_the_build_benchmark_verifies_and_reports(stoker):
+    report = json.loads(stoker("bench", "build", "--kernels=2", "--json").stdout)
+    assert {"cold", "warm"} <= {row["what"] for row in report["results"]}
+
+
+def replay(stoker, path):
+    return json.loads(stoker("bench", "pool", "--replay", path, "--json").stdout)
+
+
+def test_replay_frees_first_and_reads_saved_files(stoker, tmp_path):
+    clean = "id,lower,upper,size\n0,0,2,1000\n1,1,3,500\n2,2,4,900\n"
+    saved = (
+        "\ufeff"
+        + clean.replace(",", ";").replace("\n", "\r\n").replace("size", '"Size"')
+        + ";;;\r\n"
+    )
+    for text in (clean, saved):
+        (tmp_path / "t.csv").write_bytes(text.encode())
+        expected = {"peak_live_bytes": 1500, "peak_reserved_bytes": 2**21, "driver_allocations": 1}
+        assert replay(stoker, "t.csv") == expected
+    (tmp_path / "t.csv").write_text(clean + "3,4,5,big\n")
+    assert "t.csv:5: size" in stoker("bench", "pool", "--replay", "t.csv", status=1).stderr
+
+
+def test_the_pool_is_tight_on_real_traces(stoker):
+    traces = sorted(ROOT.parent.glob("shared/data/allocations/*.csv"))
+    if not traces:
+        missing("../shared/data/allocations is not there")
+    results = [replay(stoker, trace) for trace in traces]
+    ratios = [result["peak_reserved_bytes"] / result["peak_live_bytes"] for result in results]
+    assert math.prod(ratios) ** (1 / len(ratios)) <= 1.08
+    assert max(ratios) <= 1.20
+    assert max(result["driver_allocations"] for result in results) <= 100

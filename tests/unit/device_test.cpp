@@ -1,0 +1,123 @@
+
+#include "base/resources.hpp"
+#include "device/device_name.hpp"
+#include "device/geometry.hpp"
+#include "property.hpp"
+#include "scratch_folder.hpp"
+#include "tune/group_tuner.hpp"
+
+namespace stoker::detail {
+namespace {
+
+TEST(DeviceName, EachPartIsOptional) {
+  const auto parts = [](const char* text) {
+    const DeviceName name = parse_device_name(text).value();
+    return std::tuple(name.backend, name.kind, name.index);
+  };
+  EXPECT_EQ(parts("auto"), std::tuple(std::nullopt, std::nullopt, 0U));
+  EXPECT_EQ(parts("gpu:1"), std::tuple(std::nullopt, DeviceKind::gpu, 1U));
+  EXPECT_EQ(parts("cuda:2"), std::tuple(Backend::cuda, std::nullopt, 2U));
+  EXPECT_EQ(parts("sycl:gpu:1"), std::tuple(Backend::sycl, DeviceKind::gpu, 1U));
+  for (const char* bad :
+       {"", "gpu:", "cuda:-1", "cpu:opencl", "gpu:1:2", "metal", "cuda:99999999999999999999"}) {
+    EXPECT_FALSE(parse_device_name(bad)) << bad;
+  }
+}
+
+TEST(DeviceName, HardwareMatchesByUuidThenPciAddress) {
+  const auto gpu = [](const char* uuid, const char* pci) {
+    DeviceInfo info;
+    std::tie(info.kind, info.uuid, info.pci_address) = std::tuple(DeviceKind::gpu, uuid, pci);
+    return info;
+  };
+  EXPECT_TRUE(same_hardware(gpu("a", "1"), gpu("a", "")));
+  EXPECT_TRUE(same_hardware(gpu("a", "1"), gpu("", "1")));
+  EXPECT_FALSE(same_hardware(gpu("a", "1"), gpu("b", "1")));
+  EXPECT_FALSE(same_hardware(gpu("", ""), gpu("", "")));
+}
+
+RC_GTEST_PROP(Geometry, PiecesTileTheRangeWithinEveryLimit, ()) {
+  Shape items{};
+  Shape group{};
+  for (std::size_t d = 0, bits = 36, turn = *rc::gen::inRange(0, 3); d < 3; ++d) {
+    const std::size_t used = *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, bits + 1));
+    items.at((d + turn) % 3) = (std::size_t{1} << used) + *rc::gen::inRange<std::size_t>(0, 2);
+    group.at(d) = *rc::gen::inRange<std::size_t>(d == 0 ? 1 : 4, 11);
+    bits -= used;
+  }
+  std::size_t covered = 0;
+  bool within_limits = true;
+  for_each_piece(items, group, 3, [&](const language::HiddenLaunch& piece, const Shape& groups) {
+    covered += std::size_t{piece.piece_items[0]} * piece.piece_items[1] * piece.piece_items[2];
+    within_limits &= groups[1] <= 65535 && groups[2] <= 65535 && groups[0] * group[0] < (1U << 31U);
+    for (std::size_t d = 0; d < 3; ++d) {
+      within_limits &=
+          piece.first_group.at(d) * group.at(d) + piece.piece_items.at(d) <= items.at(d) &&
+          divide_up(piece.piece_items.at(d), group.at(d)) == groups.at(d);
+    }
+  });
+  RC_ASSERT(within_limits);
+  RC_ASSERT(covered == items[0] * items[1] * items[2]);
+}
+
+DeviceInfo some_gpu() {
+  DeviceInfo info;
+  info.kind = DeviceKind::gpu;
+  info.compute_units = 100;
+  info.max_group_shape = {1024, 1024, 64};
+  return info;
+}
+
+RC_GTEST_PROP(Tuner, GroupsAreAlwaysLegal,
+              (std::uint16_t x, std::uint8_t y, std::uint8_t z, std::uint8_t most)) {
+  const Shape items{x + 1U, y + 1U, z + 1U};
+  const Shape group = tune::dividing_group(items, most + 1U, some_gpu());
+  RC_ASSERT(group[0] * group[1] * group[2] <= most + 1U);
+  RC_ASSERT(group[2] <= 64U);
+  RC_ASSERT(items[0] % group[0] + items[1] % group[1] + items[2] % group[2] == 0U);
+}
+
+struct TimedEvent : backend::Event {
+  TimedEvent(std::int64_t its_time, const bool& its_done) : time(its_time), finished(its_done) {}
+  bool done() override { return finished; }
+  void wait() override { ADD_FAILURE() << "the tuner waited"; }
+  backend::Interval since(Event& /*origin*/) override { return {-time, 0}; }
+  std::int64_t time;
+  const bool& finished;
+};
+
+TEST(Tuner, SettlesOnTheFastestGroupWithoutWaiting) {
+  const DeviceInfo gpu = some_gpu();
+  tune::GroupTuner tuner(gpu, 1024);
+  const Shape items{1 << 24, 1, 1};
+  bool finished = false;
+  for (int launch = 0; launch < 30; ++launch) {
+    const auto choice = tuner.choose(items, true);
+    if (choice.wants_timing)
+      tuner.observe(choice, items,
+                    std::make_shared<TimedEvent>(choice.group[0] == 512 ? 800 : 1000, finished));
+  }
+  EXPECT_EQ(tuner.choose(items, true).group[0], 256U);
+  finished = true;
+  const auto settled = tuner.choose(items, true);
+  EXPECT_EQ(settled.group[0], 512U);
+  EXPECT_FALSE(settled.wants_timing);
+}
+
+TEST(Resources, TheTightestControlGroupCounts) {
+  const ScratchFolder root;
+  root.write("proc/meminfo", "MemTotal: 9000 kB\nMemAvailable: 8000 kB\n");
+  root.write("proc/self/cgroup", "0::/job/step\n");
+  root.write("sys/fs/cgroup/job/step/cpu.max", "max 100000\n");
+  root.write("sys/fs/cgroup/job/step/memory.max", "max\n");
+  EXPECT_EQ(free_memory(root.path), 8000 * kKiB);
+  EXPECT_GE(usable_cores(root.path), usable_cores());
+  root.write("sys/fs/cgroup/job/cpu.max", "50000 100000\n");
+  root.write("sys/fs/cgroup/job/memory.max", "5000\n");
+  root.write("sys/fs/cgroup/job/memory.stat", "file 3000\nanon 1000\n");
+  EXPECT_EQ(usable_cores(root.path), 1U);
+  EXPECT_EQ(free_memory(root.path), 4000U);
+}
+
+}  // namespace
+}  // namespace stoker::detail
