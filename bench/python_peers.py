@@ -1,4 +1,4 @@
-"""Times PyTorch's and CuPy's pools, and CuPy's and PyOpenCL's caches, on the work of `stoker bench`."""
+"""Times the pools and caches of PyTorch, CuPy and PyOpenCL on the work of `stoker bench`."""
 
 import argparse
 import os

@@ -46,6 +46,12 @@ uint run_start(uint run, uint blocks) {
 // Eight sub-groups share a block in local memory, 64 bytes of each row at a time. Each takes 32
 // queries by 64 references. The next bytes are fetched while the current ones are multiplied.
 #define GROUP (8 * STOKER_SUB_GROUP_SIZE)
+// Sums stay in a GPU's registers only if these loops unroll. A CPU's compiler would take minutes.
+#if STOKER_GPU
+#define UNROLL _Pragma("unroll")
+#else
+#define UNROLL _Pragma("nounroll")
+#endif
 #define PITCH 80  // bytes; the padding spreads a tile's rows over the memory banks
 #define FETCHES (BLOCK * 4 / GROUP)
 
@@ -80,7 +86,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
           stoker_tile_load(&left[q], (local uchar*)&staged[side ^ 1][0][my_query + 16 * q][part],
                            PITCH);
         }
-#pragma unroll
+        UNROLL
         for (uint r = 0; r < 4; ++r) {
           stoker_right_uchar right;
           stoker_tile_load(&right, (local uchar*)&staged[side ^ 1][1][my_reference + 16 * r][part],
@@ -96,7 +102,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
       barrier(CLK_LOCAL_MEM_FENCE);
     }
 
-#pragma unroll
+    UNROLL
     for (uint tile = 0; tile < 8; ++tile) {
       const uint q = tile / 4;
       for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {
@@ -106,7 +112,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
     }
   }
 
-#pragma unroll
+  UNROLL
   for (uint at = 0; at < 2 * STOKER_TILE_SHARE; ++at) {
     const uint q = at / STOKER_TILE_SHARE;
     const uint i = at % STOKER_TILE_SHARE;

@@ -106,8 +106,15 @@ void compile_alone(const JobPointer& job) {
     job->error = std::current_exception();
   }
   if (needs_front_end) std::rethrow_exception(job->error);
-  job->error = nullptr;
-  compile_as_written(*job);
+  try {
+    compile_as_written(*job);
+    job->error = nullptr;
+  } catch (const BuildError&) {
+    // A driver cannot be given every folder's name, and may only have failed to find an include.
+    if (job->translation && !job->translation->dependencies.empty())
+      std::rethrow_exception(job->error);
+    throw;
+  }
 }
 
 std::exception_ptr named_failure(const Job& job) {

@@ -154,7 +154,7 @@ class Simulation {
         live_.push_back(*kept);
       };
       const std::unique_ptr<const Tenant, decltype(put_back)> guard(&*tenant, put_back);
-      return use(*client, *tenant, choice < 52);
+      return use(*client, *tenant, choice < 60);
     }
     if (choice < 85) {
       Progress& other = *clients[random() % clients.size()]->progress;

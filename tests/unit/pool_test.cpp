@@ -36,18 +36,20 @@ TEST_F(PoolTest, NeighboursCoalesce) {
   EXPECT_EQ(pool.statistics().driver_allocations, 1U);
 }
 
-TEST_F(PoolTest, AnotherQueueReusesABlockOnceItIsOrderedOrComplete) {
-  for (const bool by_order : {true, false}) {
-    Block* block = first.allocate(2 * kMiB);
-    const std::uintptr_t place = address(block);
-    first.use(*block);
-    Pool::free(block);
-    EXPECT_NE(address(second.allocate(2 * kMiB)), place);
-    by_order ? second.progress->follow(*first.progress, first.progress->record(false))
+class PoolReuse : public PoolTest, public testing::WithParamInterface<bool> {};
+
+TEST_P(PoolReuse, AnotherQueueGetsABlockOnceItIsOrderedOrComplete) {
+  Block* block = first.allocate(2 * kMiB);
+  const std::uintptr_t place = address(block);
+  first.use(*block);
+  Pool::free(block);
+  EXPECT_NE(address(second.allocate(2 * kMiB)), place);
+  GetParam() ? second.progress->follow(*first.progress, first.progress->record(false))
              : first.queue.finish();
-    EXPECT_EQ(address(second.allocate(2 * kMiB)), place);
-  }
+  EXPECT_EQ(address(second.allocate(2 * kMiB)), place);
 }
+
+INSTANTIATE_TEST_SUITE_P(ByOrderOrCompletion, PoolReuse, testing::Bool());
 
 TEST_F(PoolTest, ANewQueueAtADeadOnesAddressInheritsNothing) {
   std::optional<mock::Client> client(std::in_place, pool, memory.faults);
