@@ -19,7 +19,7 @@ class Macros {
   [[nodiscard]] bool defined(const std::string& name) const { return macros_.contains(name); }
 
   /// Every token that a macro gives takes the place of the outermost call.
-  Tokens expand(std::span<const Token> input, int depth = 0);
+  Tokens expand(std::span<const Token> text, int depth = 0);
 
   /// Counts work against the limit that stops macros and includes from growing without bound.
   void spend(std::size_t tokens, const Location& where);

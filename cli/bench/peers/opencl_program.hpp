@@ -31,6 +31,7 @@ inline std::vector<cl_kernel> build_kernels(cl_context context, cl_device_id dev
   const std::string options = include_dir.empty() ? "-w" : "-w -I" + include_dir;
   check(clBuildProgram(program, 1, &device, options.c_str(), nullptr, nullptr));
   std::vector<cl_kernel> kernels;
+  kernels.reserve(names.size());
   for (const std::string& name : names)
     kernels.push_back(create(clCreateKernel, program, name.c_str()));
   if (names.empty()) {
