@@ -205,7 +205,7 @@ double threaded_rate(const Device& device, std::size_t threads, Sizes sizes) {
       5, {[&] {
         return seconds_of([&] {
           std::vector<std::future<double>> running;
-running.reserve(threads);
+          running.reserve(threads);
           for (const auto& churn : churns)
             running.push_back(std::async(std::launch::async, [&] { return churn->run(kSteps); }));
           for (auto& thread : running) thread.get();

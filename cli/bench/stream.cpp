@@ -172,7 +172,7 @@ class StreamBench {
     constexpr std::size_t kItems = 64;
     const Kernel triad = program_.kernel("triad");
     const auto ours = [&](float value) {
-      queue_.launch(triad, {kItems}, ours_[0], ours_[1], ours_[2], value);
+      queue_.launch(triad, {kItems}, Group{kItems}, ours_[0], ours_[1], ours_[2], value);
     };
     const auto theirs = [&](float value) {
       bare_->launch(bare_kernels_[3], kItems, kItems, theirs_, value);

@@ -99,6 +99,7 @@ struct Value {
   Form form;
   Place place;
   std::size_t bytes;
+  bool is_pooled = false;  ///< the memory lives until Context::release
 };
 
 struct Launch {

@@ -30,6 +30,7 @@ class BoundArguments {
       if (argument.form == ArgumentState::Form::buffer) {
         add_buffer(submission.use(argument.memory), argument.memory.bytes,
                    signature.passing[index].is_constant);
+        values_.back().is_pooled = argument.memory.block != nullptr;
       } else if (argument.form == ArgumentState::Form::local) {
         add_local(index, argument.memory.bytes);
       } else {

@@ -143,8 +143,11 @@ Memory native_memory(const Queue& queue, Backend backend, void* base, std::size_
 
 Queue::Queue(const Device& device, const QueueOptions& options) {
   detail::DeviceState& state = *detail::Access::state(device);
-  // The tuner and the timeline read device times whether or not the program does.
-  state_ = std::make_shared<detail::QueueState>(state, state.open().context.create_queue(true),
+  // The tuner reads device times too, but only where they are free: profiling slows every launch of
+  // a CPU driver and of SYCL.
+  const bool is_free = state.info.kind != DeviceKind::cpu && state.info.backend != Backend::sycl;
+  const bool profiled = options.timed || trace::kEnabled || is_free;
+  state_ = std::make_shared<detail::QueueState>(state, state.open().context.create_queue(profiled),
                                                 options.timed);
 }
 

@@ -65,6 +65,7 @@ class ClContext : public Context {
   }
 
   void release(const Slab& slab) noexcept override {
+    ++site_.releases;
     if (slab.kind == MemoryKind::device) {
       clReleaseMemObject(static_cast<cl_mem>(slab.base));
       return;
@@ -104,7 +105,7 @@ class ClContext : public Context {
     void* address;
   };
 
-  const Site site_;
+  Site site_;
   const DeviceInfo& info_;
   const bool is_pocl_;
   const std::unique_ptr<Queue> service_;

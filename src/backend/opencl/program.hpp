@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,7 @@ struct Site {
   cl_context context;
   cl_device_id device;
   std::string name;
+  std::atomic<std::size_t> releases{0};  ///< of slabs; a new one can take a released one's handle
 };
 
 std::string compiler_options(const Compilation& compilation);

@@ -81,6 +81,8 @@ class ClQueue : public Queue {
     auto& kernel = static_cast<ClKernel&>(any_kernel);
     std::vector<OwnedMemory> sub_buffers;
     const std::lock_guard lock(kernel.mutex);
+    const std::size_t releases = site_.releases;
+    if (std::exchange(kernel.releases, releases) != releases) kernel.last_values.clear();
     kernel.last_values.resize(launch.values.size());
     for (cl_uint index = 0; index < launch.values.size(); ++index) {
       check(set_argument(kernel, index, launch.values[index], sub_buffers), "clSetKernelArg",
@@ -126,16 +128,21 @@ class ClQueue : public Queue {
     cl_kernel handle = kernel.handle.get();
     if (value.form == Value::Form::local)
       return clSetKernelArg(handle, index, value.bytes, nullptr);
-    if (value.form == Value::Form::bytes) {
-      const std::string_view bytes(value.place.address(), value.bytes);
-      std::string& last = kernel.last_values[index];
-      // Eight bytes may be an image's handle, and a new image can take a dead one's address.
-      if (bytes == last && bytes.size() != sizeof(cl_mem)) return CL_SUCCESS;
-      last.clear();
-      const cl_int status = clSetKernelArg(handle, index, bytes.size(), bytes.data());
-      if (status == CL_SUCCESS) last = bytes;
+    std::string& last = kernel.last_values[index];
+    const auto set_if_changed = [&](const void* data, std::size_t size) {
+      const std::string_view bytes(static_cast<const char*>(data), size);
+      if (bytes == last) return CL_SUCCESS;
+      const cl_int status = clSetKernelArg(handle, index, size, data);
+      last = status == CL_SUCCESS ? bytes : "";
       return status;
-    }
+    };
+    // Eight bytes may be an image's handle. Like the program's own buffers, it may have been
+    // released, and another may have taken its address.
+    const bool is_bytes = value.form == Value::Form::bytes;
+    if (is_bytes ? value.bytes == sizeof(cl_mem)
+                 : !value.is_pooled || value.form == Value::Form::sub_buffer)
+      last.clear();
+    if (is_bytes) return set_if_changed(value.place.base, value.bytes);
     cl_mem memory = memory_of(value.place);
     const bool is_whole =
         value.form == Value::Form::memory ||
@@ -148,7 +155,9 @@ class ClQueue : public Queue {
       check(status, "clCreateSubBuffer", site_.name);
       sub_buffers.emplace_back(memory);
     }
-    return clSetKernelArg(handle, index, sizeof(cl_mem), &memory);
+    const cl_int status = set_if_changed(&memory, sizeof(cl_mem));
+    if (!value.is_pooled) last.clear();
+    return status;
   }
 
   const Site& site_;

@@ -13,8 +13,10 @@ struct ClKernel : Kernel {
   OwnedKernel handle;
   /// A cl_kernel holds its arguments, so setting them and enqueuing must be one step.
   std::mutex mutex;
-  /// What each value argument was last set to. An unchanged one costs no call.
+  /// What each argument was last set to, while Site::releases had this value. An unchanged one
+  /// costs no call.
   std::vector<std::string> last_values;
+  std::size_t releases = 0;
 };
 
 /// Takes over one reference to `queue`.
