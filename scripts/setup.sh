@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # What scripts/run, scripts/test and .ci/run share. They source it from the top of the checkout.
 
+# shellcheck disable=SC2034
 build_packages=(
   g++ cmake ninja-build pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
   zlib1g-dev ocl-icd-opencl-dev pocl-opencl-icd dataset-fashion-mnist
@@ -23,10 +24,6 @@ install_packages() {
   echo "Installing ${absent[*]}" >&2
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${absent[@]}"
-}
-
-install_build_packages() {
-  install_packages "${build_packages[@]}" "$@"
 }
 
 # configure FOLDER [OPTION]...

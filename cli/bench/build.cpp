@@ -96,20 +96,20 @@ class Children {
 
 }  // namespace
 
-void bench_build(const CommonOptions& common, const BuildBenchOptions& given) {
+void bench_build(const CommonOptions& common, const BuildBenchOptions& options) {
   const Device device = common.select_device();
-  if (!given.files.empty() && device.info().backend == Backend::cuda) {
+  if (!options.files.empty() && device.info().backend == Backend::cuda) {
     throw UsageError("the bare CUDA driver cannot build OpenCL C files; select an opencl: device");
   }
-  BuildBenchOptions options = given;
-  if (options.kernels == 0) options.kernels = device.info().kind == DeviceKind::cpu ? 64 : 256;
+  BuildBenchOptions chosen = options;
+  if (chosen.kernels == 0) chosen.kernels = device.info().kind == DeviceKind::cpu ? 64 : 256;
   std::vector<std::pair<std::string, std::string>> ways{
       {"both", "cold"}, {"batching", "cold, batching alone"}, {"threads", "cold, threads alone"}};
   if (open_tbb_executor()) ways.emplace_back("tbb", "cold, on oneTBB");
 
   std::vector<Comparison> rows;
   {
-    Children children(device, options);
+    Children children(device, chosen);
     ProgressBar bar("measuring", ways.size() + 2);
     const std::string baseline = "the driver, one by one, its cache off";
     const Run bare = children.run("bare", "off", false);

@@ -55,8 +55,9 @@ QueueState::QueueState(DeviceState& its_device, std::unique_ptr<backend::Queue> 
 
 QueueState::~QueueState() {
   if (!process::drivers_usable()) {
+    // Both hold objects of the driver, which may no longer be called to release them.
     static_cast<void>(queue.release());
-    static_cast<void>(new std::shared_ptr(progress));
+    static_cast<void>(new (std::nothrow) std::shared_ptr(progress));
     return;
   }
   progress->close();

@@ -150,7 +150,11 @@ Span::Span(std::string_view name) {
 }
 
 Span::~Span() {
-  if (trace::kEnabled) trace::span(trace::thread_row(), "user", name_, start_, trace::now());
+  try {
+    if (trace::kEnabled) trace::span(trace::thread_row(), "user", name_, start_, trace::now());
+  } catch (...) {
+    // Without memory for it, the span is lost.
+  }
 }
 
 }  // namespace stoker
