@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <tuple>
 
 #include "base/files.hpp"
@@ -35,6 +36,15 @@ std::vector<std::string> fields_of(std::string_view line, char separator) {
     field.erase(0, field.find_first_not_of(" \t"));
   }
   return fields;
+}
+
+/// Also as 12.0 or 1.2e1. Not as 1.000, which may mean a thousand.
+std::optional<std::size_t> whole_number(std::string_view text) {
+  if (!text.ends_with(".0") && text.find('e') == std::string_view::npos)
+    return parse_number<std::size_t>(text);
+  const double value = parse_number<double>(text).value_or(-1);
+  if (value < 0 || value > 0x1p53 || value != std::floor(value)) return std::nullopt;
+  return static_cast<std::size_t>(value);
 }
 
 constexpr std::array<std::string_view, 3> kColumns{"lower", "upper", "size"};
@@ -74,10 +84,12 @@ std::vector<Lifetime> read_trace(const std::string& path) {
       continue;
     }
     const std::vector<std::string> fields = fields_of(line, layout->separator);
+    if (one_of(fields[0], {"total", "sum"}))
+      throw Error(fmt::format("{}:{}: remove this row of totals", path, number));
     const auto value = [&](std::size_t column) {
       const std::string field =
           layout->columns.at(column) < fields.size() ? fields[layout->columns.at(column)] : "";
-      const auto parsed = parse_number<std::size_t>(field);
+      const auto parsed = whole_number(field);
       if (!parsed)
         throw Error(fmt::format("{}:{}: {} must be a whole number, not '{}'", path, number,
                                 kColumns.at(column), field));
@@ -90,6 +102,7 @@ std::vector<Lifetime> read_trace(const std::string& path) {
   if (!layout)
     throw Error(fmt::format(
         "{} has no header with the columns lower, upper and size, as UTF-8 text", path));
+  if (trace.empty()) throw Error(fmt::format("{} has no rows", path));
   return trace;
 }
 

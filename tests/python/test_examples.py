@@ -70,12 +70,13 @@ def test_replay_frees_first_and_reads_saved_files(stoker, tmp_path):
         + clean.replace(",", ";").replace("\n", "\r\n").replace("size", '"Size"')
         + ";;;\r\n"
     )
-    for text in (clean, saved):
+    for text in (clean, saved, clean.replace("1000", "1e3").replace("500", "500.0")):
         (tmp_path / "t.csv").write_bytes(text.encode())
         expected = {"peak_live_bytes": 1500, "peak_reserved_bytes": 2**21, "driver_allocations": 1}
         assert replay(stoker, "t.csv") == expected
-    (tmp_path / "t.csv").write_text(clean + "3,4,5,big\n")
-    assert "t.csv:5: size" in stoker("bench", "pool", "--replay", "t.csv", status=1).stderr
+    for row, cause in (("3,4,5,1.000", "size"), ("Total,3,9,2400", "remove")):
+        (tmp_path / "t.csv").write_text(clean + row)
+        assert f"t.csv:5: {cause}" in stoker("bench", "pool", "--replay", "t.csv", status=1).stderr
 
 
 def test_the_pool_is_tight_on_real_traces(stoker):
