@@ -90,7 +90,7 @@ class ClContext : public Context {
     if (!is_pocl_ || !compilation.wants_binary)
       return std::make_shared<ClModule>(std::move(program));
     // PoCL generates code for its binary, and again at each first launch of a program built from
-    // source. Running the binary halves the work.
+    // source. Running the binary spares the second.
     return load(program.binary());
   }
   std::shared_ptr<Module> load(std::string_view binary) override {
