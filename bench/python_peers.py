@@ -1,6 +1,7 @@
 """Times the pools and caches of PyTorch, CuPy and PyOpenCL on the work of `stoker bench`."""
 
 import argparse
+import itertools
 import os
 import subprocess
 import sys
@@ -14,7 +15,7 @@ import numpy as np
 ITEMS = 64
 
 
-def churn(allocate: Callable[[int], Any]) -> float:
+def churn(allocate: Callable[[int], Any], address: Callable[[Any], int] | None = None) -> float:
     """Nanoseconds to free a random one of 1,000 blocks and allocate another."""
     random = np.random.default_rng(1)
     sizes = np.exp2(random.uniform(12, 26, 200_000)).astype(int).tolist()
@@ -25,7 +26,12 @@ def churn(allocate: Callable[[int], Any]) -> float:
         for slot, size in steps:
             live[slot] = None
             live[slot] = allocate(size)
-    return (time.perf_counter() - start) / len(steps) * 1e9
+    seconds = time.perf_counter() - start
+    if address:
+        spans = sorted((address(live[slot]), size) for slot, size in dict(steps).items())
+        if any(first + size > second for (first, size), (second, _) in itertools.pairwise(spans)):
+            raise SystemExit("two live blocks overlap")
+    return seconds / len(steps) * 1e9
 
 
 def pools() -> None:
@@ -33,9 +39,11 @@ def pools() -> None:
     import torch
 
     print(f"the Python loop alone: {churn(int):.0f} ns")
-    print(f"CuPy's pool: {churn(cupy.get_default_memory_pool().malloc):.0f} ns")
+    taken = churn(cupy.get_default_memory_pool().malloc, int)
+    print(f"CuPy's pool: {taken:.0f} ns")
     gpu = torch.device("cuda")
-    print(f"PyTorch's pool: {churn(lambda size: torch.UntypedStorage(size, device=gpu)):.0f} ns")
+    taken = churn(lambda size: torch.UntypedStorage(size, device=gpu), lambda it: it.data_ptr())
+    print(f"PyTorch's pool: {taken:.0f} ns")
 
 
 def kernel_text(number: int, for_cuda: bool) -> str:

@@ -11,9 +11,11 @@ namespace {
 
 /// Polls, because waiting for one program would move it ahead of the longest.
 void show_progress(const std::vector<Program>& programs) {
+  const Stopwatch watch;
   ProgressBar bar("building", programs.size());
   for (std::size_t done = 0; done < programs.size(); bar.show(done)) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(std::clamp(watch.seconds() / 20, 0.001, 0.1)));
     done = static_cast<std::size_t>(
         std::count_if(programs.begin(), programs.end(), std::mem_fn(&Program::ready)));
   }
@@ -42,6 +44,7 @@ void build_files(const CommonOptions& common, const SourceOptions& source,
   }
   const std::vector<Program> programs = device.build_all(sources, source.build_options());
   show_progress(programs);
+  finish_builds();
   std::size_t cache_hits = 0;
   for (std::size_t index = 0; index < programs.size(); ++index) {
     try {

@@ -30,4 +30,11 @@ target_compile_features(stoker PUBLIC cxx_std_20)
 target_link_options(stoker PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 set_target_properties(stoker PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE CXX)
 
+add_executable(build-worker worker/main.cpp)
+target_link_libraries(build-worker PRIVATE stoker_base)
+set_target_properties(build-worker PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stoker)
+install(TARGETS build-worker DESTINATION lib/stoker)
+add_dependencies(stoker build-worker)
+
 add_subdirectory(backend)

@@ -34,6 +34,10 @@ class Bare {
   /// Builds the driver's own language, and creates the kernels named, or all if none is.
   virtual std::vector<void*> build(const std::string& source, const std::string& include_dir,
                                    const std::vector<std::string>& kernels) = 0;
+  /// Only for OpenCL C.
+  virtual std::string name_of(void* /*kernel*/) {
+    throw std::logic_error("this driver lists none");
+  }
   /// For a kernel that takes buffers and then one float.
   virtual void launch(void* kernel, std::size_t items, std::size_t group,
                       std::span<void* const> buffers, float value) = 0;

@@ -1,13 +1,13 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <spawn.h>
-#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <thread>
 
 #include "bench/bare.hpp"
 #include "bench/report.hpp"
@@ -21,9 +21,25 @@ namespace fs = std::filesystem;
 
 struct Run {
   double seconds = 0;
-  std::size_t kernels = 0;
+  double seconds_until_stored = 0;
+  std::string kernels;
   double peak_mebibytes = 0;
 };
+
+/// Of a process and all below it. Pages that they share count once for each.
+double resident_mebibytes(const std::string& pid) {
+  const fs::path folder = fs::path("/proc") / pid;
+  double pages = 0;
+  std::ifstream(folder / "statm") >> pages >> pages;
+  double total = pages * static_cast<double>(::sysconf(_SC_PAGESIZE)) / 0x1p20;
+  std::error_code gone;
+  for (fs::directory_iterator task(folder / "task", gone);
+       !gone && task != fs::directory_iterator(); task.increment(gone)) {
+    std::ifstream children(task->path() / "children");
+    for (std::string child; children >> child;) total += resident_mebibytes(child);
+  }
+  return total;
+}
 
 /// Runs each way of building in a new process, with caches in a folder of its own.
 class Children {
@@ -75,13 +91,16 @@ class Children {
     int status = ::posix_spawn(&child, fs::read_symlink("/proc/self/exe").c_str(), &actions,
                                nullptr, argv.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
-    rusage usage{};
     Run run;
-    if (status != 0 || ::wait4(child, &status, 0, &usage) != child || status != 0 ||
-        !(std::ifstream(output) >> run.seconds >> run.kernels)) {
+    pid_t ended = 0;
+    for (; status == 0 && (ended = ::waitpid(child, &status, WNOHANG)) == 0;
+         std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+      run.peak_mebibytes = std::max(run.peak_mebibytes, resident_mebibytes(std::to_string(child)));
+    }
+    if (ended != child || status != 0 ||
+        !(std::ifstream(output) >> run.seconds >> run.seconds_until_stored >> run.kernels)) {
       throw Error(fmt::format("the '{}' build failed", way));
     }
-    run.peak_mebibytes = static_cast<double>(usage.ru_maxrss) / 1024;
     if (kernels_.value_or(run.kernels) != run.kernels)
       throw Error("Stoker and the bare driver found different kernels");
     kernels_ = run.kernels;
@@ -91,7 +110,7 @@ class Children {
  private:
   std::vector<std::string> command_;
   fs::path folder_;
-  std::optional<std::size_t> kernels_;
+  std::optional<std::string> kernels_;
 };
 
 }  // namespace
@@ -103,8 +122,10 @@ void bench_build(const CommonOptions& common, const BuildBenchOptions& options) 
   }
   BuildBenchOptions chosen = options;
   if (chosen.kernels == 0) chosen.kernels = device.info().kind == DeviceKind::cpu ? 64 : 256;
-  std::vector<std::pair<std::string, std::string>> ways{
-      {"both", "cold"}, {"batching", "cold, batching alone"}, {"threads", "cold, threads alone"}};
+  std::vector<std::pair<std::string, std::string>> ways{{"all", "cold"},
+                                                        {"both", "cold, in one process"},
+                                                        {"batching", "cold, batching alone"},
+                                                        {"threads", "cold, threads alone"}};
   if (open_tbb_executor()) ways.emplace_back("tbb", "cold, on oneTBB");
 
   std::vector<Comparison> rows;
@@ -118,12 +139,16 @@ void bench_build(const CommonOptions& common, const BuildBenchOptions& options) 
       bar.show(++done);
       const Run cold = children.run(way, way);
       rows.push_back({what, "ms", cold.seconds * 1e3, bare.seconds * 1e3, baseline});
+      if (way == "all") {
+        rows.push_back({"cold, until it is stored", "ms", cold.seconds_until_stored * 1e3,
+                        bare.seconds * 1e3, baseline});
+      }
       rows.push_back({what + ": peak", "MiB", cold.peak_mebibytes, bare.peak_mebibytes, baseline});
     }
     bar.show(++done);
     // The warm-up round fills the bare driver's cache.
     const auto warm =
-        interleaved_medians(1, {[&] { return children.run("both", "both").seconds; },
+        interleaved_medians(1, {[&] { return children.run("all", "all").seconds; },
                                 [&] { return children.run("bare", "bare").seconds; }});
     rows.push_back({"warm", "ms", warm[0] * 1e3, bare.seconds * 1e3, baseline});
     rows.push_back({"warm", "ms", warm[0] * 1e3, warm[1] * 1e3, "the driver, its cache warm"});

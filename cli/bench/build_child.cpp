@@ -1,10 +1,13 @@
 // One process of `stoker bench build`. It builds everything in one way, and prints the seconds that
-// took and the number of kernels.
+// took, the seconds until all was stored too, and a hash of the kernels' names.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
+#include <set>
 
+#include "base/hash.hpp"
+#include "base/text.hpp"
 #include "bench/bare.hpp"
 #include "commands.hpp"
 #include "stopwatch.hpp"
@@ -53,7 +56,7 @@ std::vector<Source> sources_for(const BuildBenchOptions& options, bool for_cuda)
 
 struct Outcome {
   double seconds;
-  std::size_t kernels;
+  std::multiset<std::string> kernels;
 };
 
 Outcome on_bare_driver(const Queue& queue, const BuildBenchOptions& options) {
@@ -63,7 +66,7 @@ Outcome on_bare_driver(const Queue& queue, const BuildBenchOptions& options) {
   void* out = bare->allocate(results.size() * sizeof(unsigned));
   const std::vector<Source> sources =
       sources_for(options, queue.device().info().backend == Backend::cuda);
-  std::size_t kernels = 0;
+  std::multiset<std::string> kernels;
   const double seconds = seconds_of([&] {
     for (const Source& source : sources) {
       const auto built =
@@ -71,7 +74,7 @@ Outcome on_bare_driver(const Queue& queue, const BuildBenchOptions& options) {
               ? bare->build(source.text, "", {"work"})
               : bare->build(source.text, std::filesystem::absolute(source.name).parent_path(), {});
       if (made_up) bare->launch(built[0], kItems, kItems, {&out, 1}, kRounds);
-      kernels += built.size();
+      for (void* kernel : built) kernels.insert(made_up ? "work" : bare->name_of(kernel));
     }
     bare->finish();
   });
@@ -87,13 +90,13 @@ Outcome through_stoker(const Queue& queue, const BuildBenchOptions& options) {
   const bool made_up = options.files.empty();
   const auto out = queue.allocate<unsigned>(made_up ? options.kernels * kItems : 0);
   const std::vector<Source> sources = sources_for(options, false);
-  std::size_t kernels = 0;
+  std::multiset<std::string> kernels;
   const double seconds = seconds_of([&] {
     for (const Program& program : queue.device().build_all(sources)) {
       for (const std::string& name : program.kernel_names()) {
         const Kernel kernel = program.kernel(name);
         if (made_up) queue.launch(kernel, {kItems}, Group{kItems}, out, kRounds);
-        ++kernels;
+        kernels.insert(name);
       }
     }
     queue.finish();
@@ -106,13 +109,16 @@ Outcome through_stoker(const Queue& queue, const BuildBenchOptions& options) {
 
 void bench_build_child(const CommonOptions& common, const BuildBenchOptions& options) {
   BuildSettings settings{.workers = options.child == "batching" ? 1U : 0U,
-                         .batching = options.child != "threads"};
+                         .batching = options.child != "threads",
+                         .worker_processes = one_of(options.child, {"all", "tbb"})};
   if (options.child == "tbb") settings.executor = open_tbb_executor();
   configure_builds(settings);
   const Queue queue(common.select_device());
   const Outcome outcome =
       options.child == "bare" ? on_bare_driver(queue, options) : through_stoker(queue, options);
-  fmt::print("{} {}\n", outcome.seconds, outcome.kernels);
+  if (outcome.kernels.empty()) throw Error("these files have no kernels");
+  fmt::print("{} {} {}\n", outcome.seconds, outcome.seconds + seconds_of(finish_builds),
+             hash(fmt::format("{}", fmt::join(outcome.kernels, " "))));
 }
 
 }  // namespace stoker::cli

@@ -29,10 +29,15 @@ struct BuildSettings {
   std::size_t cache_limit_bytes = std::size_t{2} << 30U;
   bool use_cache = true;
   bool batching = true;
+  /// Whether a driver that builds one thing at a time may get help from other processes.
+  bool worker_processes = true;
 };
 
 /// Sets how the builds that start from now on are run and cached, for the whole process.
 STOKER_API void configure_builds(BuildSettings settings);
+
+/// Waits until every build that has been started has ended and is in the cache.
+STOKER_API void finish_builds();
 
 struct CacheInfo {
   std::filesystem::path directory;

@@ -29,6 +29,7 @@ struct Description {
   std::size_t buffer_alignment = 1;  ///< of a sub-buffer's offset
   std::size_t max_constant_bytes = 0;  ///< 0 if a `constant` pointer is like any other
   bool compiles_in_parallel = true;    ///< threads of one process can build at once
+  bool binary_is_slow = false;         ///< asking for it generates code that no launch uses
 };
 
 /// One allocation from the driver.
@@ -137,7 +138,6 @@ struct Compilation {
   /// Only for text that Stoker has not preprocessed.
   std::vector<std::filesystem::path> include_dirs{};
   bool as_written = false;
-  bool wants_binary = false;  ///< Module::binary will be called
 };
 
 /// One device in one driver context. It lives as long as the process.

@@ -21,10 +21,11 @@ std::string identify(const backend::Description& description) {
 }  // namespace
 
 Compiler::Compiler(backend::Context& its_context, const backend::Description& its_description,
-                   std::string id)
+                   std::string id, std::vector<std::string> its_worker_command)
     : context(its_context),
       description(its_description),
       device_id(std::move(id)),
+      worker_command(std::move(its_worker_command)),
       identity_(identify(description)) {}
 
 std::string Compiler::key(const Source& source, const BuildOptions& options) const {

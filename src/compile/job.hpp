@@ -20,7 +20,7 @@ namespace stoker::compile {
 class Compiler {
  public:
   Compiler(backend::Context& context, const backend::Description& description,
-           std::string device_id);
+           std::string device_id, std::vector<std::string> its_worker_command);
 
   /// Names everything that decides a build's result, but for the files that it includes.
   [[nodiscard]] std::string key(const Source& source, const BuildOptions& options) const;
@@ -30,6 +30,7 @@ class Compiler {
   backend::Context& context;
   const backend::Description& description;
   const std::string device_id;
+  const std::vector<std::string> worker_command;  ///< starts a WorkerProcess
 
  private:
   struct Loaded {

@@ -8,7 +8,6 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "compile/batching.hpp"
-#include "compile/steps.hpp"
 #include "compile/thread_pool.hpp"
 
 namespace stoker::compile {
@@ -19,7 +18,6 @@ using Clock = std::chrono::steady_clock;
 
 /// How long an awaited job lets others be prepared, so that they can share its batch.
 constexpr auto kPatience = 50ms;
-constexpr auto kPollOtherProcesses = 10ms;
 /// A process that has held a claim this long is taken to be stuck.
 constexpr auto kLongestClaim = 120s;
 
@@ -78,7 +76,9 @@ void Scheduler::submit(std::span<const JobPointer> jobs, bool caller_waits) {
 }
 
 void Scheduler::start_workers(Lock& lock) {
-  const auto waiting = [&] { return unprepared_.size() + prepared_.size() + deferred_.size(); };
+  const auto waiting = [&] {
+    return unprepared_.size() + prepared_.size() + deferred_.size() + unstored_.size();
+  };
   const std::shared_ptr<Executor> executor = settings_.executor;
   while (!stopped_ && requested_ < waiting() && requested_ + running_ < settings_.workers) {
     ++requested_;
@@ -98,11 +98,43 @@ void Scheduler::start_workers(Lock& lock) {
 void Scheduler::work() noexcept {
   Lock lock(mutex_);
   --requested_;
-  ++running_;
-  while (!stopped_ && running_ <= settings_.workers && step(lock)) {
+  do {
+    ++running_;
+    while (!stopped_ && running_ <= settings_.workers && step(lock)) {
+    }
+    leave(lock);
+  } while (storing_ < settings_.workers && store_one(lock));
+}
+
+void Scheduler::leave(Lock& lock) {
+  if (running_ == 1 && unprepared_.empty() && prepared_.empty() && deferred_.empty()) {
+    prepared_cost_ = 0;
+    // A process takes a while to die, and nobody need wait for that.
+    auto ending = std::exchange(lanes_, {});
+    --running_;
+    ++storing_;
+    lock.unlock();
+    ending.clear();
+    lock.lock();
+    --storing_;
+  } else {
+    --running_;
   }
-  --running_;
   changed_.notify_all();
+}
+
+bool Scheduler::store_one(Lock& lock) {
+  if (unstored_.empty()) return false;
+  const Compiled compiled = std::move(unstored_.front());
+  unstored_.pop_front();
+  const bool in_worker_process = settings_.worker_processes;
+  ++storing_;
+  lock.unlock();
+  store(compiled, in_worker_process);
+  lock.lock();
+  --storing_;
+  changed_.notify_all();
+  return true;
 }
 
 void Scheduler::wait(const JobPointer& job) {
@@ -118,8 +150,7 @@ void Scheduler::wait(const JobPointer& job) {
         (holds_job(unprepared_) || holds_job(prepared_) || holds_job(deferred_))) {
       ++running_;
       worked = step(lock);
-      --running_;
-      changed_.notify_all();
+      leave(lock);
     }
     if (!worked && !job->done) changed_.wait(lock);
   }
@@ -127,7 +158,7 @@ void Scheduler::wait(const JobPointer& job) {
 }
 
 bool Scheduler::step(Lock& lock) {
-  auto leader = std::find_if(prepared_.begin(), prepared_.end(), is_awaited);
+  const auto leader = std::find_if(prepared_.begin(), prepared_.end(), is_awaited);
   const bool overdue =
       leader != prepared_.end() && Clock::now() > *(*leader)->awaited_since + kPatience;
   if (!unprepared_.empty() && !overdue) {
@@ -150,49 +181,56 @@ bool Scheduler::step(Lock& lock) {
     return true;
   }
 
-  if (leader == prepared_.end()) leader = prepared_.begin();
-  if (leader != prepared_.end()) {
-    // Where the driver builds one thing at a time, a second batch would only be smaller and wait.
-    const bool driver_busy =
-        serial_batches_ != 0 && !(*leader)->compiler.description.compiles_in_parallel;
-    if (driver_busy) {
-      changed_.wait(lock);
-    } else if (preparing_ == 0 || overdue ||
-               !changed_.wait_for(lock, kPatience, [&] { return preparing_ == 0; })) {
-      if (!prepared_.empty()) {
-        leader = std::find_if(prepared_.begin(), prepared_.end(), is_awaited);
-        compile_batch(lock, leader == prepared_.end() ? prepared_.begin() : leader);
-      }
+  if (!prepared_.empty()) {
+    if (preparing_ == 0 || overdue ||
+        !changed_.wait_for(lock, kPatience, [&] { return preparing_ == 0; })) {
+      compile_batch(lock);
     }
     return true;
   }
-  if (deferred_.empty()) {
-    if (running_ == 1) prepared_cost_ = 0;
-    return false;
-  }
-  changed_.wait_for(lock, kPollOtherProcesses);
+  if (deferred_.empty()) return false;
+  // Two programs that each wait for the other's claims must not sit on what they have compiled.
+  // Asking ever less often leaves the cores to the one that is building.
+  const auto waited = Clock::now() - *deferred_.front()->deferred_since;
+  if (!store_one(lock))
+    changed_.wait_for(lock, std::clamp<Clock::duration>(waited / 8, 5ms, 500ms));
   prepared_.splice(prepared_.end(), deferred_);
   return true;
 }
 
-void Scheduler::compile_batch(Lock& lock, std::list<JobPointer>::iterator leader) {
-  const bool serial = !(*leader)->compiler.description.compiles_in_parallel;
-  const std::size_t budget =
-      !settings_.batching ? 0 : prepared_cost_ / (serial ? 1 : settings_.workers);
+void Scheduler::compile_batch(Lock& lock) {
+  if (prepared_.empty()) return;
+  auto leader = std::find_if(prepared_.begin(), prepared_.end(), is_awaited);
+  if (leader == prepared_.end()) leader = prepared_.begin();
+  Lanes& lanes = lanes_.try_emplace(&(*leader)->compiler, (*leader)->compiler).first->second;
+  const std::size_t wanted = lanes.worth_having(prepared_cost_, settings_);
+  std::optional<Lane> lane = lanes.take();
+  if (!lane) {
+    if (lanes.add(lock, wanted)) return changed_.notify_all();
+    return changed_.wait(lock);
+  }
+
   const auto deferred_since = (*leader)->deferred_since;
   const bool insist = deferred_since && Clock::now() > *deferred_since + kLongestClaim;
-  const std::vector<JobPointer> batch = take_batch(prepared_, leader, budget);
-  serial_batches_ += serial ? 1 : 0;
+  const std::vector<JobPointer> batch =
+      take_batch(prepared_, leader, settings_.batching ? prepared_cost_ / wanted : 0);
   lock.unlock();
-  const std::vector<JobPointer> elsewhere =
-      compile(batch, insist, [this](Job& job) { finish(job); });
+  Outcome outcome = compile(batch, lane->get(), insist, [this](Job& job) { finish(job); });
+  std::list<Compiled> for_later;
+  for (Compiled& compiled : outcome.compiled) {
+    if (compiled.is_slow_to_store()) {
+      for_later.push_back(std::move(compiled));
+    } else {
+      store(compiled, false);
+    }
+  }
   lock.lock();
-  serial_batches_ -= serial ? 1 : 0;
-  for (const JobPointer& job : elsewhere) {
+  lanes.give_back(std::move(*lane));
+  unstored_.splice(unstored_.end(), for_later);
+  for (const JobPointer& job : outcome.elsewhere) {
     if (!job->deferred_since) job->deferred_since = Clock::now();
     deferred_.push_back(job);
   }
-  if (running_ == 1 && prepared_.empty() && deferred_.empty()) prepared_cost_ = 0;
   changed_.notify_all();
 }
 
@@ -204,14 +242,20 @@ void Scheduler::finish(Job& job) {
 
 void Scheduler::wait_until_idle() {
   Lock lock(mutex_);
-  changed_.wait(lock, [&] { return running_ + requested_ == 0; });
+  store_all(lock, [&] { return running_ + requested_ == 0; });
 }
 
 /// A compiler must not be running when its static objects die.
 void Scheduler::stop() {
   Lock lock(mutex_);
   stopped_ = true;
-  changed_.wait(lock, [&] { return running_ == 0; });
+  store_all(lock, [&] { return running_ == 0; });
+}
+
+void Scheduler::store_all(Lock& lock, const std::function<bool()>& none_is_building) {
+  while (!none_is_building() || storing_ != 0 || !unstored_.empty()) {
+    if (storing_ >= settings_.workers || !store_one(lock)) changed_.wait(lock);
+  }
 }
 
 }  // namespace stoker::compile
@@ -220,6 +264,11 @@ namespace stoker {
 
 void configure_builds(BuildSettings settings) {
   compile::Scheduler::instance().configure(std::move(settings));
+}
+
+void finish_builds() {
+  process::require_drivers();
+  compile::Scheduler::instance().wait_until_idle();
 }
 
 CacheInfo cache_info() { return compile::Scheduler::instance().cache()->info(); }

@@ -2,18 +2,22 @@
 
 #include <condition_variable>
 #include <cstddef>
+#include <functional>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <span>
 
-#include "compile/job.hpp"
+#include "compile/lanes.hpp"
+#include "compile/steps.hpp"
 #include "stoker/builds.hpp"
 
 namespace stoker::compile {
 
 /// Runs the builds of the whole process. Workers first prepare every job, which is quick, so that
-/// batches can be cut to size; then they compile batches, longest first. Thread-safe.
+/// batches can be cut to size; then they compile batches, longest first. Slow binaries are
+/// stored last, and take no worker's place. Thread-safe.
 class Scheduler {
  public:
   static Scheduler& instance();
@@ -39,7 +43,11 @@ class Scheduler {
   void work() noexcept;
   /// Does one piece of work, and returns false if there was none.
   bool step(Lock& lock);
-  void compile_batch(Lock& lock, std::list<JobPointer>::iterator leader);
+  /// Gives up a worker's place. The last to go ends the worker processes.
+  void leave(Lock& lock);
+  void compile_batch(Lock& lock);
+  bool store_one(Lock& lock);
+  void store_all(Lock& lock, const std::function<bool()>& none_is_building);
   void finish(Job& job);
   void stop();
 
@@ -51,11 +59,13 @@ class Scheduler {
   std::list<JobPointer> unprepared_;
   std::list<JobPointer> prepared_;  ///< longest first
   std::list<JobPointer> deferred_;  ///< being built by another process
-  std::size_t prepared_cost_ = 0;   ///< since the scheduler was last idle
+  std::list<Compiled> unstored_;
+  std::map<const Compiler*, Lanes> lanes_;
+  std::size_t prepared_cost_ = 0;  ///< since the scheduler was last idle
   std::size_t preparing_ = 0;
   std::size_t requested_ = 0;  ///< workers that the executor has yet to start
   std::size_t running_ = 0;
-  std::size_t serial_batches_ = 0;
+  std::size_t storing_ = 0;
   bool stopped_ = false;
 };
 

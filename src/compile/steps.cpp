@@ -44,39 +44,40 @@ bool take_from_cache(Job& job) {
   return true;
 }
 
-/// The jobs share one module.
-void store(std::span<const JobPointer> jobs) {
-  const Job& first = *jobs[0];
-  if (!first.cache || !first.built.dependencies || !first.cache->writable()) return;
-  const TracedStep step("store", jobs);
+void release_claim(Job& job) {
+  if (job.cache) job.cache->release(job.key);
+  job.translation.reset();
+}
+
+bool can_be_stored(const Job& job) {
+  return job.cache && job.built.dependencies && job.cache->writable();
+}
+
+std::optional<std::string> binary_from_new_process(const Compiled& compiled) {
   try {
-    const std::string binary = first.built.module->binary();
-    const std::string binary_hash = hash(binary);
-    first.cache->store_binary(binary_hash, binary);
-    for (const JobPointer& job : jobs) {
-      const Built& built = job->built;
-      first.cache->store(job->key, {binary_hash, built.index, built.kernels, *built.dependencies});
-    }
+    return WorkerProcess(compiled.jobs[0]->compiler).binary(compiled.compilation);
   } catch (const Error&) {
-    // The program works; the next process builds it again.
+    return std::nullopt;
   }
 }
 
-void compile_translated(std::span<const JobPointer> jobs) {
-  const TracedStep step("compile", jobs);
+backend::Compilation compile_translated(std::span<const JobPointer> jobs, WorkerProcess* worker) {
+  const TracedStep step(worker == nullptr ? "compile" : "compile in a process", jobs);
   std::vector<const language::Translation*> members;
   for (const JobPointer& job : jobs) members.push_back(&*job->translation);
   Compiler& compiler = jobs[0]->compiler;
+  backend::Compilation compilation{language::link(members, compiler.description.target),
+                                   members[0]->math};
+  const auto binary = worker == nullptr ? std::nullopt : worker->binary(compilation);
   const auto module =
-      compiler.context.compile({.text = language::link(members, compiler.description.target),
-                                .math = members[0]->math,
-                                .wants_binary = jobs[0]->cache && jobs[0]->cache->writable()});
+      binary ? compiler.context.load(*binary) : compiler.context.compile(compilation);
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     jobs[index]->built = {module, index, members[index]->kernels, members[index]->dependencies};
   }
+  return compilation;
 }
 
-void compile_as_written(Job& job) {
+backend::Compilation compile_as_written(Job& job) {
   const TracedStep step("compile as written", job);
   backend::Compilation compilation{.text = language::as_written(job.source, job.options),
                                    .math = job.options.math,
@@ -89,26 +90,28 @@ void compile_as_written(Job& job) {
   language::Inspection found = language::inspect(
       job.source, job.options, job.compiler.description.target, module->declarations());
   job.built = {std::move(module), 0, std::move(found.kernels), std::move(found.dependencies)};
+  return compilation;
 }
 
 /// An OpenCL compiler gets a second chance with the user's own text: it may follow what the front
 /// end could not, and if not, its messages have the user's columns. Only the built-in header needs
 /// the front end.
-void compile_alone(const JobPointer& job) {
+backend::Compilation compile_alone(const JobPointer& job, WorkerProcess* worker) {
   const bool needs_front_end =
       job->source.language == Language::portable &&
       (job->compiler.description.target.is_cuda ||
        (job->translation ? job->translation->uses_built_ins
                          : job->source.text.find("stoker_") != std::string::npos));
   try {
-    if (job->translation) return compile_translated({&job, 1});
+    if (job->translation) return compile_translated({&job, 1}, worker);
   } catch (const BuildError&) {
     job->error = std::current_exception();
   }
   if (needs_front_end) std::rethrow_exception(job->error);
   try {
-    compile_as_written(*job);
+    backend::Compilation compilation = compile_as_written(*job);
     job->error = nullptr;
+    return compilation;
   } catch (const BuildError&) {
     // A driver cannot be given every folder's name, and may only have failed to find an include.
     if (job->translation && !job->translation->dependencies.empty())
@@ -129,25 +132,22 @@ std::exception_ptr named_failure(const Job& job) {
 }
 
 /// A batch that fails is halved until the sources at fault stand alone.
-void compile_batch(std::span<const JobPointer> jobs, const Finish& finish) {
+void compile_batch(std::span<const JobPointer> jobs, WorkerProcess* worker, const Finish& finish,
+                   std::vector<Compiled>& compiled) {
   try {
-    if (jobs.size() == 1) {
-      compile_alone(jobs[0]);
-    } else {
-      compile_translated(jobs);
-    }
+    backend::Compilation compilation =
+        jobs.size() == 1 ? compile_alone(jobs[0], worker) : compile_translated(jobs, worker);
+    compiled.push_back({{jobs.begin(), jobs.end()}, std::move(compilation)});
   } catch (...) {
-    if (jobs.size() == 1) {
-      jobs[0]->error = named_failure(*jobs[0]);
-      finish(*jobs[0]);
-    } else {
-      compile_batch(jobs.first(jobs.size() / 2), finish);
-      compile_batch(jobs.subspan(jobs.size() / 2), finish);
+    if (jobs.size() > 1) {
+      compile_batch(jobs.first(jobs.size() / 2), worker, finish, compiled);
+      compile_batch(jobs.subspan(jobs.size() / 2), worker, finish, compiled);
+      return;
     }
-    return;
+    jobs[0]->error = named_failure(*jobs[0]);
+    release_claim(*jobs[0]);
   }
   for (const JobPointer& job : jobs) finish(*job);
-  store(jobs);
 }
 
 }  // namespace
@@ -178,28 +178,55 @@ bool prepare(Job& job) {
   }
 }
 
-std::vector<JobPointer> compile(std::span<const JobPointer> jobs, bool insist,
-                                const Finish& finish) {
-  std::vector<JobPointer> elsewhere;
-  std::vector<JobPointer> claimed;
+Outcome compile(std::span<const JobPointer> jobs, WorkerProcess* worker, bool insist,
+                const Finish& finish) {
+  Outcome outcome;
   std::vector<JobPointer> to_compile;
   for (const JobPointer& job : jobs) {
-    (!job->cache || job->cache->claim(job->key) || insist ? claimed : elsewhere).push_back(job);
-  }
-  for (const JobPointer& job : claimed) {
-    // Another process may have stored it since it was prepared.
-    if (take_from_cache(*job)) {
+    if (job->cache && !job->cache->claim(job->key) && !insist) {
+      outcome.elsewhere.push_back(job);
+    } else if (take_from_cache(*job)) {
+      // Another program has stored it since it was prepared.
+      release_claim(*job);
       finish(*job);
     } else {
       to_compile.push_back(job);
     }
   }
-  if (!to_compile.empty()) compile_batch(to_compile, finish);
-  for (const JobPointer& job : claimed) {
-    if (job->cache) job->cache->release(job->key);
-    job->translation.reset();
+  if (!to_compile.empty()) compile_batch(to_compile, worker, finish, outcome.compiled);
+  return outcome;
+}
+
+bool Compiled::is_slow_to_store() const {
+  // The code of fewer takes no longer to generate than a process takes to start and compile.
+  constexpr std::size_t kLeastKernels = 4;
+  std::size_t kernels = 0;
+  for (const JobPointer& job : jobs) kernels += job->built.kernels.size();
+  return jobs[0]->compiler.description.binary_is_slow && kernels >= kLeastKernels &&
+         can_be_stored(*jobs[0]);
+}
+
+void store(const Compiled& compiled, bool in_worker_process) {
+  const Job& first = *compiled.jobs[0];
+  try {
+    if (can_be_stored(first)) {
+      const TracedStep step("store", compiled.jobs);
+      auto binary = in_worker_process && !compiled.compilation.as_written
+                        ? binary_from_new_process(compiled)
+                        : std::nullopt;
+      if (!binary) binary = first.built.module->binary();
+      const std::string binary_hash = hash(*binary);
+      first.cache->store_binary(binary_hash, *binary);
+      for (const JobPointer& job : compiled.jobs) {
+        const Built& built = job->built;
+        first.cache->store(job->key,
+                           {binary_hash, built.index, built.kernels, *built.dependencies});
+      }
+    }
+  } catch (const Error&) {
+    // The program works; the next process builds it again.
   }
-  return elsewhere;
+  for (const JobPointer& job : compiled.jobs) release_claim(*job);
 }
 
 }  // namespace stoker::compile

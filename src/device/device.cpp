@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "base/plugins.hpp"
 #include "base/process.hpp"
 #include "device/device_state.hpp"
 #include "device/pool_debugging.hpp"
@@ -48,16 +49,21 @@ memory::PoolSettings pool_settings(const backend::Description& description, cons
   return settings;
 }
 
+std::vector<std::string> worker_command(Backend backend, std::size_t index) {
+  const std::filesystem::path plugin = plugin_path(to_string(backend));
+  return {plugin.parent_path() / "build-worker", plugin, std::to_string(index)};
+}
+
 }  // namespace
 
 OpenDevice::OpenDevice(backend::Context& its_context, const backend::Description& description,
-                       const std::string& id)
+                       const std::string& id, std::size_t index)
     : context(its_context),
       device_pool(std::make_unique<DriverUpstream>(context, MemoryKind::device),
                   pool_settings(description, id, MemoryKind::device)),
       pinned_pool(std::make_unique<DriverUpstream>(context, MemoryKind::pinned),
                   pool_settings(description, id, MemoryKind::pinned)),
-      compiler(context, description, id) {
+      compiler(context, description, id, worker_command(description.info.backend, index)) {
   report_leaks_at_exit(device_pool);
   report_leaks_at_exit(pinned_pool);
 }
@@ -96,7 +102,7 @@ OpenDevice& DeviceState::open() {
     require_known_pool_modes();
     trace::start();
     if (context_ == nullptr) context_ = &driver_.open(index_);
-    open_.store(new OpenDevice(*context_, description, id), std::memory_order_release);
+    open_.store(new OpenDevice(*context_, description, id, index_), std::memory_order_release);
   }
   return *opened();
 }

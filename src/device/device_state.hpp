@@ -20,7 +20,7 @@ namespace stoker::detail {
 /// What exists once a device has been put to use.
 struct OpenDevice {
   OpenDevice(backend::Context& its_context, const backend::Description& description,
-             const std::string& id);
+             const std::string& id, std::size_t index);
 
   memory::Pool& pool(MemoryKind kind) {
     return kind == MemoryKind::device ? device_pool : pinned_pool;

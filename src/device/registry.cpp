@@ -1,6 +1,5 @@
 #include "device/registry.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <map>
 #include <numeric>
 
+#include "base/plugins.hpp"
 #include "base/process.hpp"
 
 namespace stoker::detail {
@@ -15,15 +15,6 @@ namespace stoker::detail {
 namespace fs = std::filesystem;
 
 namespace {
-
-/// Found while the library loads: a relative path would not survive a change of directory.
-const fs::path kPluginFolder = [] {
-  Dl_info library{};
-  ::dladdr(reinterpret_cast<void*>(&load_backend), &library);
-  std::error_code error;
-  return fs::weakly_canonical(fs::absolute(library.dli_fname, error), error).parent_path() /
-         "stoker";
-}();
 
 struct Advice {
   const char* to_build;
@@ -71,17 +62,14 @@ void list_devices(LoadedBackend& loaded) {
 LoadedBackend load(Backend backend) {
   const Advice advice = advice_for(backend);
   LoadedBackend loaded;
-  const fs::path plugin = kPluginFolder / fmt::format("{}.so", to_string(backend));
+  const fs::path plugin = plugin_path(to_string(backend));
   if (!fs::exists(plugin)) {
     loaded.missing = {backend, fmt::format("its plug-in {} was not built", plugin.string()),
                       advice.to_build};
     return loaded;
   }
   try {
-    void* library = ::dlopen(plugin.c_str(), RTLD_NOW | RTLD_LOCAL);
-    void* entry = library == nullptr ? nullptr : ::dlsym(library, "stoker_driver");
-    if (entry == nullptr) throw Error(::dlerror());
-    loaded.driver = reinterpret_cast<backend::Entry*>(entry)();
+    loaded.driver = reinterpret_cast<backend::Entry*>(load_symbol(plugin, "stoker_driver"))();
     process::watch();
     if (loaded.driver->devices.empty()) throw Error("its driver reports no device");
     list_devices(loaded);

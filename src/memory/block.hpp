@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -31,6 +32,17 @@ struct Use {
   std::shared_ptr<Progress> queue;
   Epoch epoch;
 };
+
+/// Keeps one use for each queue: the latest.
+inline void merge(std::vector<Use>& uses, Progress& queue, Epoch epoch) {
+  const auto same = std::find_if(uses.begin(), uses.end(),
+                                 [&](const Use& use) { return use.queue.get() == &queue; });
+  if (same == uses.end()) {
+    uses.push_back({queue.shared_from_this(), epoch});
+  } else {
+    same->epoch = std::max(same->epoch, epoch);
+  }
+}
 
 struct Label {
   const char* file;

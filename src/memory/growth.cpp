@@ -231,14 +231,7 @@ void Pool::return_idle_spans(std::size_t keep_bytes) {
 std::vector<Use> Pool::outstanding_uses() {
   std::vector<Use> uses;
   const auto add = [&](const std::shared_ptr<Progress>& queue, Epoch epoch) {
-    if (queue->completed(epoch)) return;
-    const auto same =
-        std::find_if(uses.begin(), uses.end(), [&](const Use& use) { return use.queue == queue; });
-    if (same == uses.end()) {
-      uses.push_back({queue, epoch});
-    } else {
-      same->epoch = std::max(same->epoch, epoch);
-    }
+    if (!queue->completed(epoch)) merge(uses, *queue, epoch);
   };
   for (const auto& arena : arenas_) {
     const std::lock_guard lock(arena->lock);

@@ -122,13 +122,7 @@ void Pool::note_use(Block& block, Progress& queue, Epoch epoch) {
   if (block.tenant.uses == nullptr) block.tenant.uses = new std::vector<Use>;
   std::vector<Use>& uses = *block.tenant.uses;
   std::erase_if(uses, [](const Use& use) { return use.queue->completed(use.epoch); });
-  const auto same = std::find_if(uses.begin(), uses.end(),
-                                 [&](const Use& use) { return use.queue.get() == &queue; });
-  if (same == uses.end()) {
-    uses.push_back({queue.shared_from_this(), epoch});
-  } else {
-    same->epoch = std::max(same->epoch, epoch);
-  }
+  merge(uses, queue, epoch);
 }
 
 void Pool::wait_for_uses(Block& block) {

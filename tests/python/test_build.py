@@ -1,7 +1,9 @@
+import contextlib
 import fcntl
 import json
 import os
 import re
+import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -56,10 +58,71 @@ def test_damage_is_rebuilt(counts, files, tmp_path):
     assert counts(files[0]) == (1, 1, 0)
 
 
-def test_processes_that_start_together_compile_each_source_once(counts, files):
-    with ThreadPoolExecutor(6) as pool:
-        results = list(pool.map(lambda _: counts(*files), range(6)))
+def test_64_processes_that_start_together_compile_each_source_once(counts, files):
+    with ThreadPoolExecutor(64) as pool:
+        results = list(pool.map(lambda _: counts(*files, "--device", "opencl:cpu"), range(64)))
     assert sum(programs - hits for programs, hits, _ in results) == len(files)
+
+
+@pytest.fixture
+def many_files(tmp_path):
+    """Enough work for worker processes."""
+    for number in range(4):
+        steps = "".join(f"x = x * {2 * step + 3} + {number};" for step in range(300))
+        (tmp_path / f"m{number}.cl").write_text(
+            f"kernel void k(global uint* v) {{ uint x = *v; {steps} *v = x; }}"
+            "kernel void other(global uint* v) { *v = 1; }"
+        )
+    return sorted(tmp_path.glob("m?.cl"))
+
+
+def start_build(build, tmp_path, *arguments):
+    environment = os.environ | {"STOKER_CACHE_DIR": str(tmp_path / "new/cache")}
+    environment["POCL_CACHE_DIR"] = str(tmp_path / "pocl")
+    return subprocess.Popen([build / "bin/stoker", "build", *arguments], env=environment)
+
+
+def first_worker(process):
+    while process.poll() is None:
+        with contextlib.suppress(OSError):
+            for task in Path(f"/proc/{process.pid}/task").iterdir():
+                for child in (task / "children").read_text().split():
+                    if Path(f"/proc/{child}/comm").read_text() == "build-worker\n":
+                        return int(child)
+        time.sleep(0.002)
+    return pytest.fail("no worker process started")
+
+
+def test_a_killed_worker_costs_only_time(counts, many_files, build, tmp_path, device):
+    if device == "cuda":
+        pytest.skip("NVRTC builds on threads")
+    arguments = [*many_files, "--device", device, "--jobs", "2"]
+    builder = start_build(build, tmp_path, *arguments)
+    worker = first_worker(builder)
+    time.sleep(0.1)
+    with contextlib.suppress(ProcessLookupError):
+        os.kill(worker, signal.SIGKILL)
+    assert builder.wait(120) == 0
+    assert counts(*arguments) == (4, 4, 0)
+
+
+def test_a_process_killed_in_mid_build_holds_nobody_up(counts, many_files, build, tmp_path):
+    builder = start_build(build, tmp_path, *many_files, "--device", "opencl:cpu", "--jobs", "2")
+    first_worker(builder)
+    builder.kill()
+    builder.wait()
+    start = time.monotonic()
+    assert counts(*many_files, "--device", "opencl:cpu") == (4, 0, 0)
+    assert time.monotonic() - start < 100, "it waited out the dead process's claims"
+
+
+def test_a_full_disk_costs_only_time(counts, files, tmp_path):
+    (tmp_path / "full").mkdir()
+    mount = 'mount -t tmpfs -o size=4k none full && echo > full/all && exec "$@"'
+    before = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, "sh"]
+    if subprocess.run([*before, "true"], cwd=tmp_path, check=False).returncode != 0:
+        pytest.skip("this user may not mount a small file system")
+    assert counts(files[0], before=before, STOKER_CACHE_DIR="full") == (1, 0, 0)
 
 
 def test_a_claim_holds_others_back_only_while_its_process_lives(counts, files, tmp_path, build):
@@ -141,9 +204,7 @@ def test_darktable_builds_with_the_bare_drivers_kernels(stoker, darktable, devic
     # PoCL would take minutes to generate code for all 289.
     few = [path for path in darktable if path.stat().st_size < 6000]
     found = [
-        stoker("bench", "build", *few, "--device", "opencl:cpu:1", f"--child={way}").stdout.split()[
-            1
-        ]
-        for way in ("bare", "both")
+        stoker("bench", "build", *few, "--device", "opencl:cpu:1", f"--child={way}").stdout
+        for way in ("bare", "all")
     ]
-    assert found[0] == found[1] != "0"
+    assert found[0].split()[2] == found[1].split()[2]

@@ -91,7 +91,7 @@ class Builds : public testing::Test {
   const ScratchFolder folder;
   const backend::Description description{};
   RecordingContext context;
-  Compiler compiler{context, description, "mock"};
+  Compiler compiler{context, description, "mock", {"/absent"}};
   const std::shared_ptr<ManualExecutor> manual = std::make_shared<ManualExecutor>();
 };
 

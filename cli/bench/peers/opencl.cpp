@@ -38,6 +38,8 @@ class BareOpenCl : public stoker::cli::Bare {
     return {kernels.begin(), kernels.end()};
   }
 
+  std::string name_of(void* kernel) override { return kernel_name(static_cast<cl_kernel>(kernel)); }
+
   void launch(void* handle, std::size_t items, std::size_t group, std::span<void* const> buffers,
               float value) override {
     auto* kernel = static_cast<cl_kernel>(handle);

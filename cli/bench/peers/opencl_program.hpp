@@ -4,6 +4,7 @@
 #define CL_USE_DEPRECATED_OPENCL_1_2_APIS
 #include <CL/cl.h>
 
+#include <array>
 #include <stdexcept>
 #include <string>
 #include <vector>
@@ -20,6 +21,12 @@ auto create(Create function, Arguments... arguments) {
   auto* created = function(arguments..., &status);
   check(status);
   return created;
+}
+
+inline std::string kernel_name(cl_kernel kernel) {
+  std::array<char, 256> name{};
+  check(clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, name.size(), name.data(), nullptr));
+  return name.data();
 }
 
 inline std::vector<cl_kernel> build_kernels(cl_context context, cl_device_id device,

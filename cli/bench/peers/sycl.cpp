@@ -47,6 +47,10 @@ class BareSycl : public stoker::cli::Bare {
     return handles;
   }
 
+  std::string name_of(void* kernel) override {
+    return static_cast<sycl::kernel*>(kernel)->get_info<sycl::info::kernel::function_name>();
+  }
+
   void launch(void* kernel, std::size_t items, std::size_t group, std::span<void* const> buffers,
               float value) override {
     queue_.submit([&](sycl::handler& handler) {

@@ -98,7 +98,9 @@ Description describe(cl_device_id device) {
   description.buffer_alignment =
       std::max(ask<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1U);
   description.max_constant_bytes = ask<cl_ulong>(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
-  description.compiles_in_parallel = !is_pocl(description);
+  // PoCL, Intel's CPU driver and NVIDIA's each hold a lock for most of a build.
+  description.compiles_in_parallel = info.kind != DeviceKind::cpu && target.ptx_architecture == 0;
+  description.binary_is_slow = is_pocl(description);
   return description;
 }
 

@@ -31,7 +31,6 @@ class ClContext : public Context {
   ClContext(cl_context context, cl_device_id device, const Description& description)
       : site_{context, device, description.info.name},
         info_(description.info),
-        is_pocl_(is_pocl(description)),
         service_(create_queue(false)) {}
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
@@ -86,12 +85,7 @@ class ClContext : public Context {
   }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
-    Program program(site_, compilation);
-    if (!is_pocl_ || !compilation.wants_binary)
-      return std::make_shared<ClModule>(std::move(program));
-    // PoCL generates code for its binary, and again at each first launch of a program built from
-    // source. Running the binary spares the second.
-    return load(program.binary());
+    return std::make_shared<ClModule>(Program(site_, compilation));
   }
   std::shared_ptr<Module> load(std::string_view binary) override {
     return std::make_shared<ClModule>(Program(site_, binary));
@@ -107,7 +101,6 @@ class ClContext : public Context {
 
   Site site_;
   const DeviceInfo& info_;
-  const bool is_pocl_;
   const std::unique_ptr<Queue> service_;
 };
 

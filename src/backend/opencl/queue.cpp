@@ -128,20 +128,19 @@ class ClQueue : public Queue {
     cl_kernel handle = kernel.handle.get();
     if (value.form == Value::Form::local)
       return clSetKernelArg(handle, index, value.bytes, nullptr);
+    // A handle that is not a slab's may have been released, and another may have taken its address.
+    // Eight bytes may be an image's handle.
+    const bool is_bytes = value.form == Value::Form::bytes;
+    const bool is_stable = is_bytes ? value.bytes != sizeof(cl_mem)
+                                    : value.is_pooled && value.form == Value::Form::memory;
     std::string& last = kernel.last_values[index];
     const auto set_if_changed = [&](const void* data, std::size_t size) {
       const std::string_view bytes(static_cast<const char*>(data), size);
-      if (bytes == last) return CL_SUCCESS;
+      if (is_stable && bytes == last) return CL_SUCCESS;
       const cl_int status = clSetKernelArg(handle, index, size, data);
-      last = status == CL_SUCCESS ? bytes : "";
+      last = is_stable && status == CL_SUCCESS ? bytes : "";
       return status;
     };
-    // Eight bytes may be an image's handle. Like the program's own buffers, it may have been
-    // released, and another may have taken its address.
-    const bool is_bytes = value.form == Value::Form::bytes;
-    if (is_bytes ? value.bytes == sizeof(cl_mem)
-                 : !value.is_pooled || value.form == Value::Form::sub_buffer)
-      last.clear();
     if (is_bytes) return set_if_changed(value.place.base, value.bytes);
     cl_mem memory = memory_of(value.place);
     const bool is_whole =
@@ -155,9 +154,7 @@ class ClQueue : public Queue {
       check(status, "clCreateSubBuffer", site_.name);
       sub_buffers.emplace_back(memory);
     }
-    const cl_int status = set_if_changed(&memory, sizeof(cl_mem));
-    if (!value.is_pooled) last.clear();
-    return status;
+    return set_if_changed(&memory, sizeof(cl_mem));
   }
 
   const Site& site_;

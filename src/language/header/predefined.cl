@@ -11,6 +11,11 @@
 #define __kernel_exec(X, type) kernel
 #define kernel_exec(X, type) kernel
 #define NULL 0
+#define __const const
+#define __const__ const
+#define __volatile volatile
+#define __signed signed
+#define __signed__ signed
 #define STOKER_TILE_SHARE (256 / STOKER_SUB_GROUP_SIZE)
 
 #define CHAR_BIT 8

@@ -50,6 +50,17 @@ SELF_TEST(c_rules) {
   CHECK(narrowed[0] == 1 && p == NULL && 0x1.8p1f == 3);
 }
 
+SELF_TEST(gnu_spellings_and_volatile_vectors) {
+  __const __signed char small = zero - 1;
+  volatile global int2* pair = (volatile global int2*)(report + 64);
+  int2 copy = (int2)(small, 2);
+  *pair = copy;
+  copy = *pair + 1;
+  pair[1] = pair[0];
+  const int2 second = pair[1];
+  CHECK(copy.x == 0 && copy.y == 3 && second.x == -1 && report[67] == 2);
+}
+
 int sum(constant const int* values, int count) {
   int total = 0;
 #pragma unroll 2

@@ -200,6 +200,19 @@ struct __vector : __storage<T, N + N % 2> {
     ((next = __place(next, rest)), ...);
   }
 
+  // C++ has no copies to or from a volatile class. As templates, these leave the others trivial.
+  template <class = void>
+  __vector(const volatile __vector& other) {
+#pragma unroll
+    for (int i = 0; i < N; ++i) this->__at[i] = other.__at[i];
+  }
+  template <class = void>
+  __vector operator=(__vector other) volatile {
+#pragma unroll
+    for (int i = 0; i < N; ++i) this->__at[i] = other.__at[i];
+    return other;
+  }
+
   template <class Part>
   constexpr int __place(int first, Part part) {
 #pragma unroll

@@ -1,0 +1,35 @@
+#include "base/plugins.hpp"
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "stoker/error.hpp"
+
+namespace stoker {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+/// Found while the library loads: a relative path would not survive a change of directory.
+const fs::path kPluginFolder = [] {
+  Dl_info library{};
+  ::dladdr(reinterpret_cast<void*>(&plugin_path), &library);
+  std::error_code error;
+  return fs::weakly_canonical(fs::absolute(library.dli_fname, error), error).parent_path() /
+         "stoker";
+}();
+
+}  // namespace
+
+fs::path plugin_path(std::string_view name) { return kPluginFolder / (std::string(name) + ".so"); }
+
+void* load_symbol(const fs::path& library, const char* symbol) {
+  void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  void* address = handle == nullptr ? nullptr : ::dlsym(handle, symbol);
+  if (address == nullptr) throw Error(::dlerror());
+  return address;
+}
+
+}  // namespace stoker

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <filesystem>
+#include <string_view>
+
+namespace stoker {
+
+/// `stoker/NAME.so`, beside the library.
+std::filesystem::path plugin_path(std::string_view name);
+
+/// Loads a library for good. Throws Error with the loader's reason.
+void* load_symbol(const std::filesystem::path& library, const char* symbol);
+
+}  // namespace stoker
