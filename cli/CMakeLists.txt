@@ -1,15 +1,10 @@
-add_library(stoker_cli_files STATIC npy.cpp element_type.cpp)
-target_include_directories(stoker_cli_files PUBLIC . ${PROJECT_SOURCE_DIR}/common)
-target_link_libraries(stoker_cli_files PUBLIC stoker_base)
-
-add_executable(stoker_cli
-  main.cpp build.cpp cache.cpp devices.cpp options.cpp run.cpp run_arguments.cpp
-  bench/bare.cpp bench/build.cpp bench/build_child.cpp bench/pool.cpp bench/replay.cpp
-  bench/report.cpp bench/stream.cpp)
-stoker_embed(stoker_cli bench bench/stream.cl bench/stream.cu)
-# The replay of an allocation trace runs the pool itself over a counting upstream.
-target_link_libraries(stoker_cli PRIVATE stoker::stoker stoker_cli_files stoker_memory CLI11::CLI11
-                                         nlohmann_json::nlohmann_json)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp bench/*.cpp tune/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS bench/*.cl bench/*.cu)
+add_executable(stoker_cli ${sources})
+stoker_embed(stoker_cli bench ${kernels})
+target_include_directories(stoker_cli PRIVATE . ${PROJECT_SOURCE_DIR}/common)
+# The replays run the pool and the search themselves, with no device.
+target_link_libraries(stoker_cli PRIVATE stoker::stoker stoker_memory stoker_tune CLI11::CLI11)
 target_compile_definitions(stoker_cli PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
 set_target_properties(stoker_cli PROPERTIES OUTPUT_NAME stoker INSTALL_RPATH $ORIGIN/../lib)
 install(TARGETS stoker_cli DESTINATION bin)

@@ -22,6 +22,30 @@ struct RunOptions {
 void run_kernel(const CommonOptions& common, const SourceOptions& source,
                 const RunOptions& options);
 
+struct TuneOptions {
+  std::vector<std::string> parameters;
+  std::vector<std::string> constraints;
+  std::vector<std::string> references;
+  Budget budget;
+  std::uint64_t seed = 0;
+  double tolerance = 1e-4;
+  double timeout = 10;
+  bool fresh = false;
+  std::string csv;
+  std::string svg;
+  std::string replay;
+  std::vector<std::string> command_line;  ///< to start the process that runs the candidates
+  bool is_child = false;
+};
+void tune_kernel(const CommonOptions& common, const SourceOptions& source, const RunOptions& run,
+                 const TuneOptions& options);
+void replay_search(const CommonOptions& common, const TuneOptions& options);
+
+void list_tuning(const CommonOptions& common);
+void export_tuning_to(const std::string& path);
+void import_tuning(const std::string& path);
+void clear_tuning();
+
 void build_files(const CommonOptions& common, const SourceOptions& source,
                  const std::vector<std::string>& files, std::size_t jobs);
 
@@ -32,6 +56,10 @@ void prune_cache_to(const CommonOptions& common, std::optional<std::size_t> byte
 void bench_stream(const CommonOptions& common, std::size_t array_bytes);
 void bench_pool(const CommonOptions& common, std::size_t many_blocks);
 void replay_allocations(const CommonOptions& common, const std::string& trace);
+
+void bench_cache(const CommonOptions& common);
+void bench_groups(const CommonOptions& common);
+void bench_batch(const CommonOptions& common);
 
 struct BuildBenchOptions {
   std::vector<std::string> files;  ///< without any, it makes up small kernels

@@ -11,12 +11,13 @@ struct CommandLine {
   CommonOptions common;
   SourceOptions source;
   RunOptions run;
+  TuneOptions tune;
   BuildBenchOptions build_bench;
   std::vector<std::string> files;
   std::size_t jobs = 0;
   std::size_t bytes = 0;
   std::size_t many_blocks = 1'000'000;
-  std::string trace;
+  std::string path;
 
   CLI::App* add(CLI::App& parent, const char* name, const char* description,
                 bool uses_device = true) {
@@ -37,22 +38,79 @@ struct CommandLine {
         ->check(CLI::IsMember({"standard", "strict", "fast"}));
   }
 
-  void add_run(CLI::App& app) {
-    CLI::App* command = add(app, "run", "Run a kernel on NumPy files");
-    command->add_option("FILE", run.file, "OpenCL C, or CUDA C++ if it ends in .cu")->required();
-    command->add_option("KERNEL", run.kernel, "The kernel's name")->required();
-    command->add_option("--range", run.range, "The items to run")
-        ->type_name("N[,M[,K]]")
-        ->required();
-    command->add_option("--group", run.group, "The work-group's shape")->type_name("N[,M[,K]]");
+  /// Returns the options that a run cannot do without.
+  std::array<CLI::Option*, 3> add_run_options(CLI::App& command) {
+    const std::array needed{
+        command.add_option("FILE", run.file, "OpenCL C, or CUDA C++ if it ends in .cu"),
+        command.add_option("KERNEL", run.kernel, "The kernel's name"),
+        command.add_option("--range", run.range, "The items to run")->type_name("N[,M[,K]]")};
+    command.add_option("--group", run.group, "The work-group's shape")->type_name("N[,M[,K]]");
     command
-        ->add_option(
+        .add_option(
             "--arg", run.arguments,
             "One for each argument, in order: in:X.npy, out:Y.npy:DTYPE:SHAPE, inout:X.npy:Y.npy, "
             "local:BYTES, or a value such as int32:5 or float32:0.5")
         ->allow_extra_args(false);
-    add_source_options(*command);
+    add_source_options(command);
+    return needed;
+  }
+
+  void add_run(CLI::App& app) {
+    CLI::App* command = add(app, "run", "Run a kernel on NumPy files");
+    for (CLI::Option* option : add_run_options(*command)) option->required();
     command->callback([this] { run_kernel(common, source, run); });
+  }
+
+  void add_tune(CLI::App& app) {
+    CLI::App* command = add(app, "tune", "Search for a kernel's best parameters");
+    const auto needed = add_run_options(*command);
+    const auto add_list = [&](const char* flag, auto& list, const char* form, const char* help) {
+      command->add_option(flag, list, help)->type_name(form)->allow_extra_args(false);
+    };
+    add_list("--param", tune.parameters, "NAME=a,b,c",
+             "A define to search, which --range, --group and local: may use too");
+    add_list("--require", tune.constraints, "EXPRESSION", "What candidates must meet, as in C");
+    add_list("--reference", tune.references, "Y.npy=RIGHT.npy",
+             "What an output must hold; otherwise the first candidate that runs is right");
+    const auto add_number = [&](const char* flag, auto& number, const char* help) {
+      return command->add_option(flag, number, help)->capture_default_str();
+    };
+    add_number("--budget", tune.budget.evaluations, "Candidates to try")
+        ->check(CLI::PositiveNumber);
+    add_number("--seconds", tune.budget.seconds, "Or stop after so long")
+        ->check(CLI::PositiveNumber);
+    add_number("--timeout", tune.timeout, "Seconds after which one run has hung")
+        ->check(CLI::PositiveNumber);
+    add_number("--tolerance", tune.tolerance, "Relative, for floats")
+        ->check(CLI::NonNegativeNumber);
+    add_number("--seed", tune.seed, "Of the search")->check(CLI::NonNegativeNumber);
+    command->add_flag("--fresh", tune.fresh, "Start again, instead of going on from stored trials");
+    command->add_option("--csv", tune.csv, "Write every trial here")->type_name("FILE");
+    command->add_option("--svg", tune.svg, "Plot the search here")->type_name("FILE");
+    auto* replay = command->add_option("--replay", tune.replay, "Instead, search a measured space");
+    replay->type_name("SPACE.csv")->excludes(needed[0], "--param", "--require");
+    command->add_flag("--child", tune.is_child)->group("");
+    command->callback([this, needed, replay] {
+      if (*replay) return replay_search(common, tune);
+      for (const CLI::Option* option : needed) {
+        if (!*option) throw CLI::RequiredError(option->get_name());
+      }
+      tune_kernel(common, source, run, tune);
+    });
+  }
+
+  void add_tuning(CLI::App& app) {
+    CLI::App& tuning =
+        *app.add_subcommand("tuning", "Look after stored tuning results")->require_subcommand(1);
+    add(tuning, "list", "Show them", false)->callback([this] { list_tuning(common); });
+    const auto add_with_file = [&](const char* name, const char* help, auto action) {
+      CLI::App* command = tuning.add_subcommand(name, help);
+      command->add_option("FILE", path, "A JSON document")->required();
+      command->callback([this, action] { action(path); });
+    };
+    add_with_file("export", "Write the finished ones, to ship with a program", export_tuning_to);
+    add_with_file("import", "Add those of a file to the store", import_tuning);
+    tuning.add_subcommand("clear", "Remove them all")->callback(clear_tuning);
   }
 
   void add_build(CLI::App& app) {
@@ -90,9 +148,19 @@ struct CommandLine {
         ->check(CLI::PositiveNumber)
         ->capture_default_str();
     auto* replay = pool->add_option(
-        "--replay", trace, "Instead, replay a CSV trace with the columns lower, upper and size");
+        "--replay", path, "Instead, replay a CSV trace with the columns lower, upper and size");
     pool->callback([this, replay] {
-      *replay ? replay_allocations(common, trace) : bench_pool(common, many_blocks);
+      *replay ? replay_allocations(common, path) : bench_pool(common, many_blocks);
+    });
+
+    add(bench, "cache", "Measure the device's cache, and store the size")->callback([this] {
+      bench_cache(common);
+    });
+    add(bench, "groups", "Tuning while running, beside a sweep")->callback([this] {
+      bench_groups(common);
+    });
+    add(bench, "batch", "The estimated batch, beside a sweep")->callback([this] {
+      bench_batch(common);
     });
 
     CLI::App* build = add(bench, "build", "Cold and warm builds");
@@ -116,6 +184,9 @@ int run_command_line(int argc, char** argv) {
   CommandLine line;
   line.add(app, "devices", "List the devices", false)->callback([&] { list_devices(line.common); });
   line.add_run(app);
+  line.tune.command_line.assign(argv + 1, argv + argc);
+  line.add_tune(app);
+  line.add_tuning(app);
   line.add_build(app);
   line.add_cache(app);
   line.add_bench(app);

@@ -34,4 +34,10 @@ std::vector<std::size_t> parse_sizes(std::string_view text, std::string_view wha
   return sizes;
 }
 
+Range as_range(const std::vector<std::size_t>& sizes, std::string_view what) {
+  if (sizes.size() > 3) throw UsageError(fmt::format("{} has at most three dimensions", what));
+  if (sizes.size() == 3) return {sizes[0], sizes[1], sizes[2]};
+  return sizes.size() == 2 ? Range{sizes[0], sizes[1]} : Range{sizes[0]};
+}
+
 }  // namespace stoker::cli

@@ -31,4 +31,7 @@ struct SourceOptions {
 /// Sizes such as `640,480` or `640x480`. `what` names them in errors.
 std::vector<std::size_t> parse_sizes(std::string_view text, std::string_view what);
 
+/// Throws UsageError for more than three sizes.
+Range as_range(const std::vector<std::size_t>& sizes, std::string_view what);
+
 }  // namespace stoker::cli

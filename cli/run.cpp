@@ -13,14 +13,6 @@
 namespace stoker::cli {
 namespace {
 
-Range parse_range(const std::string& text, const char* flag) {
-  const std::vector<std::size_t> sizes = parse_sizes(text, flag);
-  if (sizes.size() > 3)
-    throw UsageError(fmt::format("{} has at most three dimensions, not '{}'", flag, text));
-  if (sizes.size() == 3) return {sizes[0], sizes[1], sizes[2]};
-  return sizes.size() == 2 ? Range{sizes[0], sizes[1]} : Range{sizes[0]};
-}
-
 /// On a CPU a kernel runs inside this process, so its faults arrive as signals.
 void report_faults_of(const std::string& kernel) {
   static std::string message;
@@ -65,23 +57,15 @@ void write_outputs(const std::vector<RunArgument>& arguments) {
   for (AtomicFile& file : files) file.commit();
 }
 
-Buffer<char> to_device(const Queue& queue, const RunArgument& argument) {
-  if (!argument.array) return {};
-  if (!argument.input.empty()) return queue.upload(argument.array->bytes, {.tag = argument.text});
-  auto zeros = queue.allocate<char>(*size_in_bytes(argument.array->type, argument.array->shape),
-                                    {.tag = argument.text});
-  queue.fill(zeros, 0);
-  return zeros;
-}
-
 }  // namespace
 
 void run_kernel(const CommonOptions& common, const SourceOptions& source,
                 const RunOptions& options) {
-  const Range range = parse_range(options.range, "--range");
-  const auto group = options.group.empty()
-                         ? std::nullopt
-                         : std::optional(Group(parse_range(options.group, "--group")));
+  const Range range = as_range(parse_sizes(options.range, "--range"), "--range");
+  const auto group =
+      options.group.empty()
+          ? std::nullopt
+          : std::optional(Group(as_range(parse_sizes(options.group, "--group"), "--group")));
   std::vector<RunArgument> arguments(options.arguments.begin(), options.arguments.end());
   const Source file = Source::from_file(options.file);
   const Device device = common.select_device();
@@ -105,7 +89,7 @@ void run_kernel(const CommonOptions& common, const SourceOptions& source,
   std::vector<Argument> values;
   const double upload_seconds = seconds_of([&] {
     for (const RunArgument& argument : arguments) {
-      buffers.push_back(to_device(queue, argument));
+      buffers.push_back(argument.to_device(queue));
       values.push_back(argument.value.value_or(buffers.back()));
     }
     queue.finish();

@@ -116,4 +116,12 @@ void RunArgument::check_against(const Parameter& parameter) const {
                                     array->type.name, parameter.declaration, declared->name));
 }
 
+Buffer<char> RunArgument::to_device(const Queue& queue) const {
+  if (!array) return {};
+  if (!input.empty()) return queue.upload(array->bytes, {.tag = text});
+  auto zeros = queue.allocate<char>(*size_in_bytes(array->type, array->shape), {.tag = text});
+  queue.fill(zeros, 0);
+  return zeros;
+}
+
 }  // namespace stoker::cli

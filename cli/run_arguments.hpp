@@ -17,6 +17,8 @@ struct RunArgument {
   void load();
   /// Throws if the kernel would read the array's numbers as numbers of another type.
   void check_against(const Parameter& parameter) const;
+  /// An output alone starts as zeros. Empty for all but arrays.
+  [[nodiscard]] Buffer<char> to_device(const Queue& queue) const;
 
   std::string text;
   std::string input;

@@ -11,6 +11,9 @@ target_link_libraries(nearest_search PUBLIC stoker::stoker PRIVATE ZLIB::ZLIB)
 add_executable(nearest nearest/main.cpp)
 target_link_libraries(nearest PRIVATE nearest_search CLI11::CLI11)
 
+add_executable(serve serve/main.cpp)
+target_link_libraries(serve PRIVATE nearest_search CLI11::CLI11)
+
 if(TARGET stoker_dpcpp)
   stoker_icpx_program(sycl_usm ${CMAKE_CURRENT_SOURCE_DIR}/sycl_usm/sycl_usm.cpp)
 endif()

@@ -11,9 +11,12 @@ stoker_module(base fmt::fmt PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
 stoker_module(trace stoker_base nlohmann_json::nlohmann_json)
 stoker_module(language stoker_base)
 stoker_module(memory stoker_base)
-stoker_module(tune stoker_base)
+stoker_module(tune stoker_language nlohmann_json::nlohmann_json)
+target_compile_options(stoker_tune PRIVATE -fopenmp-simd)
 stoker_module(compile stoker_language stoker_trace)
 stoker_module(device stoker_compile stoker_memory stoker_tune)
+stoker_module(batch stoker_device)
+stoker_embed(stoker_batch batch batch/cache_probe.cl)
 
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS language/*.cl language/*.cuh)
 file(GLOB_RECURSE front_end CONFIGURE_DEPENDS

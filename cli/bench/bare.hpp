@@ -41,6 +41,11 @@ class Bare {
   /// For a kernel that takes buffers and then one float.
   virtual void launch(void* kernel, std::size_t items, std::size_t group,
                       std::span<void* const> buffers, float value) = 0;
+  /// The same in OpenCL C, in groups of the driver's own choice.
+  virtual void launch_freely(void* /*kernel*/, const Range& /*range*/,
+                             std::span<void* const> /*buffers*/, float /*value*/) {
+    throw std::logic_error("this driver chooses no groups");
+  }
   virtual void finish() = 0;
 };
 

@@ -13,6 +13,7 @@
 #include "bench/report.hpp"
 #include "commands.hpp"
 #include "progress_bar.hpp"
+#include "scratch_folder.hpp"
 
 namespace stoker::cli {
 namespace {
@@ -53,21 +54,11 @@ class Children {
                  "--kernels",
                  std::to_string(options.kernels)} {
     command_.insert(command_.end(), options.files.begin(), options.files.end());
-    std::string pattern = fs::temp_directory_path() / "stoker-bench-XXXXXX";
-    if (::mkdtemp(pattern.data()) == nullptr)
-      throw Error(fmt::format("cannot make the folder {}", pattern));
-    folder_ = pattern;
-  }
-  Children(const Children&) = delete;
-  Children& operator=(const Children&) = delete;
-  ~Children() {
-    std::error_code ignored;
-    fs::remove_all(folder_, ignored);
   }
 
   /// A run is warm if an earlier one had the same `caches`.
   Run run(const std::string& way, const std::string& caches, bool driver_cache = true) {
-    const fs::path folder = folder_ / caches;
+    const fs::path folder = folder_.path / caches;
     for (const char* variable :
          {"STOKER_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR", "NEO_CACHE_DIR"}) {
       fs::create_directories(folder / variable);
@@ -109,7 +100,7 @@ class Children {
 
  private:
   std::vector<std::string> command_;
-  fs::path folder_;
+  const ScratchFolder folder_;
   std::optional<std::string> kernels_;
 };
 

@@ -35,7 +35,10 @@ void time_search(const NearestSearch& search, const NearestSearch::Rows& queries
   std::vector<double> times;
   for (std::size_t round = 0; round < repeat; ++round) {
     std::vector<std::uint32_t> found;
-    times.push_back(seconds_of([&] { found = search.find(queries); }));
+    times.push_back(seconds_of([&] {
+      search.compute_norms();
+      found = search.find(queries);
+    }));
     if (found != expected) throw std::runtime_error("a repeated search gave another answer");
   }
   std::sort(times.begin(), times.end());

@@ -32,8 +32,9 @@ void consider(nearest_so_far* nearest, uint i, int score, uint index) {
 }
 
 // The least key has the least score and, among equal scores, the least index.
-void offer(global long* best, const nearest_so_far* nearest, uint i) {
-  stoker_atomic_min(best, upsample(nearest->scores[i], nearest->indices[i]));
+void offer(global long* best, uint query, uint count, const nearest_so_far* nearest, uint i) {
+  const long key = upsample(nearest->scores[i], nearest->indices[i]);
+  if (query < count) stoker_atomic_min(best + query, key);
 }
 
 // The references are cut into runs of blocks, one for each group along the second dimension.
@@ -56,8 +57,8 @@ uint run_start(uint run, uint blocks) {
 #define FETCHES (BLOCK * 4 / GROUP)
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
-    global const uchar* queries, global const uchar* references, global const int* norms,
-    uint blocks, global long* best) {
+    global const uchar* queries, uint count, global const uchar* references,
+    global const int* norms, uint blocks, global long* best) {
   local uint4 staged[2][2][BLOCK][PITCH / 16];
   const uint first_query = get_group_id(0) * BLOCK;
   const uint my_query = stoker_sub_group_id() / 2 * 32;
@@ -116,7 +117,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
   for (uint at = 0; at < 2 * STOKER_TILE_SHARE; ++at) {
     const uint q = at / STOKER_TILE_SHARE;
     const uint i = at % STOKER_TILE_SHARE;
-    offer(best + first_query + my_query + 16 * q + stoker_tile_row(i), &nearest[q], i);
+    offer(best, first_query + my_query + 16 * q + stoker_tile_row(i), count, &nearest[q], i);
   }
 }
 
@@ -125,8 +126,8 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
 // One sub-group keeps a block of queries as tiles, in its core's cache, and streams the references
 // past them.
 kernel __attribute__((reqd_work_group_size(STOKER_SUB_GROUP_SIZE, 1, 1))) void search(
-    global const uchar* queries, global const uchar* references, global const int* norms,
-    uint blocks, global long* best) {
+    global const uchar* queries, uint count, global const uchar* references,
+    global const int* norms, uint blocks, global long* best) {
   const uint first_query = get_group_id(0) * BLOCK;
   stoker_right_uchar right[STEPS][BLOCK / 16];
   for (uint q = 0; q < BLOCK / 16; ++q) {
@@ -160,7 +161,7 @@ kernel __attribute__((reqd_work_group_size(STOKER_SUB_GROUP_SIZE, 1, 1))) void s
   }
   for (uint q = 0; q < BLOCK / 16; ++q) {
     for (uint i = 0; i < STOKER_TILE_SHARE; ++i)
-      offer(best + first_query + 16 * q + stoker_tile_column(i), &nearest[q], i);
+      offer(best, first_query + 16 * q + stoker_tile_column(i), count, &nearest[q], i);
   }
 }
 

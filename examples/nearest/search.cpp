@@ -1,7 +1,6 @@
 #include "nearest/search.hpp"
 
 #include <algorithm>
-#include <limits>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -10,11 +9,11 @@
 
 namespace {
 
-/// A group compares this many queries with this many references at a time.
-constexpr std::size_t kBlock = 128;
 constexpr std::size_t kSubGroupsInGroup = 8;
 /// The CPU's kernel keeps a block of queries on its stack.
 constexpr std::size_t kMaxWidth = 1024;
+/// Above every key, and of one repeated byte, which drivers fill with fastest.
+constexpr std::int64_t kFarthest = 0x7F7F7F7F7F7F7F7F;
 
 std::size_t blocks_of(std::size_t count, std::size_t block) { return (count + block - 1) / block; }
 
@@ -35,7 +34,16 @@ NearestSearch::NearestSearch(stoker::Queue queue, const IdxRows& references, boo
                                      {.defines = {{"STRIDE", std::to_string(stride_)},
                                                   {"BLOCK", std::to_string(kBlock)},
                                                   {"FOR_GPU", for_gpu ? "1" : "0"}}})),
-      references_(upload(references, 0, references.count)) {}
+      references_(upload(references, 0, references.count)),
+      norms_(queue_.allocate<std::int32_t>(blocks_of(references.count, kBlock) * kBlock)) {
+  compute_norms();
+  queue_.finish();
+}
+
+void NearestSearch::compute_norms() const {
+  queue_.launch(program_.kernel("norms"), {norms_.size()}, references_.bytes,
+                static_cast<std::uint32_t>(references_.count), norms_);
+}
 
 NearestSearch::Rows NearestSearch::upload(const IdxRows& rows, std::size_t first,
                                           std::size_t count) const {
@@ -47,24 +55,24 @@ NearestSearch::Rows NearestSearch::upload(const IdxRows& rows, std::size_t first
   return {queue_.upload(padded), count};
 }
 
-std::vector<std::uint32_t> NearestSearch::find(const Rows& queries) const {
-  const std::size_t query_blocks = blocks_of(queries.count, kBlock);
+void NearestSearch::submit(const stoker::Queue& queue, stoker::View<std::uint8_t> queries,
+                           std::size_t count, stoker::View<std::int64_t> keys) const {
+  const std::size_t query_blocks = blocks_of(count, kBlock);
   const std::size_t reference_blocks = blocks_of(references_.count, kBlock);
-  const auto norms = queue_.allocate<std::int32_t>(reference_blocks * kBlock);
-  queue_.launch(program_.kernel("norms"), {norms.size()}, references_.bytes,
-                static_cast<std::uint32_t>(references_.count), norms);
-
   // Enough groups to fill the device several times over, each with a long run of references.
-  const stoker::DeviceInfo& device = queue_.device().info();
+  const stoker::DeviceInfo& device = queue.device().info();
   const std::size_t runs =
       std::clamp<std::size_t>(12 * device.compute_units / query_blocks, 1, reference_blocks);
-  const auto best = queue_.allocate<std::int64_t>(query_blocks * kBlock);
-  queue_.fill(best, std::numeric_limits<std::int64_t>::max());
+  queue.fill(keys.slice(0, count), kFarthest);
   const std::size_t group = device.sub_group_size * (for_gpu_ ? kSubGroupsInGroup : 1);
-  queue_.launch(program_.kernel("search"), {query_blocks * group, runs}, stoker::Group{group},
-                queries.bytes, references_.bytes, norms,
-                static_cast<std::uint32_t>(reference_blocks), best);
+  queue.launch(program_.kernel("search"), {query_blocks * group, runs}, stoker::Group{group},
+               queries.slice(0, query_blocks * kBlock * stride_), static_cast<std::uint32_t>(count),
+               references_.bytes, norms_, static_cast<std::uint32_t>(reference_blocks), keys);
+}
 
-  const std::vector<std::int64_t> keys = queue_.download(best.slice(0, queries.count));
+std::vector<std::uint32_t> NearestSearch::find(const Rows& queries) const {
+  const auto best = queue_.allocate<std::int64_t>(queries.count);
+  submit(queue_, queries.bytes, queries.count, best);
+  const std::vector<std::int64_t> keys = queue_.download(best);
   return {keys.begin(), keys.end()};
 }

@@ -11,6 +11,9 @@
 /// rows, the earlier wins.
 class NearestSearch {
  public:
+  /// A group compares this many queries with this many references at a time.
+  static constexpr std::size_t kBlock = 128;
+
   /// Rows on the device, padded with zeros to whole tiles.
   struct Rows {
     stoker::Buffer<std::uint8_t> bytes;
@@ -23,6 +26,14 @@ class NearestSearch {
   [[nodiscard]] Rows upload(const IdxRows& rows, std::size_t first, std::size_t count) const;
   /// For each query, the index of its nearest reference.
   [[nodiscard]] std::vector<std::uint32_t> find(const Rows& queries) const;
+  /// Starts the same on any queue of the device. `queries` has room for whole blocks. A key has the
+  /// index in its low half, and of two keys for one query the less is the nearer.
+  void submit(const stoker::Queue& queue, stoker::View<std::uint8_t> queries, std::size_t count,
+              stoker::View<std::int64_t> keys) const;
+  /// The bytes of a row on the device.
+  [[nodiscard]] std::size_t stride() const { return stride_; }
+  /// The constructor has done this; a benchmark does it again, as its peers must.
+  void compute_norms() const;
 
  private:
   stoker::Queue queue_;
@@ -31,4 +42,5 @@ class NearestSearch {
   bool for_gpu_;
   stoker::Program program_;
   Rows references_;
+  stoker::Buffer<std::int32_t> norms_;
 };

@@ -1,4 +1,5 @@
-// A native SYCL 2020 program that keeps its own queue and kernel, and takes its USM from Stoker.
+// A native SYCL 2020 program that keeps its own queue and kernel, and takes its USM and its group
+// size from Stoker.
 
 #include <algorithm>
 #include <cstdio>
@@ -25,16 +26,21 @@ int main() try {
 
   int* const values = device.data();
   sycl::event doubled;
-  const auto twice = [&] {
-    doubled = native.parallel_for(kCount, [=](sycl::id<1> i) { values[i] *= 2; });
+  const auto twice = [&](const stoker::Group& group) {
+    const sycl::nd_range<1> range((kCount + group[0] - 1) / group[0] * group[0], group[0]);
+    doubled = native.parallel_for(range, [=](sycl::nd_item<1> item) {
+      if (const std::size_t i = item.get_global_id(0); i < kCount) values[i] *= 2;
+    });
   };
-  // The first launch compiles the kernel.
-  native.copy(host.data(), values, kCount);
-  queue.native("warm-up", twice);
+  const std::size_t max_group = queue.device().info().max_group_size;
+  // The first launch compiles the kernel, and Stoker tries its groups on the next.
+  queue.fill(device, 0);
+  for (int launch = 0; launch < 40; ++launch, queue.finish())
+    queue.native("twice", {kCount}, max_group, twice);
   native.copy(host.data(), values, kCount).wait_and_throw();
 
   const double wall_seconds = seconds_of([&] {
-    queue.native("twice", twice);
+    queue.native("twice", {kCount}, max_group, twice);
     native.wait_and_throw();
   });
   const auto nanoseconds = doubled.get_profiling_info<sycl::info::event_profiling::command_end>() -

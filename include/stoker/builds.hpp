@@ -24,7 +24,8 @@ struct BuildSettings {
   std::size_t workers = 0;
   /// Null means the built-in thread pool.
   std::shared_ptr<Executor> executor{};
-  /// Empty means STOKER_CACHE_DIR, or else `stoker` in the user's cache folder.
+  /// For tuning results too. Empty means STOKER_CACHE_DIR, or else `stoker` in the user's cache
+  /// folder.
   std::filesystem::path cache_dir{};
   std::size_t cache_limit_bytes = std::size_t{2} << 30U;
   bool use_cache = true;

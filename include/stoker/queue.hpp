@@ -108,6 +108,10 @@ class STOKER_API Queue {
 
   /// Calls `submit`, which puts native work on this queue, and shows that work on the timeline.
   void native(std::string_view name, const std::function<void()>& submit) const;
+  /// The same, with a tuned group: `submit` launches `range` once, in groups of the shape that it
+  /// is given, which need not divide the range. Results are stored by `name`.
+  void native(std::string_view name, const Range& range, std::size_t max_group_size,
+              const std::function<void(const Group&)>& submit) const;
 
   [[nodiscard]] Event record() const;
   /// Makes later work here wait for `event`, of any queue of this device. Does not block.

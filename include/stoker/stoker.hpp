@@ -5,6 +5,8 @@
 
 #include "stoker/allocator.hpp"
 #include "stoker/argument.hpp"
+#include "stoker/batch.hpp"
+#include "stoker/batcher.hpp"
 #include "stoker/buffer.hpp"
 #include "stoker/builds.hpp"
 #include "stoker/device.hpp"
@@ -17,4 +19,6 @@
 #include "stoker/queue.hpp"
 #include "stoker/range.hpp"
 #include "stoker/source.hpp"
+#include "stoker/space.hpp"
 #include "stoker/trace.hpp"
+#include "stoker/tuning.hpp"

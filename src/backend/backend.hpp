@@ -129,6 +129,8 @@ class Queue {
 
   void* native = nullptr;  ///< a CUstream, a cl_command_queue or a sycl::queue*
   bool can_time = false;
+  /// Without `can_time`: a timed `record` still gives a time, by the host's clock.
+  bool can_stamp = false;
   std::atomic<bool> exposed{false};  ///< the program has the native handle
 };
 
@@ -147,6 +149,8 @@ class Context {
   /// Empty if the driver has no room.
   virtual std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) = 0;
   virtual void release(const Slab& slab) noexcept = 0;
+  /// What other programs have left of the device's memory, if the driver tells.
+  virtual std::optional<std::size_t> free_bytes() { return std::nullopt; }
   virtual std::unique_ptr<Queue> create_queue(bool timed) = 0;
   /// Throws BuildError with the compiler's log.
   virtual std::shared_ptr<Module> compile(const Compilation& compilation) = 0;

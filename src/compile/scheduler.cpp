@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/cache_folder.hpp"
 #include "base/process.hpp"
-#include "base/text.hpp"
 #include "compile/batching.hpp"
 #include "compile/thread_pool.hpp"
 
@@ -20,13 +20,6 @@ using Clock = std::chrono::steady_clock;
 constexpr auto kPatience = 50ms;
 /// A process that has held a claim this long is taken to be stuck.
 constexpr auto kLongestClaim = 120s;
-
-std::filesystem::path default_cache_dir() {
-  if (!setting("STOKER_CACHE_DIR").empty()) return setting("STOKER_CACHE_DIR");
-  if (setting("XDG_CACHE_HOME").starts_with('/'))
-    return fmt::format("{}/stoker", setting("XDG_CACHE_HOME"));
-  return fmt::format("{}/.cache/stoker", setting("HOME"));
-}
 
 bool is_awaited(const JobPointer& job) { return job->awaited_since.has_value(); }
 
@@ -44,6 +37,7 @@ Scheduler::Scheduler() {
 void Scheduler::configure(BuildSettings settings) {
   const Lock lock(mutex_);
   std::swap(settings_, settings);
+  set_cache_folder(settings_.cache_dir);
   cache_ = nullptr;
   apply_defaults();
 }
@@ -53,9 +47,7 @@ void Scheduler::apply_defaults() {
   if (!settings_.executor) settings_.executor = std::make_shared<ThreadPool>();
   if (settings_.workers == 0)
     settings_.workers = std::max<std::size_t>(settings_.executor->concurrency(), 1);
-  if (settings_.cache_dir.empty()) settings_.cache_dir = default_cache_dir();
-  cache_ = std::make_shared<DiskCache>(std::filesystem::absolute(settings_.cache_dir),
-                                       settings_.cache_limit_bytes);
+  cache_ = std::make_shared<DiskCache>(cache_folder(), settings_.cache_limit_bytes);
 }
 
 std::shared_ptr<DiskCache> Scheduler::cache() {

@@ -14,6 +14,7 @@
 #include "stoker/detail/access.hpp"
 #include "stoker/device.hpp"
 #include "trace/device_track.hpp"
+#include "tune/group_tuner.hpp"
 
 namespace stoker::detail {
 
@@ -37,6 +38,9 @@ struct OpenDevice {
   std::mutex programs_mutex;
   std::map<std::string, std::weak_ptr<ProgramState>> programs;
   std::deque<std::shared_ptr<ProgramState>> recent_programs;  ///< kept loaded without a handle
+
+  std::mutex native_mutex;
+  std::map<std::pair<std::string, std::size_t>, tune::GroupTuner> native_tuners;
 
   std::mutex raw_mutex;
   std::unordered_map<void*, Memory> raw_blocks;

@@ -12,18 +12,25 @@ namespace stoker::detail {
 
 using Shape = std::array<std::size_t, 3>;
 
+constexpr std::size_t kMaxPieceItems = std::size_t{1} << 30U;
+constexpr std::size_t kMaxOuterGroups = 65535;
+
+/// With any group that is at most twice the range in each dimension.
+inline bool is_surely_one_piece(const Shape& items) {
+  return items[0] * items[1] * items[2] <= kMaxPieceItems / 8 &&
+         std::max(items[1], items[2]) <= kMaxOuterGroups;
+}
+
 /// Calls `submit(hidden, groups)` for each piece of a launch. CUDA allows 65,535 groups in the
 /// second and third dimensions, and several drivers count items in 32 bits, so every back end gets
 /// pieces within both limits. No size may be zero.
 template <class Submit>
 void for_each_piece(const Shape& items, const Shape& group, std::size_t dimensions,
                     const Submit& submit) {
-  constexpr std::size_t kMaxItems = std::size_t{1} << 30U;
-  constexpr std::size_t kMaxOuterGroups = 65535;
   language::HiddenLaunch hidden{};
   hidden.dimensions = static_cast<std::uint32_t>(dimensions);
   Shape step{};
-  std::size_t room = kMaxItems / (group[0] * group[1] * group[2]);
+  std::size_t room = kMaxPieceItems / (group[0] * group[1] * group[2]);
   for (std::size_t d = 0; d < 3; ++d) {
     hidden.items[d] = items[d];
     hidden.groups[d] = divide_up(items[d], group[d]);

@@ -6,6 +6,7 @@
 
 #include "device/launch_checks.hpp"
 #include "device/queue_state.hpp"
+#include "device/tuned_launch.hpp"
 #include "stoker/queue.hpp"
 
 namespace stoker {
@@ -128,37 +129,35 @@ void launch(QueueState& queue, const Kernel& handle, const Range& range, const G
   if (items[0] == 0 || items[1] == 0 || items[2] == 0) return;
 
   BoundArguments bound(queue, submission, kernel.signature, arguments);
-  tune::GroupTuner::Choice choice{};
-  if (fixed) {
-    choice.group = *fixed;
-  } else if (kernel.signature.as_written) {
-    choice.group =
-        tune::dividing_group(items, kernel.kernel->limits.max_group_size, queue.device.info);
-  } else {
-    choice = kernel.tuner.choose(items, queue.queue->can_time);
-  }
-  const Shape& group = choice.group;
-
-  const auto submit = [&](const Shape& groups, const Shape& piece_items) {
-    const bool timed = choice.wants_timing || queue.traces_device();
-    auto event =
-        queue.queue->launch(*kernel.kernel, bound.launch(range.dimensions(), groups, group), timed);
-    if (std::exchange(choice.wants_timing, false)) kernel.tuner.observe(choice, piece_items, event);
-    if (trace::kEnabled) {
-      queue.trace({"kernel", state.name, "items", piece_items[0] * piece_items[1] * piece_items[2],
-                   std::move(event)});
+  const auto submit = [&](const Shape& group, bool wants_event) {
+    backend::EventPointer event;
+    const auto submit_piece = [&](const Shape& groups, const Shape& piece_items) {
+      event = queue.queue->launch(*kernel.kernel, bound.launch(range.dimensions(), groups, group),
+                                  wants_event || queue.traces_device());
+      if (!trace::kEnabled) return;
+      queue.trace(
+          {"kernel", state.name, "items", piece_items[0] * piece_items[1] * piece_items[2], event});
+    };
+    if (kernel.signature.as_written) {
+      submit_piece({items[0] / group[0], items[1] / group[1], items[2] / group[2]}, items);
+      return event;
     }
+    for_each_piece(items, group, range.dimensions(),
+                   [&](const language::HiddenLaunch& piece, const Shape& groups) {
+                     bound.set_piece(piece);
+                     const auto& sizes = piece.piece_items;
+                     submit_piece(groups, {sizes[0], sizes[1], sizes[2]});
+                   });
+    return event;
   };
-  if (kernel.signature.as_written) {
-    submit({items[0] / group[0], items[1] / group[1], items[2] / group[2]}, items);
-    return;
+  if (fixed) {
+    submit(*fixed, false);
+  } else if (kernel.signature.as_written) {
+    submit(tune::Groups(items, kernel.kernel->limits.max_group_size, queue.device.info).dividing(),
+           false);
+  } else {
+    launch_tuned(queue, kernel.tuner, items, is_surely_one_piece(items), submit);
   }
-  for_each_piece(
-      items, group, range.dimensions(),
-      [&](const language::HiddenLaunch& piece, const Shape& groups) {
-        bound.set_piece(piece);
-        submit(groups, {piece.piece_items[0], piece.piece_items[1], piece.piece_items[2]});
-      });
 }
 
 }  // namespace

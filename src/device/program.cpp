@@ -9,6 +9,7 @@
 #include "device/device_name.hpp"
 #include "device/program_state.hpp"
 #include "device/registry.hpp"
+#include "tune/fingerprint.hpp"
 
 namespace stoker {
 namespace detail {
@@ -80,6 +81,14 @@ const compile::Built& ProgramState::built() const {
   return job->built;
 }
 
+const std::string& ProgramState::fingerprint() {
+  std::call_once(fingerprint_once_, [&] {
+    fingerprint_ = tune::fingerprint(job->source, job->options,
+                                     job->built.dependencies.value_or(language::Dependencies{}));
+  });
+  return fingerprint_;
+}
+
 std::shared_ptr<KernelState> ProgramState::kernel(std::string_view name) {
   const std::lock_guard lock(mutex_);
   auto found = kernels_.find(name);
@@ -109,8 +118,9 @@ void KernelState::resolve_slowly() {
                                  signature->as_written ? "" : opencl_alternative(device.info)));
   }
   const std::string symbol = signature->as_written ? name : language::symbol(name, built.index);
-  resolved_ =
-      std::make_unique<ResolvedKernel>(*signature, built.module->kernel(symbol), device.info);
+  resolved_ = std::make_unique<ResolvedKernel>(
+      *signature, built.module->kernel(symbol), device.info,
+      tune::key_for(device.info, "group", name, program.fingerprint()));
   ready_.store(true, std::memory_order_release);
 }
 

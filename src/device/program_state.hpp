@@ -15,10 +15,11 @@ namespace stoker::detail {
 /// A kernel that is ready to launch.
 struct ResolvedKernel {
   ResolvedKernel(const language::Signature& its_signature,
-                 std::unique_ptr<backend::Kernel> its_kernel, const DeviceInfo& device)
+                 std::unique_ptr<backend::Kernel> its_kernel, const DeviceInfo& device,
+                 tune::Key key)
       : signature(its_signature),
         kernel(std::move(its_kernel)),
-        tuner(device, kernel->limits.max_group_size) {}
+        tuner(device, kernel->limits.max_group_size, std::move(key)) {}
 
   const language::Signature& signature;
   const std::unique_ptr<backend::Kernel> kernel;
@@ -56,6 +57,8 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
   /// Waits, and throws if the build failed.
   [[nodiscard]] const compile::Built& built() const;
   std::shared_ptr<KernelState> kernel(std::string_view name);
+  /// What its tuning results are stored by. Only once it is built.
+  const std::string& fingerprint();
 
   DeviceState& device;
   const compile::JobPointer job;
@@ -63,6 +66,8 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
  private:
   std::mutex mutex_;
   std::map<std::string, KernelState, std::less<>> kernels_;
+  std::once_flag fingerprint_once_;
+  std::string fingerprint_;
 };
 
 /// As in `scale(global float* v, float by)`.

@@ -144,8 +144,8 @@ Memory native_memory(const Queue& queue, Backend backend, void* base, std::size_
 
 Queue::Queue(const Device& device, const QueueOptions& options) {
   detail::DeviceState& state = *detail::Access::state(device);
-  // The tuner reads device times too, but only where they are free: profiling slows every launch of
-  // a CPU driver and of SYCL.
+  // The tuner prefers device times, but only where they are free: profiling slows every launch of a
+  // CPU driver and of SYCL.
   const bool is_free = state.info.kind != DeviceKind::cpu && state.info.backend != Backend::sycl;
   const bool profiled = options.timed || trace::kEnabled || is_free;
   state_ = std::make_shared<detail::QueueState>(state, state.open().context.create_queue(profiled),
@@ -153,16 +153,6 @@ Queue::Queue(const Device& device, const QueueOptions& options) {
 }
 
 Device Queue::device() const { return state_->device.handle(); }
-
-void Queue::native(std::string_view name, const std::function<void()>& submit) const {
-  process::require_drivers();
-  const bool timed = state_->traces_device();
-  auto before = timed ? state_->queue->record(true) : nullptr;
-  submit();
-  if (!trace::kEnabled) return;
-  state_->trace({"kernel", std::string(name), "native", 1,
-                 timed ? state_->queue->record(true) : nullptr, std::move(before)});
-}
 
 Event Queue::record() const {
   process::require_drivers();

@@ -105,6 +105,16 @@ std::string as_written(const Source& source, const BuildOptions& options) {
                      define_lines(options), quote(source.name), source.text.substr(mark));
 }
 
+Dependencies included_by(const Source& source, const BuildOptions& options) {
+  Preprocessor preprocessor = preprocessor_for(source, options, {});
+  try {
+    preprocessor.run(source.text, source.name);
+  } catch (const BuildError&) {
+    // Its build reports that.
+  }
+  return preprocessor.dependencies();
+}
+
 Inspection inspect(const Source& source, const BuildOptions& options, const Target& target,
                    std::string_view declarations) {
   Inspection inspection;

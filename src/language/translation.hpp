@@ -49,6 +49,9 @@ struct Inspection {
 Inspection inspect(const Source& source, const BuildOptions& options, const Target& target,
                    std::string_view declarations);
 
+/// What the source includes on a plain device, as far as it can be followed.
+Dependencies included_by(const Source& source, const BuildOptions& options);
+
 /// Throws InvalidArgument if a define is not one macro on one line.
 void check_defines(const BuildOptions& options);
 

@@ -2,118 +2,169 @@
 
 #include <algorithm>
 #include <bit>
+#include <set>
 #include <utility>
+
+#include "base/process.hpp"
+#include "base/text.hpp"
+#include "tune/store.hpp"
 
 namespace stoker::tune {
 namespace {
 
-constexpr int kSamples = 3;
-/// Below this many items a launch costs its overhead, whatever the group.
-constexpr double kLeastItemsToTune = 65536;
-/// A CPU driver compiles the kernel again for each group size, so exploring must first be earned.
-constexpr double kCpuNanosecondsBeforeExploring = 2e9;
-/// A candidate must beat the guess by more than noise.
-constexpr double kLeastGain = 1.02;
+constexpr double kLeastItems = 1024;
+/// A shorter launch costs its overhead, whatever the group. A CPU driver also compiles each again.
+constexpr double kLeastGpuSeconds = 8e-6;
+constexpr double kLeastCpuSeconds = 200e-6;
+/// A launch of this many is worth exploring before its first time is known.
+constexpr double kSurelyLongItems = 1 << 20;
+constexpr std::size_t kLaunchesOfTheGuess = 2;
+constexpr double kFailedSeconds = 1e6;
+constexpr std::array kAxes{"x", "y", "z"};
 
-double count(const Shape& items) {
-  return static_cast<double>(items[0]) * static_cast<double>(items[1]) *
-         static_cast<double>(items[2]);
+Configuration as_configuration(const Shape& group) {
+  Configuration configuration;
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    configuration.values[kAxes.at(axis)] = std::to_string(group.at(axis));
+  return configuration;
 }
 
-/// Spreads `size`, a power of two, over the dimensions. Rows come first, as memory is laid out so.
-Shape spread(std::size_t size, const Shape& items, const DeviceInfo& device) {
-  Shape group{1, 1, 1};
-  const auto widen = [&](std::size_t dimension, std::size_t most) {
-    most = std::min({most, items.at(dimension) * 2 - 1, device.max_group_shape.at(dimension)});
-    for (; size > 1 && group.at(dimension) * 2 <= most; size /= 2) group.at(dimension) *= 2;
-  };
-  if (device.kind != DeviceKind::cpu) {
-    widen(0, 32);
-    widen(1, 8);
-  }
-  for (std::size_t dimension = 0; dimension < 3; ++dimension) widen(dimension, SIZE_MAX);
+/// What is missing or wrong becomes 0, which no kernel allows.
+Shape as_group(Configuration configuration) {
+  Shape group{};
+  for (std::size_t axis = 0; axis < 3; ++axis)
+    group.at(axis) = parse_number<std::size_t>(configuration.values[kAxes.at(axis)]).value_or(0);
   return group;
+}
+
+/// Kernels usually live until exit, when the last of their launches have yet to be read.
+struct Living {
+  Living() {
+    process::at_exit(process::Stage::report, [this] {
+      const std::lock_guard lock(mutex);
+      for (GroupTuner* tuner : tuners) tuner->save_progress();
+    });
+  }
+  std::mutex mutex;
+  std::set<GroupTuner*> tuners;
+};
+
+Living& living() {
+  static auto* const all = new Living;
+  return *all;
 }
 
 }  // namespace
 
-Shape guess_group(const Shape& items, std::size_t max_size, const DeviceInfo& device) {
-  // Small ranges take smaller groups, to reach every compute unit. A CPU steps by 16, which keeps
-  // the number of compilations down.
-  const bool cpu = device.kind == DeviceKind::cpu;
-  const double per_unit = count(items) / static_cast<double>(device.compute_units);
-  std::size_t size = 256;
-  while (size > (cpu ? 1 : 64) && per_unit < static_cast<double>(size * (cpu ? 4 : 1)))
-    size /= cpu ? 16 : 2;
-  return spread(std::min(size, std::bit_floor(max_size)), items, device);
+GroupTuner::GroupTuner(const DeviceInfo& device, std::size_t max_size, Key key)
+    : device_(device), max_size_(max_size), key_(std::move(key)) {
+  const std::lock_guard lock(living().mutex);
+  living().tuners.insert(this);
 }
 
-Shape dividing_group(const Shape& items, std::size_t max_size, const DeviceInfo& device) {
-  Shape group = guess_group(items, max_size, device);
-  for (std::size_t dimension = 0; dimension < 3; ++dimension) {
-    while (items.at(dimension) % group.at(dimension) != 0) --group.at(dimension);
+GroupTuner::~GroupTuner() {
+  const std::lock_guard lock(living().mutex);
+  living().tuners.erase(this);
+  try {
+    save_progress();
+  } catch (const std::exception&) {
+    // The device has failed, and its times mean nothing.
   }
-  return group;
+}
+
+GroupTuner::SizeClass& GroupTuner::class_of(const Shape& items) {
+  std::size_t code = 0;
+  for (const std::size_t size : items) code = code * 128 + std::bit_width(size - 1);
+  const auto [found, added] = classes_.try_emplace(code);
+  if (added) {
+    found->second.record.key = key_;
+    found->second.record.key.size = size_class(items);
+    resume(found->second, Groups(items, max_size_, device_));
+  }
+  return found->second;
+}
+
+void GroupTuner::resume(SizeClass& size_class, const Groups& groups) const {
+  const Record stored = find(size_class.record.key).value_or(Record{});
+  size_class.settled = as_group(stored.best);
+  if (stored.finished && groups.allows(size_class.settled)) return;
+  size_class.explorer.emplace(groups, device_.kind == DeviceKind::cpu);
+  for (const Trial& trial : stored.trials) {
+    if (trial.outcome != Outcome::ok || !groups.allows(as_group(trial.configuration))) continue;
+    size_class.explorer->tell(as_group(trial.configuration), trial.seconds);
+    size_class.record.trials.push_back(trial);
+  }
 }
 
 GroupTuner::Choice GroupTuner::choose(const Shape& items, bool can_time) {
-  if (!can_time || count(items) < kLeastItemsToTune)
-    return {guess_group(items, max_size_, device_)};
-  std::size_t key = 0;
-  for (const std::size_t size : items) key = key * 128 + std::bit_width(size - 1);
-
+  if (mode() == TuningMode::off || count(items) < kLeastItems)
+    return {Groups(items, max_size_, device_).guess()};
   const std::lock_guard lock(mutex_);
-  SizeClass& size_class = classes_[key];
-  std::vector<Candidate>& candidates = size_class.candidates;
-  if (candidates.empty()) {
-    candidates.push_back({guess_group(items, max_size_, device_)});
-    const bool cpu = device_.kind == DeviceKind::cpu;
-    for (std::size_t size = cpu ? 16 : 64; size <= max_size_; size *= cpu ? 4 : 2) {
-      const Shape group = spread(size, items, device_);
-      const auto same = [&](const Candidate& other) { return other.group == group; };
-      if (std::none_of(candidates.begin(), candidates.end(), same)) candidates.push_back({group});
-    }
-  }
-  if (!size_class.settled) {
-    collect(size_class);
-    const double spent =
-        static_cast<double>(size_class.launches++) * count(items) * candidates[0].best_per_item;
-    const bool explores = device_.kind != DeviceKind::cpu || spent > kCpuNanosecondsBeforeExploring;
-    const auto next = std::min_element(
-        candidates.begin(), explores ? candidates.end() : candidates.begin() + 1,
-        [](const Candidate& a, const Candidate& b) { return a.launches < b.launches; });
-    if (next->launches < kSamples) {
-      ++next->launches;
-      return {next->group, true, key, static_cast<std::size_t>(next - candidates.begin())};
-    }
-    size_class.settled = explores && size_class.samples.empty();
-  }
-  return {candidates[size_class.best].group};
+  SizeClass& size_class = class_of(items);
+  if (!size_class.explorer) return {size_class.settled};
+  Explorer& explorer = *size_class.explorer;
+  if (!can_time || mode() == TuningMode::stored) return {explorer.best()};
+
+  collect(size_class);
+  const bool cpu = device_.kind == DeviceKind::cpu;
+  const double seconds = explorer.guess_seconds() * count(items);
+  const bool is_short = seconds != 0 && seconds < (cpu ? kLeastCpuSeconds : kLeastGpuSeconds);
+  const bool may_be_short = cpu && count(items) < kSurelyLongItems &&
+                            explorer.launches() > kLaunchesOfTheGuess &&
+                            size_class.record.trials.size() < kLaunchesOfTheGuess;
+  if (may_be_short) return {explorer.best()};
+  if (const auto group = is_short ? std::nullopt : explorer.next()) return {*group, true};
+  if (explorer.is_waiting()) return {explorer.best()};
+
+  size_class.record.finished = true;
+  if (!is_short) save(size_class);
+  size_class.settled = explorer.best();
+  size_class.explorer.reset();
+  size_class.record = {};
+  return {size_class.settled};
 }
 
-void GroupTuner::observe(const Choice& choice, const Shape& items, backend::EventPointer event) {
+void GroupTuner::observe(const Shape& items, const Shape& group, Timing timing) {
   const std::lock_guard lock(mutex_);
-  classes_[choice.size_class].samples.push_back({choice.candidate, count(items), std::move(event)});
+  class_of(items).samples.push_back({group, count(items), std::move(timing)});
 }
 
 void GroupTuner::collect(SizeClass& size_class) {
-  std::vector<Candidate>& candidates = size_class.candidates;
-  while (!size_class.samples.empty() && size_class.samples.front().event->done()) {
-    const Sample sample = std::move(size_class.samples.front());
-    size_class.samples.pop_front();
-    const backend::Interval time = sample.event->since(*sample.event);
-    const double per_item =
-        static_cast<double>(std::max<std::int64_t>(time.end - time.start, 1)) / sample.items;
-    double& best = candidates[sample.candidate].best_per_item;
-    best = best == 0 ? per_item : std::min(best, per_item);
+  for (auto& samples = size_class.samples; !samples.empty(); samples.pop_front()) {
+    const auto& [group, items, timing] = samples.front();
+    Trial trial{as_configuration(group), Outcome::launch_failed};
+    if (timing.end) {
+      if (!timing.end->done() || (timing.start && !timing.start->done())) return;
+      const backend::Interval time = timing.end->since(timing.start ? *timing.start : *timing.end);
+      const std::int64_t nanoseconds = time.end - (timing.start ? 0 : time.start);
+      trial.outcome = Outcome::ok;
+      trial.seconds = static_cast<double>(std::max<std::int64_t>(nanoseconds, 1)) / 1e9 / items;
+    }
+    size_class.explorer->tell(group, timing.end ? trial.seconds : kFailedSeconds);
+    size_class.record.trials.push_back(std::move(trial));
+    size_class.has_news = true;
+  }
+}
 
-    size_class.best = 0;
-    double to_beat = candidates[0].best_per_item / kLeastGain;
-    for (std::size_t index = 1; index < candidates.size(); ++index) {
-      const double time_per_item = candidates[index].best_per_item;
-      if (time_per_item == 0 || time_per_item >= to_beat) continue;
-      to_beat = time_per_item;
-      size_class.best = index;
+void GroupTuner::save(SizeClass& size_class) {
+  Record& record = size_class.record;
+  record.best = as_configuration(size_class.explorer->best());
+  record.seconds = size_class.explorer->best_seconds();
+  record.default_seconds = size_class.explorer->guess_seconds();
+  try_to_save(record);
+  size_class.has_news = false;
+}
+
+void GroupTuner::save_progress() {
+  const std::lock_guard lock(mutex_);
+  for (auto& [code, size_class] : classes_) {
+    if (!size_class.explorer) continue;
+    collect(size_class);
+    // A program that launches a kernel only once or twice has no use for exploring, which would
+    // make each of its runs compile. Nor may this undo what another process has finished.
+    if (size_class.has_news && size_class.record.trials.size() > kLaunchesOfTheGuess + 1 &&
+        !find(size_class.record.key).value_or(Record{}).finished) {
+      save(size_class);
     }
   }
 }

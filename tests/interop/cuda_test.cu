@@ -1,6 +1,9 @@
 #include <thrust/device_vector.h>
 #include <thrust/sort.h>
 
+#include <algorithm>
+#include <random>
+#include <set>
 #include <stoker/cuda.hpp>
 #include <stoker/thrust.hpp>
 
@@ -9,6 +12,11 @@
 namespace {
 
 __global__ void add_one(int* values) { values[threadIdx.x] += 1; }
+
+__global__ void count(int* values, std::size_t size) {
+  const std::size_t at = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (at < size) values[at] += 1;
+}
 
 using Cuda = Conformance;
 
@@ -44,6 +52,22 @@ TEST_F(Cuda, StokerAndNativeKernelsShareAStream) {
     cudaFree(own);
   }
   EXPECT_EQ(cudaStreamDestroy(created), cudaSuccess);
+}
+
+TEST_F(Cuda, ANativeKernelIsTunedOnItsOwnLaunches) {
+  const auto values = zeros<int>(50'000'001);
+  std::set<std::size_t> tried;
+  for (int launch = 0; launch < 40; ++launch, queue.finish()) {
+    // A name of its own keeps an earlier run's result out.
+    static const std::string name = "count " + std::to_string(std::random_device()());
+    queue.native(name, {values.size()}, 1024, [&](const stoker::Group& group) {
+      tried.insert(group[0]);
+      count<<<(values.size() + group[0] - 1) / group[0], group[0], 0, stoker::cuda_stream(queue)>>>(
+          values.data(), values.size());
+    });
+  }
+  EXPECT_GT(tried.size(), 3U);
+  EXPECT_EQ(std::ranges::count(queue.download(values), 40), 50'000'001);
 }
 
 TEST_F(Cuda, ANewStreamAtADeadOnesAddressInheritsNothing) {

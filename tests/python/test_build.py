@@ -178,7 +178,9 @@ def translate(run, build):
 @pytest.mark.parametrize("architecture", [75, 90])
 def test_every_portable_kernel_compiles_for_cuda(translate, architecture):
     kernels = sorted(ROOT.glob("tests/conformance/kernels/*.cl")) + sorted(ROOT.glob("cli/**/*.cl"))
-    assert " 0 refused" in translate(architecture, "--together", *kernels)
+    defines = ["-DSIDE=8", "-DFEATURES=16", "-DPICKS=2"]
+    assert " 0 refused" in translate(architecture, "--together", *defines, *kernels)
+    assert " 0 refused" in translate(architecture, "-DGROUP=256", *ROOT.glob("src/batch/*.cl"))
     for shape in (0, 1):
         defines = ["-DSTRIDE=64", "-DBLOCK=128", f"-DFOR_GPU={shape}"]
         assert " 0 refused" in translate(architecture, *defines, *ROOT.glob("examples/**/*.cl"))

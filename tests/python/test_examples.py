@@ -21,6 +21,12 @@ def test_nearest(run, device):
     assert "844 of 1000 right" in run("bin/nearest", "--queries=1000", "--device", device).stdout
 
 
+def test_serve_checks_its_answers_with_batching_on_and_off(run, device):
+    flags = ["--seconds=0.05", "--clients=2", "--in-flight=4", "--device", device]
+    rows = [line.split()[:2] for line in run("bin/serve", *flags).stdout.splitlines()[2:]]
+    assert rows == [["on", "4"], ["off", "4"], ["on", "1"], ["off", "1"]]
+
+
 def test_nearest_names_a_bad_file(run, tmp_path):
     assert "dataset-fashion-mnist" in run("bin/nearest", "--data", ".", status=1).stderr
     images = tmp_path / "train-images-idx3-ubyte"

@@ -4,7 +4,6 @@
 #include "device/geometry.hpp"
 #include "property.hpp"
 #include "scratch_folder.hpp"
-#include "tune/group_tuner.hpp"
 
 namespace stoker::detail {
 namespace {
@@ -58,50 +57,6 @@ RC_GTEST_PROP(Geometry, PiecesTileTheRangeWithinEveryLimit, ()) {
   });
   RC_ASSERT(within_limits);
   RC_ASSERT(covered == items[0] * items[1] * items[2]);
-}
-
-DeviceInfo some_gpu() {
-  DeviceInfo info;
-  info.kind = DeviceKind::gpu;
-  info.compute_units = 100;
-  info.max_group_shape = {1024, 1024, 64};
-  return info;
-}
-
-RC_GTEST_PROP(Tuner, GroupsAreAlwaysLegal,
-              (std::uint16_t x, std::uint8_t y, std::uint8_t z, std::uint8_t most)) {
-  const Shape items{x + 1U, y + 1U, z + 1U};
-  const Shape group = tune::dividing_group(items, most + 1U, some_gpu());
-  RC_ASSERT(group[0] * group[1] * group[2] <= most + 1U);
-  RC_ASSERT(group[2] <= 64U);
-  RC_ASSERT(items[0] % group[0] + items[1] % group[1] + items[2] % group[2] == 0U);
-}
-
-struct TimedEvent : backend::Event {
-  TimedEvent(std::int64_t its_time, const bool& its_done) : time(its_time), finished(its_done) {}
-  bool done() override { return finished; }
-  void wait() override { ADD_FAILURE() << "the tuner waited"; }
-  backend::Interval since(Event& /*origin*/) override { return {-time, 0}; }
-  std::int64_t time;
-  const bool& finished;
-};
-
-TEST(Tuner, SettlesOnTheFastestGroupWithoutWaiting) {
-  const DeviceInfo gpu = some_gpu();
-  tune::GroupTuner tuner(gpu, 1024);
-  const Shape items{1 << 24, 1, 1};
-  bool finished = false;
-  for (int launch = 0; launch < 30; ++launch) {
-    const auto choice = tuner.choose(items, true);
-    if (choice.wants_timing)
-      tuner.observe(choice, items,
-                    std::make_shared<TimedEvent>(choice.group[0] == 512 ? 800 : 1000, finished));
-  }
-  EXPECT_EQ(tuner.choose(items, true).group[0], 256U);
-  finished = true;
-  const auto settled = tuner.choose(items, true);
-  EXPECT_EQ(settled.group[0], 512U);
-  EXPECT_FALSE(settled.wants_timing);
 }
 
 TEST(Resources, TheTightestControlGroupCounts) {

@@ -42,17 +42,28 @@ class BareOpenCl : public stoker::cli::Bare {
 
   void launch(void* handle, std::size_t items, std::size_t group, std::span<void* const> buffers,
               float value) override {
-    auto* kernel = static_cast<cl_kernel>(handle);
-    cl_uint index = 0;
-    for (void* const& buffer : buffers)
-      check(clSetKernelArg(kernel, index++, sizeof(cl_mem), &buffer));
-    check(clSetKernelArg(kernel, index, sizeof value, &value));
-    check(clEnqueueNDRangeKernel(queue_, kernel, 1, nullptr, &items, &group, 0, nullptr, nullptr));
+    check(clEnqueueNDRangeKernel(queue_, bound(handle, buffers, value), 1, nullptr, &items, &group,
+                                 0, nullptr, nullptr));
+  }
+  void launch_freely(void* handle, const stoker::Range& range, std::span<void* const> buffers,
+                     float value) override {
+    check(clEnqueueNDRangeKernel(queue_, bound(handle, buffers, value),
+                                 static_cast<cl_uint>(range.dimensions()), nullptr,
+                                 range.sizes().data(), nullptr, 0, nullptr, nullptr));
   }
 
   void finish() override { check(clFinish(queue_)); }
 
  private:
+  static cl_kernel bound(void* handle, std::span<void* const> buffers, float value) {
+    auto* kernel = static_cast<cl_kernel>(handle);
+    cl_uint index = 0;
+    for (void* const& buffer : buffers)
+      check(clSetKernelArg(kernel, index++, sizeof(cl_mem), &buffer));
+    check(clSetKernelArg(kernel, index, sizeof value, &value));
+    return kernel;
+  }
+
   static cl_mem mem(void* handle) { return static_cast<cl_mem>(handle); }
 
   cl_context context_ = nullptr;

@@ -53,17 +53,29 @@ class BareSycl : public stoker::cli::Bare {
 
   void launch(void* kernel, std::size_t items, std::size_t group, std::span<void* const> buffers,
               float value) override {
-    queue_.submit([&](sycl::handler& handler) {
-      int index = 0;
-      for (void* buffer : buffers) handler.set_arg(index++, buffer);
-      handler.set_arg(index, value);
-      handler.parallel_for(sycl::nd_range<1>(items, group), *static_cast<sycl::kernel*>(kernel));
-    });
+    submit(kernel, sycl::nd_range<1>(items, group), buffers, value);
+  }
+  void launch_freely(void* kernel, const stoker::Range& range, std::span<void* const> buffers,
+                     float value) override {
+    const auto& [x, y, z] = range.sizes();
+    if (range.dimensions() == 1) submit(kernel, sycl::range(x), buffers, value);
+    if (range.dimensions() == 2) submit(kernel, sycl::range(y, x), buffers, value);
+    if (range.dimensions() == 3) submit(kernel, sycl::range(z, y, x), buffers, value);
   }
 
   void finish() override { queue_.wait_and_throw(); }
 
  private:
+  template <class Items>
+  void submit(void* kernel, Items items, std::span<void* const> buffers, float value) {
+    queue_.submit([&](sycl::handler& handler) {
+      int index = 0;
+      for (void* buffer : buffers) handler.set_arg(index++, buffer);
+      handler.set_arg(index, value);
+      handler.parallel_for(items, *static_cast<sycl::kernel*>(kernel));
+    });
+  }
+
   sycl::queue queue_;
   std::list<sycl::kernel> kernels_;
 };

@@ -14,6 +14,7 @@ class Pool;
 
 namespace detail {
 struct Access;
+class BatcherState;
 class DeviceState;
 class KernelState;
 class ProgramState;

@@ -13,4 +13,8 @@ STOKER_API void require_backend(const Memory& memory, Backend backend);
 STOKER_API Memory native_memory(const Queue& queue, Backend backend, void* base, std::size_t count,
                                 std::size_t element_bytes);
 
+/// Waits for the work that `submit` puts on the queue, and gives its time by the best clock there
+/// is.
+STOKER_API double time_work(const Queue& queue, const std::function<void()>& submit);
+
 }  // namespace stoker::detail

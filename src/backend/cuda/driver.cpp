@@ -85,6 +85,14 @@ class CudaContext : public Context {
     }
   }
 
+  std::optional<std::size_t> free_bytes() override {
+    const Current current(site);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    check(cuMemGetInfo(&free, &total), "cuMemGetInfo", site.name);
+    return free;
+  }
+
   std::unique_ptr<Queue> create_queue(bool /*timed*/) override {
     const Current current(site);
     CUstream stream = nullptr;

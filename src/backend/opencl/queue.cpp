@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "backend/opencl/stamp.hpp"
+
 namespace stoker::backend::opencl {
 namespace {
 
@@ -20,7 +22,7 @@ class ClEvent : public Event {
     check(clGetEventInfo(get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr),
           "clGetEventInfo", site_.name);
     if (status < 0) fail(status, "a queued command", site_.name);
-    return status == CL_COMPLETE;
+    return status == CL_COMPLETE && (!stamp || stamp->is_set());
   }
 
   void wait() override {
@@ -29,9 +31,12 @@ class ClEvent : public Event {
   }
 
   Interval since(Event& origin) override {
+    if (stamp) return stamp->since(*static_cast<ClEvent&>(origin).stamp);
     const std::int64_t zero = static_cast<ClEvent&>(origin).time(CL_PROFILING_COMMAND_END);
     return {time(CL_PROFILING_COMMAND_START) - zero, time(CL_PROFILING_COMMAND_END) - zero};
   }
+
+  std::optional<Stamp> stamp;
 
  private:
   [[nodiscard]] std::int64_t time(cl_profiling_info which) const {
@@ -49,6 +54,7 @@ class ClQueue : public Queue {
  public:
   ClQueue(const Site& site, cl_command_queue queue) : site_(site), handle_(queue) {
     native = queue;
+    can_stamp = true;
     can_time =
         (query<cl_command_queue_properties>(clGetCommandQueueInfo, queue, CL_QUEUE_PROPERTIES) &
          CL_QUEUE_PROFILING_ENABLE) != 0;
@@ -97,10 +103,12 @@ class ClQueue : public Queue {
     });
   }
 
-  EventPointer record(bool /*timed*/) override {
+  EventPointer record(bool timed) override {
     auto marker = enqueue("clEnqueueMarkerWithWaitList", true, [&](cl_event* event) {
       return clEnqueueMarkerWithWaitList(get(), 0, nullptr, event);
     });
+    auto& event = static_cast<ClEvent&>(*marker);
+    if (timed && !can_time) event.stamp.emplace(event.get(), site_.name);
     check(clFlush(get()), "clFlush", site_.name);
     return marker;
   }

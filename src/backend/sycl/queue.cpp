@@ -1,7 +1,10 @@
 #include <cstring>
 #include <utility>
 
+#include "backend/opencl/stamp.hpp"
 #include "backend/sycl/api.hpp"
+
+#include <sycl/backend/opencl.hpp>
 
 namespace stoker::backend::dpcpp {
 namespace {
@@ -16,7 +19,8 @@ class SyclEvent : public Event {
   bool done() override {
     return translated("an event query", device_, [&] {
       return handle.get_info<sycl::info::event::command_execution_status>() ==
-             sycl::info::event_command_status::complete;
+                 sycl::info::event_command_status::complete &&
+             (!stamp || stamp->is_set());
     });
   }
 
@@ -25,6 +29,7 @@ class SyclEvent : public Event {
   }
 
   Interval since(Event& origin) override {
+    if (stamp) return stamp->since(*static_cast<SyclEvent&>(origin).stamp);
     using sycl::info::event_profiling::command_end;
     using sycl::info::event_profiling::command_start;
     return translated("event profiling", device_, [&] {
@@ -36,6 +41,7 @@ class SyclEvent : public Event {
   }
 
   sycl::event handle;
+  std::optional<opencl::Stamp> stamp;
 
  private:
   const std::string& device_;
@@ -69,6 +75,7 @@ class SyclQueue : public Queue {
   SyclQueue(sycl::queue queue, const std::string& device)
       : queue_(std::move(queue)), device_(device) {
     native = &queue_;
+    can_stamp = queue_.get_backend() == sycl::backend::opencl;
     can_time = queue_.has_property<sycl::property::queue::enable_profiling>();
   }
 
@@ -102,10 +109,16 @@ class SyclQueue : public Queue {
     });
   }
 
-  EventPointer record(bool /*timed*/) override {
-    return submit("a barrier", true, [&] {
-      sycl::event event = queue_.ext_oneapi_submit_barrier();
-      queue_.ext_oneapi_prod();
+  EventPointer record(bool timed) override {
+    return translated("a barrier", device_, [&] {
+      auto event = std::make_shared<SyclEvent>(queue_.ext_oneapi_submit_barrier(), device_);
+      if (timed && can_stamp && !can_time) {
+        // On an idle queue a barrier has no native event.
+        const opencl::Owned<cl_event, clReleaseEvent> marker(
+            event->done() ? nullptr : sycl::get_native<sycl::backend::opencl>(event->handle).at(0));
+        event->stamp.emplace(marker.get(), device_);
+      }
+      flush();
       return event;
     });
   }
@@ -121,6 +134,14 @@ class SyclQueue : public Queue {
   }
 
  private:
+  /// DPC++'s OpenCL adapter answers `ext_oneapi_prod` with clFinish, which waits.
+  void flush() {
+    if (queue_.get_backend() != sycl::backend::opencl) return queue_.ext_oneapi_prod();
+    const opencl::Owned<cl_command_queue, clReleaseCommandQueue> commands(
+        sycl::get_native<sycl::backend::opencl>(queue_));
+    opencl::check(clFlush(commands.get()), "clFlush", device_);
+  }
+
   template <class Call>
   EventPointer submit(const char* what, bool with_event, const Call& call) {
     sycl::event event = translated(what, device_, call);

@@ -3,13 +3,15 @@
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
+#include <stdexcept>
 #include <string>
 
 /// A new folder that is removed with all its contents.
 struct ScratchFolder {
   ScratchFolder() {
-    std::string pattern = std::filesystem::temp_directory_path() / "stoker-test-XXXXXX";
-    path = ::mkdtemp(pattern.data());
+    std::string pattern = std::filesystem::temp_directory_path() / "stoker-XXXXXX";
+    if (::mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);
+    path = pattern;
   }
   ScratchFolder(const ScratchFolder&) = delete;
   ScratchFolder& operator=(const ScratchFolder&) = delete;

@@ -1,0 +1,128 @@
+// A request is kExpect and a record whose trials name the configurations, or kEvaluate and a record
+// whose best is the one to try. The child says kRunning before each run, and ends with a record
+// that holds the trial.
+
+#include "tune/isolation.hpp"
+
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "tune/workbench.hpp"
+
+namespace stoker::cli {
+namespace {
+
+constexpr std::string_view kReady = "ready";
+constexpr std::string_view kRunning = "running";
+constexpr double kLongestBuild = 300;
+
+constexpr char kExpect = 'x';
+constexpr char kEvaluate = 'e';
+
+std::string pack(const tune::Record& record) { return tune::encode({&record, 1}); }
+
+tune::Record unpack(std::string_view message) { return tune::decode(message).at(0); }
+
+}  // namespace
+
+void IsolatedEvaluator::start_if_need_be() {
+  if (child_) return;
+  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe")};
+  command.insert(command.end(), options_.command_line.begin(), options_.command_line.end());
+  command.insert(command.begin() + 2, "--child");
+  child_.emplace(command);
+  if (const auto greeting = child_->receive(); greeting != kReady)
+    throw Error(greeting.value_or("the process that runs the candidates could not start"));
+  // A new process takes its first results for the right ones.
+  if (first_right_ && ask(*first_right_, 0).outcome != Outcome::ok)
+    throw Error(fmt::format("{} worked at first, but no longer does", first_right_->text()));
+}
+
+void IsolatedEvaluator::expect(std::span<const Configuration> configurations) {
+  start_if_need_be();
+  tune::Record request;
+  for (const Configuration& configuration : configurations)
+    request.trials.push_back({configuration, Outcome::wrong});
+  static_cast<void>(child_->send(kExpect + pack(request)));
+}
+
+Trial IsolatedEvaluator::ask(const Configuration& configuration, double to_beat) {
+  static_cast<void>(child_->send(kEvaluate + pack({{}, false, configuration, to_beat})));
+  Trial trial{configuration, Outcome::hung};
+  double patience = std::max(kLongestBuild, options_.timeout);
+  while (child_->stirs_within(patience)) {
+    const std::optional<std::string> message = child_->receive();
+    patience = options_.timeout;
+    if (message == kRunning) continue;
+    if (message) trial = unpack(*message).trials.at(0);
+    if (message && trial.outcome != Outcome::crashed) return trial;
+    trial.outcome = Outcome::crashed;
+    break;
+  }
+  const int status = child_->end();
+  child_.reset();
+  if (trial.outcome == Outcome::hung) trial.message = fmt::format("no end after {} s", patience);
+  if (trial.message.empty())
+    trial.message = WIFSIGNALED(status) ? ::strsignal(WTERMSIG(status)) : "its process exited";
+  return trial;
+}
+
+Trial IsolatedEvaluator::evaluate(const Configuration& configuration, double to_beat) {
+  start_if_need_be();
+  Trial trial = ask(configuration, to_beat);
+  if (trial.outcome == Outcome::ok && !first_right_) first_right_ = configuration;
+  // A wrong candidate may also have written past its arrays, over the inputs that are kept.
+  if (trial.outcome == Outcome::wrong &&
+      (!first_right_ || ask(*first_right_, 1e-9).outcome != Outcome::ok)) {
+    child_.reset();
+  }
+  return trial;
+}
+
+void serve_evaluations(const CommonOptions& common, KernelProblem& kernel) {
+  // A kernel that hangs must not outlive the search, one that crashes needs no core file, and what
+  // kernels print must stay out of the report.
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const rlimit no_core{};
+  ::setrlimit(RLIMIT_CORE, &no_core);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  set_tuning(TuningMode::off);
+  // Most candidates are never built again, and would push the program's own builds out.
+  configure_builds({.use_cache = false});
+
+  const Channel parent = Channel::to_parent();
+  const auto say = [&](std::string_view message) { static_cast<void>(parent.send(message)); };
+  std::optional<tune::Workbench> workbench;
+  try {
+    const Queue queue(common.select_device(), {.timed = true});
+    kernel.put_on(queue);
+    workbench.emplace(queue, kernel.problem);
+  } catch (const Error& error) {
+    return say(error.what());
+  }
+  workbench->on_run = [&] { say(kRunning); };
+  say(kReady);
+  while (const std::optional<std::string> message = parent.receive()) {
+    tune::Record record = unpack(std::string_view(*message).substr(1));
+    if (message->front() == kExpect) {
+      std::vector<Configuration> configurations;
+      for (const Trial& trial : record.trials) configurations.push_back(trial.configuration);
+      workbench->expect(configurations);
+      continue;
+    }
+    try {
+      record.trials = {workbench->evaluate(record.best, record.seconds)};
+    } catch (const Error& error) {
+      record.trials = {{record.best, Outcome::crashed, 0, error.what()}};
+    }
+    say(pack(record));
+  }
+}
+
+}  // namespace stoker::cli

@@ -1,0 +1,70 @@
+#include "batch/estimate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/resources.hpp"
+#include "base/text.hpp"
+#include "device/device_state.hpp"
+
+namespace stoker {
+namespace batch {
+
+std::size_t estimate(const DeviceInfo& device, std::size_t cache, const Workload& workload,
+                     std::size_t most) {
+  const auto bytes = static_cast<double>(workload.bytes_per_item);
+  const double work_items =
+      workload.work_items_per_item > 0 ? workload.work_items_per_item : std::max(bytes / 16, 1.0);
+  const auto width = static_cast<double>(device.compute_units * device.max_group_size);
+  double batch = width / work_items;
+  (void)cache;
+  return std::min(nearest_power_of_two(static_cast<std::uint64_t>(std::clamp(batch, 1.0, 0x1p62))),
+                  std::bit_floor(most));
+}
+
+namespace {
+
+std::size_t free_bytes(const Device& device) {
+  const PoolStatistics pool = device.pool().statistics();
+  const auto from_driver = device.info().integrated
+                               ? free_memory()
+                               : detail::Access::state(device)->open().context.free_bytes();
+  const std::size_t reach =
+      std::min(pool.limit_bytes, pool.reserved_bytes + from_driver.value_or(pool.limit_bytes));
+  return reach - std::min(reach, pool.live_bytes);
+}
+
+std::size_t most_that_fit(const Device& device, const Workload& workload) {
+  if (workload.bytes_per_item == 0 || workload.max_batch == 0)
+    throw InvalidArgument("a workload's bytes_per_item and max_batch must be above 0");
+  const std::size_t room = std::min(free_bytes(device), device.info().max_allocation_bytes);
+  if (room < workload.bytes_per_item) {
+    throw OutOfMemory(fmt::format("one item takes {}, but {} has room for {}",
+                                  format_bytes(workload.bytes_per_item), device.id(),
+                                  format_bytes(room)));
+  }
+  return std::min(room / workload.bytes_per_item, workload.max_batch);
+}
+
+}  // namespace
+}  // namespace batch
+
+std::size_t estimate_batch(const Device& device, const Workload& workload) {
+  return batch::estimate(device.info(), cache_bytes(device), workload,
+                         batch::most_that_fit(device, workload));
+}
+
+Knob batch_knob(const Device& device, const Workload& workload) {
+  constexpr std::size_t kReach = 16;
+  const std::size_t first = estimate_batch(device, workload);
+  const std::size_t last = std::min(batch::most_that_fit(device, workload), first * kReach);
+  std::vector<std::string> sizes{std::to_string(first)};
+  for (std::size_t size = std::max<std::size_t>(first / kReach, 1); size <= last; size *= 2) {
+    if (size != first) sizes.push_back(std::to_string(size));
+  }
+  return {"BATCH", std::move(sizes)};
+}
+
+}  // namespace stoker

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "device/queue_state.hpp"
+#include "tune/group_tuner.hpp"
+
+namespace stoker::detail {
+
+/// Calls `submit(group, wants_event)` once, with the tuner's choice. `gives_event` says that it can
+/// return one event that times all its work; other work is timed between two events.
+template <class Submit>
+void launch_tuned(QueueState& state, tune::GroupTuner& tuner, const tune::Shape& items,
+                  bool gives_event, const Submit& submit) {
+  backend::Queue& queue = *state.queue;
+  const auto [group, wants_timing] = tuner.choose(items, queue.can_time || queue.can_stamp);
+  if (!wants_timing) {
+    submit(group, false);
+    return;
+  }
+  tune::GroupTuner::Timing timing;
+  try {
+    if (!gives_event || !queue.can_time) timing.start = queue.record(true);
+    timing.end = submit(group, !timing.start);
+    if (timing.start) timing.end = queue.record(true);
+  } catch (...) {
+    tuner.observe(items, group, {});
+    throw;
+  }
+  tuner.observe(items, group, std::move(timing));
+}
+
+}  // namespace stoker::detail
