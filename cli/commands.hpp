@@ -11,6 +11,7 @@
 namespace stoker::cli {
 
 void list_devices(const CommonOptions& common);
+void show_placement(const CommonOptions& common, const std::string& map);
 
 struct RunOptions {
   std::string file;
@@ -60,6 +61,8 @@ void replay_allocations(const CommonOptions& common, const std::string& trace);
 void bench_cache(const CommonOptions& common);
 void bench_groups(const CommonOptions& common);
 void bench_batch(const CommonOptions& common);
+void bench_allreduce(const CommonOptions& common, const std::string& transport,
+                     std::size_t most_bytes);
 
 struct BuildBenchOptions {
   std::vector<std::string> files;  ///< without any, it makes up small kernels

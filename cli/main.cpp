@@ -18,6 +18,8 @@ struct CommandLine {
   std::size_t bytes = 0;
   std::size_t many_blocks = 1'000'000;
   std::string path;
+  std::string map;
+  std::string transport = "mpi";
 
   CLI::App* add(CLI::App& parent, const char* name, const char* description,
                 bool uses_device = true) {
@@ -53,6 +55,17 @@ struct CommandLine {
         ->allow_extra_args(false);
     add_source_options(command);
     return needed;
+  }
+
+  void add_devices(CLI::App& app) {
+    CLI::App* command = add(app, "devices", "List the devices");
+    auto* placement =
+        command->add_flag("--placement")->description("Instead, show which each rank gets");
+    command->get_option("--device")->needs(placement);
+    command->add_option("--map", map, "Devices by rank and thread, as in 0,1:2,3")
+        ->needs(placement);
+    command->callback(
+        [this, placement] { *placement ? show_placement(common, map) : list_devices(common); });
   }
 
   void add_run(CLI::App& app) {
@@ -163,6 +176,15 @@ struct CommandLine {
       bench_batch(common);
     });
 
+    CLI::App* allreduce = add(bench, "allreduce", "Sums over the ranks of an MPI job");
+    allreduce->add_option("--transport", transport, "What carries them")
+        ->check(CLI::IsMember({"mpi", "gloo"}))
+        ->capture_default_str();
+    auto* largest = allreduce->add_option("--size", bytes, "Of the largest, by default 64MiB")
+                        ->transform(CLI::AsSizeValue(false));
+    allreduce->callback(
+        [this, largest] { bench_allreduce(common, transport, *largest ? bytes : 64 << 20U); });
+
     CLI::App* build = add(bench, "build", "Cold and warm builds");
     build->add_option("FILE", build_bench.files,
                       "OpenCL C files to build instead of small made-up kernels");
@@ -182,7 +204,7 @@ int run_command_line(int argc, char** argv) {
   app.set_version_flag("--version", STOKER_VERSION);
   app.require_subcommand(0, 1);
   CommandLine line;
-  line.add(app, "devices", "List the devices", false)->callback([&] { list_devices(line.common); });
+  line.add_devices(app);
   line.add_run(app);
   line.tune.command_line.assign(argv + 1, argv + argc);
   line.add_tune(app);

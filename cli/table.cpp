@@ -25,10 +25,7 @@ std::vector<std::string> fields_of(std::string_view line, char separator) {
       fields.back() += letter;
     }
   }
-  for (std::string& field : fields) {
-    field.erase(field.find_last_not_of(" \t") + 1);
-    field.erase(0, field.find_first_not_of(" \t"));
-  }
+  for (std::string& field : fields) field = trim(field);
   return fields;
 }
 

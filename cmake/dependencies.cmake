@@ -3,13 +3,23 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 # The system's loader: the one in the CUDA toolkit ignores OCL_ICD_VENDORS.
 pkg_check_modules(OpenCL IMPORTED_TARGET OpenCL)
 find_package(CUDAToolkit 12.4 QUIET)
 find_package(TBB QUIET)
 
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_library(stoker_mpi_library INTERFACE)
+  target_link_libraries(stoker_mpi_library INTERFACE MPI::MPI_C)
+  target_compile_definitions(stoker_mpi_library INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+endif()
+find_library(STOKER_GLOO_LIBRARY gloo)
+
 # DPC++: from scripts/env, from oneAPI's setvars.sh, or from an active conda environment.
-find_program(STOKER_ICPX icpx HINTS $ENV{STOKER_SYCL_ROOT}/bin $ENV{CMPLR_ROOT}/bin)
+find_program(STOKER_ICPX icpx HINTS $ENV{STOKER_SYCL_ROOT}/bin $ENV{CMPLR_ROOT}/bin
+             PATHS $ENV{HOME}/.cache/stoker/sycl/bin)
 if(STOKER_ICPX AND OpenCL_FOUND AND NOT STOKER_SANITIZER)
   get_filename_component(sycl_root ${STOKER_ICPX}/../.. ABSOLUTE)
   find_library(STOKER_SYCL_LIBRARY sycl PATHS ${sycl_root}/lib NO_DEFAULT_PATH)
@@ -24,3 +34,4 @@ if(STOKER_SYCL_LIBRARY)
 endif()
 
 message(STATUS "Back ends: OpenCL ${OpenCL_VERSION}; CUDA ${CUDAToolkit_VERSION}; SYCL ${sycl_root}")
+message(STATUS "Transports: MPI ${MPI_C_VERSION}; Gloo ${STOKER_GLOO_LIBRARY}")

@@ -8,6 +8,7 @@
 #include <utility>
 
 /// A bar on standard error. A terminal sees it grow in place; a log gets a line for each fifth.
+/// With a total of 0 it shows nothing.
 class ProgressBar {
  public:
   ProgressBar(std::string label, std::size_t total) : label_(std::move(label)), total_(total) {
@@ -16,12 +17,13 @@ class ProgressBar {
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar() {
-    if (in_place_) std::fputc('\n', stderr);
+    if (in_place_ && total_ != 0) std::fputc('\n', stderr);
   }
 
   void show(std::size_t done) {
     constexpr std::size_t kWidth = 30;
-    const std::size_t filled = total_ == 0 ? kWidth : kWidth * done / total_;
+    if (total_ == 0) return;
+    const std::size_t filled = kWidth * done / total_;
     const std::size_t step = in_place_ ? done : filled * 5 / kWidth;
     if (std::exchange(shown_, step) == step) return;
     const std::string bar = std::string(filled, '#') + std::string(kWidth - filled, '.');

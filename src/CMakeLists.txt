@@ -8,13 +8,15 @@ function(stoker_module name)
 endfunction()
 
 stoker_module(base fmt::fmt PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
-stoker_module(trace stoker_base nlohmann_json::nlohmann_json)
+stoker_module(placement stoker_base PkgConfig::hwloc)
+stoker_module(trace stoker_placement nlohmann_json::nlohmann_json)
 stoker_module(language stoker_base)
 stoker_module(memory stoker_base)
 stoker_module(tune stoker_language nlohmann_json::nlohmann_json)
 target_compile_options(stoker_tune PRIVATE -fopenmp-simd)
 stoker_module(compile stoker_language stoker_trace)
 stoker_module(device stoker_compile stoker_memory stoker_tune)
+stoker_module(cluster stoker_device)
 stoker_module(batch stoker_device)
 stoker_embed(stoker_batch batch batch/cache_probe.cl)
 
@@ -25,7 +27,8 @@ stoker_embed(stoker_language language ${kernel_headers} VERSIONED_BY ${front_end
 
 add_library(stoker SHARED ${modules})
 add_library(stoker::stoker ALIAS stoker)
-target_link_libraries(stoker PRIVATE fmt::fmt PkgConfig::xxhash Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(stoker PRIVATE fmt::fmt PkgConfig::xxhash PkgConfig::hwloc Threads::Threads
+                                     ${CMAKE_DL_LIBS})
 target_include_directories(stoker PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                          $<INSTALL_INTERFACE:include>)
 target_compile_features(stoker PUBLIC cxx_std_20)
@@ -41,3 +44,4 @@ install(TARGETS build-worker DESTINATION lib/stoker)
 add_dependencies(stoker build-worker)
 
 add_subdirectory(backend)
+add_subdirectory(transport)

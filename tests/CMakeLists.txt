@@ -34,7 +34,7 @@ set_tests_properties(conformance-oclgrind PROPERTIES
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit ${sources} ${PROJECT_SOURCE_DIR}/src/backend/opencl/log.cpp)
-target_link_libraries(unit PRIVATE stoker_device GTest::gtest_main rapidcheck)
+target_link_libraries(unit PRIVATE stoker_batch stoker_cluster GTest::gtest_main rapidcheck)
 if(TBB_FOUND AND NOT STOKER_SANITIZER)
   set_property(SOURCE unit/scheduler_test.cpp PROPERTY COMPILE_DEFINITIONS STOKER_HAS_TBB)
   target_link_libraries(unit PRIVATE TBB::tbb)
@@ -59,9 +59,18 @@ endif()
 add_executable(scenarios programs/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE stoker::stoker)
 
-find_package(Python3 REQUIRED)
-stoker_test(programs programs "" ${Python3_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
+add_executable(ranks programs/ranks.cpp)
+target_link_libraries(ranks PRIVATE stoker::stoker)
+target_compile_options(ranks PRIVATE -O1)
+if(MPI_C_FOUND)
+  add_executable(own_mpi programs/own_mpi.cpp)
+  target_link_libraries(own_mpi PRIVATE stoker::stoker stoker_mpi_library)
+endif()
+
+find_package(Python REQUIRED)
+stoker_test(programs programs "" ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
             ${CMAKE_CURRENT_SOURCE_DIR}/python --build=${PROJECT_BINARY_DIR})
+set_tests_properties(programs PROPERTIES TIMEOUT 1500)
 
 if(CUDAToolkit_FOUND AND NOT STOKER_SANITIZER)
   # The tests' one file of CUDA C++, compiled by hand so that CMake need not enable the language.

@@ -17,17 +17,26 @@ void* entry_of(std::string_view peer) {
   return library == nullptr ? nullptr : ::dlsym(library, "stoker_peer");
 }
 
+void* needed_entry_of(std::string_view peer) {
+  if (void* entry = entry_of(peer)) return entry;
+  throw Error(fmt::format("cannot load the benchmark's peer: {}", ::dlerror()));
+}
+
 }  // namespace
 
 std::unique_ptr<Bare> open_bare(const Queue& queue) {
   const Backend backend = queue.device().info().backend;
-  void* entry = entry_of(to_string(backend));
-  if (entry == nullptr)
-    throw Error(fmt::format("cannot load the bare driver's benchmark: {}", ::dlerror()));
+  void* entry = needed_entry_of(to_string(backend));
   // Through a queue of its own: handing out a native handle changes how the pool treats a queue.
   const Queue lender(queue.device());
   return std::unique_ptr<Bare>(
       reinterpret_cast<Bare* (*)(void*)>(entry)(detail::native_queue(lender, backend)));
+}
+
+std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,
+                                           const std::string& folder) {
+  return std::unique_ptr<BareRanks>(reinterpret_cast<BareRanksEntry*>(needed_entry_of(transport))(
+      static_cast<int>(ranks.rank()), static_cast<int>(ranks.size()), folder.c_str()));
 }
 
 std::shared_ptr<Executor> open_tbb_executor() {

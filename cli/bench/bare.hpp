@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/bare_ranks.hpp"
 #include "stoker/builds.hpp"
 #include "stoker/queue.hpp"
 
@@ -51,6 +52,10 @@ class Bare {
 
 /// On the device and context of `queue`.
 std::unique_ptr<Bare> open_bare(const Queue& queue);
+
+/// `transport` is `mpi` or `gloo`.
+std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,
+                                           const std::string& folder);
 
 /// Null if oneTBB is not there.
 std::shared_ptr<Executor> open_tbb_executor();

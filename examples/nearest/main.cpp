@@ -1,4 +1,5 @@
-// Classifies Fashion-MNIST's test images by their nearest training image.
+// Classifies Fashion-MNIST's test images by their nearest training image. Under mpirun, each rank
+// searches its own part of the training set.
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -30,11 +31,21 @@ Labelled read_set(const std::string& prefix) {
   return set;
 }
 
+/// Gives the number of the first row that it keeps.
+std::size_t keep_own_part(IdxRows& rows, const stoker::Communicator& ranks) {
+  if (rows.count < ranks.size()) throw std::runtime_error("there are more ranks than images");
+  const std::size_t first = rows.count * ranks.rank() / ranks.size();
+  rows.count = rows.count * (ranks.rank() + 1) / ranks.size() - first;
+  rows.bytes.erase(rows.bytes.begin(), rows.bytes.begin() + static_cast<long>(first * rows.width));
+  rows.bytes.resize(rows.count * rows.width);
+  return first;
+}
+
 void time_search(const NearestSearch& search, const NearestSearch::Rows& queries,
-                 const std::vector<std::uint32_t>& expected, std::size_t repeat) {
+                 const std::vector<std::int64_t>& expected, std::size_t repeat) {
   std::vector<double> times;
   for (std::size_t round = 0; round < repeat; ++round) {
-    std::vector<std::uint32_t> found;
+    std::vector<std::int64_t> found;
     times.push_back(seconds_of([&] {
       search.compute_norms();
       found = search.find(queries);
@@ -48,30 +59,41 @@ void time_search(const NearestSearch& search, const NearestSearch::Rows& queries
 void classify(const Options& options) {
   const stoker::Device device =
       options.device.empty() ? stoker::Device::select() : stoker::Device::select(options.device);
-  std::printf("device: %s (%s)\n", device.info().name.c_str(), device.id().c_str());
+  const stoker::Communicator ranks = stoker::Communicator::world();
+  const bool speaks = ranks.rank() == 0;
+  if (speaks) std::printf("device: %s (%s)\n", device.info().name.c_str(), device.id().c_str());
   std::fflush(stdout);
-  const Labelled training = read_set(options.data + "/train");
+  Labelled training = read_set(options.data + "/train");
   const Labelled test = read_set(options.data + "/t10k");
   const std::size_t count = std::min(options.queries, test.images.count);
+  const std::size_t first = keep_own_part(training.images, ranks);
 
+  ranks.barrier();
   const Stopwatch watch;
   const NearestSearch search(stoker::Queue(device), training.images,
                              device.info().kind != stoker::DeviceKind::cpu);
-  std::vector<std::uint32_t> nearest;
-  for (ProgressBar bar("classifying", count); nearest.size() < count; bar.show(nearest.size())) {
+  std::vector<std::int64_t> own;
+  for (ProgressBar bar("classifying", speaks ? count : 0); own.size() < count;
+       bar.show(own.size())) {
     constexpr std::size_t kBatch = 512;
     const stoker::Span span("batch");
-    const auto found = search.find(
-        search.upload(test.images, nearest.size(), std::min(kBatch, count - nearest.size())));
-    nearest.insert(nearest.end(), found.begin(), found.end());
+    const auto keys =
+        search.find(search.upload(test.images, own.size(), std::min(kBatch, count - own.size())));
+    own.insert(own.end(), keys.begin(), keys.end());
   }
+  std::vector<std::int64_t> nearest = own;
+  for (std::int64_t& key : nearest) key += static_cast<std::int64_t>(first);
+  ranks.all_reduce(nearest, stoker::Reduction::min);
+  if (!speaks) return;
+
   std::size_t right = 0;
   for (std::size_t query = 0; query < count; ++query) {
-    right += training.labels.bytes.at(nearest[query]) == test.labels.bytes[query] ? 1 : 0;
+    const std::uint8_t label = training.labels.bytes.at(NearestSearch::index_in(nearest[query]));
+    right += label == test.labels.bytes[query] ? 1 : 0;
   }
   std::printf("%zu of %zu right in %.3f s\n", right, count, watch.seconds());
   if (options.repeat != 0)
-    time_search(search, search.upload(test.images, 0, count), nearest, options.repeat);
+    time_search(search, search.upload(test.images, 0, count), own, options.repeat);
 }
 
 }  // namespace

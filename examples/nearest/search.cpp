@@ -70,9 +70,8 @@ void NearestSearch::submit(const stoker::Queue& queue, stoker::View<std::uint8_t
                references_.bytes, norms_, static_cast<std::uint32_t>(reference_blocks), keys);
 }
 
-std::vector<std::uint32_t> NearestSearch::find(const Rows& queries) const {
+std::vector<std::int64_t> NearestSearch::find(const Rows& queries) const {
   const auto best = queue_.allocate<std::int64_t>(queries.count);
   submit(queue_, queries.bytes, queries.count, best);
-  const std::vector<std::int64_t> keys = queue_.download(best);
-  return {keys.begin(), keys.end()};
+  return queue_.download(best);
 }

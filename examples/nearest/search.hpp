@@ -24,10 +24,11 @@ class NearestSearch {
   NearestSearch(stoker::Queue queue, const IdxRows& references, bool for_gpu);
 
   [[nodiscard]] Rows upload(const IdxRows& rows, std::size_t first, std::size_t count) const;
-  /// For each query, the index of its nearest reference.
-  [[nodiscard]] std::vector<std::uint32_t> find(const Rows& queries) const;
-  /// Starts the same on any queue of the device. `queries` has room for whole blocks. A key has the
-  /// index in its low half, and of two keys for one query the less is the nearer.
+  /// For each query, the key of its nearest reference. A key has the index in its low half, and of
+  /// two keys for one query the less is the nearer.
+  [[nodiscard]] std::vector<std::int64_t> find(const Rows& queries) const;
+  static std::uint32_t index_in(std::int64_t key) { return static_cast<std::uint32_t>(key); }
+  /// Starts the same on any queue of the device. `queries` has room for whole blocks.
   void submit(const stoker::Queue& queue, stoker::View<std::uint8_t> queries, std::size_t count,
               stoker::View<std::int64_t> keys) const;
   /// The bytes of a row on the device.

@@ -26,7 +26,7 @@ struct Load {
 /// Queries as they would come off a network, and their right answers.
 struct Questions {
   std::vector<std::uint8_t> bytes;
-  std::vector<std::uint32_t> answers;
+  std::vector<std::int64_t> answers;
 
   [[nodiscard]] Query operator[](std::size_t number) const {
     const std::size_t stride = bytes.size() / answers.size();
@@ -96,7 +96,7 @@ std::vector<double> run_client(const Ask& ask, const Questions& questions, std::
       waiting.emplace_back(asked, ask(questions[number + waiting.size()]));
     }
     if (waiting.empty()) return latencies;
-    const auto nearest = static_cast<std::uint32_t>(waiting.front().second());
+    const std::int64_t nearest = waiting.front().second();
     latencies.push_back(clock.seconds() - waiting.front().first);
     if (nearest != questions.answers[number++ % questions.answers.size()])
       throw std::runtime_error("a client got a wrong answer");

@@ -14,7 +14,8 @@ namespace stoker {
 /// A device as one back end drives it. A cheap handle, safe to share between threads.
 class STOKER_API Device {
  public:
-  /// The device that STOKER_DEVICE names, or else the best one.
+  /// The device that STOKER_DEVICE names, or else the best one. Unless the name has an index, each
+  /// rank of a job gets its own: see placement.hpp.
   static Device select();
   /// `auto`, or a back end, a kind and an index, each optional: `cpu`, `cuda:0`, `sycl:gpu:1`.
   static Device select(std::string_view name);

@@ -36,4 +36,10 @@ class STOKER_API DeviceError : public Error {
   using Error::Error;
 };
 
+/// Another rank failed, died or did not come in time. The communicator is of no more use.
+class STOKER_API CollectiveError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace stoker

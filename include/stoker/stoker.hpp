@@ -1,7 +1,7 @@
 #pragma once
 
-// Everything that needs no vendor header. Include cuda.hpp, opencl.hpp, sycl.hpp, thrust.hpp or
-// tbb.hpp beside it for those.
+// Everything that needs no vendor header. Include cuda.hpp, opencl.hpp, sycl.hpp, thrust.hpp,
+// mpi.hpp or tbb.hpp beside it for those.
 
 #include "stoker/allocator.hpp"
 #include "stoker/argument.hpp"
@@ -9,11 +9,13 @@
 #include "stoker/batcher.hpp"
 #include "stoker/buffer.hpp"
 #include "stoker/builds.hpp"
+#include "stoker/communicator.hpp"
 #include "stoker/device.hpp"
 #include "stoker/device_info.hpp"
 #include "stoker/error.hpp"
 #include "stoker/event.hpp"
 #include "stoker/kernel.hpp"
+#include "stoker/placement.hpp"
 #include "stoker/pool.hpp"
 #include "stoker/program.hpp"
 #include "stoker/queue.hpp"

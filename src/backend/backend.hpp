@@ -151,7 +151,11 @@ class Context {
   virtual void release(const Slab& slab) noexcept = 0;
   /// What other programs have left of the device's memory, if the driver tells.
   virtual std::optional<std::size_t> free_bytes() { return std::nullopt; }
+  /// Only for CUDA: waits for every stream, other libraries' too.
+  virtual void finish() {}
   virtual std::unique_ptr<Queue> create_queue(bool timed) = 0;
+  /// Only for CUDA: this device's legacy default stream, whichever device is current.
+  virtual std::unique_ptr<Queue> default_queue() { return nullptr; }
   /// Throws BuildError with the compiler's log.
   virtual std::shared_ptr<Module> compile(const Compilation& compilation) = 0;
   virtual std::shared_ptr<Module> load(std::string_view binary) = 0;

@@ -51,11 +51,19 @@ std::size_t field_in(const fs::path& path, const std::string& name) {
 
 }  // namespace
 
-std::size_t usable_cores(const fs::path& root) {
+std::vector<unsigned> allowed_cpus() {
   std::vector<cpu_set_t> mask(16);
   const std::size_t mask_bytes = mask.size() * sizeof(cpu_set_t);
   ::sched_getaffinity(0, mask_bytes, mask.data());
-  auto cores = static_cast<std::size_t>(std::max(CPU_COUNT_S(mask_bytes, mask.data()), 1));
+  std::vector<unsigned> cpus;
+  for (unsigned cpu = 0; cpu < mask_bytes * 8; ++cpu) {
+    if (CPU_ISSET_S(cpu, mask_bytes, mask.data())) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::size_t core_quota(const fs::path& root) {
+  std::size_t cores = SIZE_MAX;
   for (const fs::path& group : control_groups(root, "cpu")) {
     const std::size_t quota = number_in(group / "cpu.max") + number_in(group / "cpu.cfs_quota_us");
     const std::size_t period =
@@ -63,6 +71,10 @@ std::size_t usable_cores(const fs::path& root) {
     if (quota != 0 && period != 0) cores = std::min(cores, divide_up(quota, period));
   }
   return cores;
+}
+
+std::size_t usable_cores(const fs::path& root) {
+  return std::clamp<std::size_t>(allowed_cpus().size(), 1, core_quota(root));
 }
 
 std::size_t free_memory(const fs::path& root) {

@@ -15,6 +15,9 @@ namespace stoker {
 /// Every field, the empty ones too.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// Without the spaces and tabs around it.
+std::string_view trim(std::string_view text);
+
 /// As in `1.5 GiB`.
 std::string format_bytes(std::size_t bytes);
 

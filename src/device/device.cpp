@@ -102,9 +102,18 @@ OpenDevice& DeviceState::open() {
     require_known_pool_modes();
     trace::start();
     if (context_ == nullptr) context_ = &driver_.open(index_);
-    open_.store(new OpenDevice(*context_, description, id, index_), std::memory_order_release);
+    auto* device = new OpenDevice(*context_, description, id, index_);
+    device->device_pool.set_limit(info.memory_bytes / sharers_);
+    open_.store(device, std::memory_order_release);
   }
   return *opened();
+}
+
+void DeviceState::share_among(std::size_t ranks) {
+  const std::lock_guard lock(driver_mutex());
+  // Selecting the device again leaves a limit that the program has set.
+  if (std::exchange(sharers_, ranks) != ranks && opened() != nullptr)
+    opened()->device_pool.set_limit(info.memory_bytes / ranks);
 }
 
 std::mutex& driver_mutex() {

@@ -32,4 +32,18 @@ bool same_hardware(const DeviceInfo& a, const DeviceInfo& b) {
   return !a.pci_address.empty() && a.pci_address == b.pci_address;
 }
 
+std::vector<std::size_t> devices_like(const DeviceInfo& best, std::span<const DeviceInfo> devices) {
+  std::vector<std::size_t> alike;
+  for (std::size_t at = 0; at < devices.size(); ++at) {
+    const auto is_it = [&](std::size_t other) {
+      return same_hardware(devices[other], devices[at]);
+    };
+    if (devices[at].kind == best.kind && devices[at].integrated == best.integrated &&
+        std::ranges::none_of(alike, is_it)) {
+      alike.push_back(at);
+    }
+  }
+  return alike;
+}
+
 }  // namespace stoker::detail

@@ -63,6 +63,8 @@ class DeviceState {
   /// Null before the first use.
   [[nodiscard]] OpenDevice* opened() const { return open_.load(std::memory_order_acquire); }
   [[nodiscard]] Device handle() { return Access::make<Device>(this); }
+  /// Limits its pool to one of so many equal parts of its memory.
+  void share_among(std::size_t ranks);
 
   const backend::Description& description;
   const DeviceInfo& info;
@@ -72,6 +74,7 @@ class DeviceState {
   backend::Driver& driver_;
   const std::size_t index_;
   backend::Context* context_;
+  std::size_t sharers_ = 1;
   std::atomic<OpenDevice*> open_{nullptr};
 };
 

@@ -119,6 +119,16 @@ Queue wrap_queue(Backend backend, void* native) {
   return Access::make<Queue>(std::move(state));
 }
 
+Queue default_cuda_queue(const Device& device) {
+  DeviceState& state = *Access::state(device);
+  require_backend_of(state, Backend::cuda, "the buffer");
+  auto queue = std::make_shared<QueueState>(state, state.open().context.default_queue(), true);
+  queue->progress->expose();
+  return Access::make<Queue>(std::move(queue));
+}
+
+void finish_cuda_context(const Device& device) { Access::state(device)->open().context.finish(); }
+
 void* native_queue(const Queue& queue, Backend backend) {
   QueueState& state = *Access::state(queue);
   require_backend_of(state.device, backend, "the queue");

@@ -9,6 +9,7 @@
 
 #include "base/plugins.hpp"
 #include "base/process.hpp"
+#include "placement/job.hpp"
 
 namespace stoker::detail {
 
@@ -68,6 +69,7 @@ LoadedBackend load(Backend backend) {
                       advice.to_build};
     return loaded;
   }
+  if (backend != Backend::cuda) placement::limit_cpu_drivers();
   try {
     loaded.driver = reinterpret_cast<backend::Entry*>(load_symbol(plugin, "stoker_driver"))();
     process::watch();

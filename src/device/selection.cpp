@@ -1,108 +1,116 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <filesystem>
+#include <atomic>
 
 #include "base/text.hpp"
-#include "device/device_name.hpp"
 #include "device/registry.hpp"
+#include "device/survey.hpp"
+#include "placement/device_map.hpp"
+#include "placement/job.hpp"
+#include "placement/machine.hpp"
 
 namespace stoker {
 namespace {
 
-using Routes = std::vector<Device>;
+using detail::DeviceName;
 
-bool is_discrete_gpu(const Routes& routes) {
-  return routes[0].info().kind == DeviceKind::gpu && !routes[0].info().integrated;
-}
+struct Choice {
+  Device device;
+  std::optional<std::size_t> sharers;  ///< empty if the other ranks' choices cannot be known
+};
 
-/// Adds a back end's devices to a list that stays sorted, best first.
-void merge(std::vector<Routes>& devices, Backend backend) {
-  for (detail::DeviceState* state : detail::load_backend(backend).devices) {
-    auto same = std::find_if(devices.begin(), devices.end(), [&](const Routes& routes) {
-      return detail::same_hardware(routes[0].info(), state->info);
-    });
-    if (same == devices.end()) same = devices.emplace(devices.end());
-    same->push_back(state->handle());
-  }
-  const auto rest = std::stable_partition(devices.begin(), devices.end(), is_discrete_gpu);
-  std::stable_partition(rest, devices.end(), [](const Routes& routes) {
-    return routes[0].info().kind != DeviceKind::cpu;
-  });
-}
+struct Named {
+  DeviceName name;
+  Device best;
+};
 
-std::optional<Device> find(const detail::DeviceName& name) {
-  const auto of_kind = [&](const DeviceInfo& info) {
-    return !name.kind || info.kind == *name.kind;
-  };
-  if (name.backend) {
-    std::size_t skip = name.index;
-    for (detail::DeviceState* state : detail::load_backend(*name.backend).devices) {
-      if (of_kind(state->info) && skip-- == 0) return state->handle();
-    }
-    return std::nullopt;
-  }
-  // Loading a driver takes tens of milliseconds, so stop once no later one can change the answer.
-  std::vector<Routes> devices;
-  for (const Backend backend : detail::kBackends) {
-    if (backend == Backend::cuda && name.kind == DeviceKind::cpu) continue;
-    merge(devices, backend);
-    std::erase_if(devices, [&](const Routes& routes) { return !of_kind(routes[0].info()); });
-    if (name.index >= devices.size()) continue;
-    const Routes& found = devices[name.index];
-    const bool sycl_may_add_a_gpu =
-        name.kind != DeviceKind::cpu && std::filesystem::exists("/dev/dri");
-    if (is_discrete_gpu(found) || backend == Backend::sycl ||
-        (backend == Backend::opencl && !sycl_may_add_a_gpu)) {
-      return found[0];
-    }
-  }
-  return std::nullopt;
-}
-
-std::string what_there_is() {
-  const Survey found = survey();
-  std::string text = found.devices.empty() ? "There are no devices." : "The devices are:";
-  for (const Routes& routes : found.devices) {
-    for (const Device& device : routes)
-      text += fmt::format("\n  {:<14} {}", device.id(), device.info().name);
-  }
-  for (const MissingBackend& missing : found.missing) {
-    text +=
-        fmt::format("\nNo {}: {}; {}.", to_string(missing.backend), missing.reason, missing.remedy);
-  }
-  return text;
-}
-
-Device select_named(std::string_view text, std::string_view origin) {
+Named look_up(std::string_view text, std::string_view origin) {
   const auto name = detail::parse_device_name(text);
   if (!name) {
     throw InvalidArgument(
         fmt::format("'{}'{} is not a device name, such as auto, cpu, gpu:1, cuda or opencl:cpu. {}",
-                    text, origin, what_there_is()));
+                    text, origin, detail::what_there_is()));
   }
-  if (const auto device = find(*name)) return *device;
+  if (const auto device = detail::find_device(*name)) return {*name, *device};
   throw InvalidArgument(
-      fmt::format("there is no device '{}'{}. {}", text, origin, what_there_is()));
+      fmt::format("there is no device '{}'{}. {}", text, origin, detail::what_there_is()));
+}
+
+/// Among the devices like `best`, or on it alone.
+Choice by_rule(const Device& best, bool alone, const Rank& rank) {
+  if (rank.local_size == 1 || best.info().kind == DeviceKind::cpu) return {best, rank.local_size};
+  const auto& states = detail::load_backend(best.info().backend).devices;
+  std::vector<DeviceInfo> infos;
+  for (const detail::DeviceState* state : states) infos.push_back(state->info);
+  const std::vector<std::size_t> peers = detail::devices_like(best.info(), infos);
+  if (alone || peers.size() == 1)
+    return {best,
+            placement::seat_of(rank.local_rank, rank.bindings, std::vector<placement::Cpus>(1))
+                .sharers};
+
+  std::vector<std::string> addresses;
+  for (const std::size_t peer : peers) addresses.push_back(infos[peer].pci_address);
+  const placement::Seat seat =
+      placement::seat_of(rank.local_rank, rank.bindings, placement::cpus_near(addresses));
+  return {states[peers[seat.device]]->handle(), seat.sharers};
+}
+
+/// A map counts as an index in the name would, among the devices of the best one's kind.
+Choice by_map(const Named& named, std::string_view text, std::size_t thread, const Rank& rank) {
+  const placement::DeviceMap map(text);
+  const std::vector<std::size_t>& own = map.devices_of(rank);
+  std::vector<Device> devices;
+  DeviceName name{named.name.backend, named.best.info().kind, 0};
+  for (; const auto device = detail::find_device(name); ++*name.index) devices.push_back(*device);
+  if (own.empty()) return by_rule(devices[0], false, rank);
+  map.require_devices(rank, devices.size());
+  const std::size_t index = own[thread % own.size()];
+  return {devices[index],
+          name.kind == DeviceKind::cpu ? rank.local_size : map.sharers(rank, index)};
+}
+
+/// What the program says goes before what a variable says.
+Choice choose(const PlacementOptions& options, const Rank& rank) {
+  const bool is_given = !options.device.empty();
+  const std::string_view text = is_given ? options.device : setting("STOKER_DEVICE");
+  const Named named =
+      look_up(text.empty() ? "auto" : text, is_given ? "" : " (from STOKER_DEVICE)");
+  const std::string_view map = options.map.empty() ? setting("STOKER_DEVICE_MAP") : options.map;
+  if (named.name.index && !map.empty() && is_given != options.map.empty()) {
+    throw InvalidArgument(
+        fmt::format("the name '{}' and the device map '{}' both pick a device; leave the index out",
+                    text, map));
+  }
+  if (named.name.index && is_given) return {named.best, std::nullopt};
+  if (!map.empty()) return by_map(named, map, options.thread, rank);
+  return by_rule(named.best, named.name.index.has_value(), rank);
+}
+
+Choice seat(const PlacementOptions& options) {
+  const Choice choice = choose(options, placement::bound_rank());
+  if (choice.sharers) detail::Access::state(choice.device)->share_among(*choice.sharers);
+  return choice;
+}
+
+/// Threads count in the order in which they first select a device.
+std::size_t this_thread() {
+  static std::atomic<std::size_t> threads{0};
+  thread_local const std::size_t own = threads++;
+  return own;
 }
 
 }  // namespace
 
-Device Device::select() {
-  const std::string_view name = setting("STOKER_DEVICE");
-  return name.empty() ? select("auto") : select_named(name, " (from STOKER_DEVICE)");
+Placement place(const PlacementOptions& options) {
+  const Choice choice = seat(options);
+  return {choice.device, choice.sharers.value_or(1), placement::own_cores()};
 }
 
-Device Device::select(std::string_view name) { return select_named(name, ""); }
+Device Device::select() { return seat({.thread = this_thread()}).device; }
 
-Survey survey() {
-  Survey found;
-  for (const Backend backend : detail::kBackends) {
-    merge(found.devices, backend);
-    if (const auto& missing = detail::load_backend(backend).missing)
-      found.missing.push_back(*missing);
-  }
-  return found;
+Device Device::select(std::string_view name) {
+  if (name.empty()) return look_up(name, "").best;
+  return seat({.device = std::string(name), .thread = this_thread()}).device;
 }
 
 }  // namespace stoker

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <array>
 #include <chrono>
 #include <cstdio>
 #include <filesystem>
@@ -16,6 +15,7 @@
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "stoker/error.hpp"
+#include "stoker/placement.hpp"
 #include "stoker/trace.hpp"
 
 namespace stoker::trace {
@@ -27,18 +27,8 @@ namespace {
 /// `run.json` becomes `run.3.json` for rank 3 of a job with several.
 std::filesystem::path path_for_this_rank() {
   std::filesystem::path path(setting("STOKER_TRACE"));
-  constexpr std::array<std::array<const char*, 2>, 4> kLaunchers{
-      {{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-       {"PMI_RANK", "PMI_SIZE"},
-       {"RANK", "WORLD_SIZE"},
-       {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS"}}};
-  for (const auto& [rank_variable, size_variable] : kLaunchers) {
-    const auto rank = parse_number<unsigned>(setting(rank_variable));
-    const auto size = parse_number<unsigned>(setting(size_variable));
-    if (!rank || !size) continue;
-    if (*size > 1) path.replace_extension(fmt::format(".{}{}", *rank, path.extension().string()));
-    break;
-  }
+  if (const Rank rank = this_rank(); rank.size > 1)
+    path.replace_extension(fmt::format(".{}{}", rank.rank, path.extension().string()));
   return path;
 }
 

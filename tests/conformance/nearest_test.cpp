@@ -36,7 +36,8 @@ TEST_F(Conformance, BothShapesOfTheNearestSearchAreExact) {
     std::copy_n(queries.bytes.begin(), width, &references.bytes[row * width]);
   for (const bool for_gpu : {false, true}) {
     const NearestSearch search(queue, references, for_gpu);
-    EXPECT_EQ(search.find(search.upload(queries, 0, queries.count)),
+    const auto keys = search.find(search.upload(queries, 0, queries.count));
+    EXPECT_EQ(std::vector<std::uint32_t>(keys.begin(), keys.end()),
               plain_search(queries, references))
         << "for_gpu: " << for_gpu;
   }

@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -12,9 +13,22 @@ def pytest_addoption(parser):
     parser.addoption("--build", type=Path, default=ROOT / "build")
 
 
+def pytest_configure(config):
+    """The package under test is the build's, in child processes too."""
+    package = str(config.getoption("--build").resolve() / "python")
+    sys.path.insert(0, package)
+    os.environ["PYTHONPATH"] = os.pathsep.join(
+        filter(None, [package, os.environ.get("PYTHONPATH")])
+    )
+
+
 def missing(reason):
     """Skips a test. Under CI=true only a GPU may be missing."""
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
+def mpirun(ranks):
+    return ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
 
 
 @pytest.fixture(scope="session")
@@ -22,17 +36,19 @@ def build(request):
     return request.config.getoption("--build").resolve()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="session", autouse=True)
 def shared_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("cache")
+    folder = tmp_path_factory.mktemp("cache")
+    os.environ["STOKER_CACHE_DIR"] = str(folder)
+    return folder
 
 
 @pytest.fixture
-def run(build, shared_cache, tmp_path):
+def run(build, tmp_path):
     """Runs a program of the build in the test's own folder, and checks its exit status."""
 
     def run_program(program, *arguments, status=0, before=(), **settings):
-        environment = os.environ | {"STOKER_CACHE_DIR": shared_cache} | settings
+        environment = os.environ | settings
         result = subprocess.run(
             [*before, build / program, *map(str, arguments)],
             cwd=tmp_path,
@@ -66,3 +82,10 @@ def device(request, device_ids):
         needs_gpu = request.param in ("cuda", "opencl:gpu")
         (pytest.skip if needs_gpu else missing)(f"there is no {request.param} device")
     return request.param
+
+
+@pytest.fixture
+def queue(device):
+    import stoker
+
+    return stoker.Queue(stoker.Device.select(device))

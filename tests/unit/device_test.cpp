@@ -13,7 +13,7 @@ TEST(DeviceName, EachPartIsOptional) {
     const DeviceName name = parse_device_name(text).value();
     return std::tuple(name.backend, name.kind, name.index);
   };
-  EXPECT_EQ(parts("auto"), std::tuple(std::nullopt, std::nullopt, 0U));
+  EXPECT_EQ(parts("auto"), std::tuple(std::nullopt, std::nullopt, std::nullopt));
   EXPECT_EQ(parts("gpu:1"), std::tuple(std::nullopt, DeviceKind::gpu, 1U));
   EXPECT_EQ(parts("cuda:2"), std::tuple(Backend::cuda, std::nullopt, 2U));
   EXPECT_EQ(parts("sycl:gpu:1"), std::tuple(Backend::sycl, DeviceKind::gpu, 1U));

@@ -16,6 +16,11 @@ struct Access {
   static const Memory& memory(const AnyView& view) {
     return view.memory_;
   }
+  /// With a pattern whose size is known only at run time.
+  template <class AnyQueue, class Bytes>
+  static void fill(const AnyQueue& queue, const Bytes& pattern, const Memory& to) {
+    queue.repeat(pattern.data(), pattern.size(), to);
+  }
   template <class Handle, class... Parts>
   static Handle make(Parts&&... parts) {
     return Handle(std::forward<Parts>(parts)...);

@@ -93,11 +93,20 @@ class CudaContext : public Context {
     return free;
   }
 
+  void finish() override {
+    const Current current(site);
+    check(cuCtxSynchronize(), "cuCtxSynchronize", site.name);
+  }
+
   std::unique_ptr<Queue> create_queue(bool /*timed*/) override {
     const Current current(site);
     CUstream stream = nullptr;
     check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate", site.name);
     return make_queue(site, stream, true);
+  }
+
+  std::unique_ptr<Queue> default_queue() override {
+    return make_queue(site, CU_STREAM_LEGACY, false);
   }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {

@@ -1,0 +1,100 @@
+#include "array.hpp"
+#include "waiting.hpp"
+
+namespace stoker::python {
+namespace {
+
+/// On bytes; stoker.Batcher gives them types.
+class RawBatcher {
+ public:
+  RawBatcher(const Device& device, nb::callable work, std::size_t input_bytes,
+             std::size_t output_bytes, std::size_t max_batch, std::int64_t microseconds,
+             std::size_t max_batches)
+      : output_bytes_(output_bytes), work_(std::move(work)) {
+    const BatcherOptions options{input_bytes, output_bytes, max_batch,
+                                 std::chrono::microseconds(microseconds), max_batches};
+    const nb::gil_scoped_release released;
+    batcher_.emplace(device, options, std::bind_front(&RawBatcher::run, this));
+  }
+
+  /// `reply(bytes, None)` or `reply(None, raise_it)` comes on another thread.
+  bool submit(const NumpyArray& request, nb::callable reply, bool may_wait) const {
+    const HostBytes bytes(request, false);
+    const auto answer = [reply = shared(std::move(reply)), size = output_bytes_](
+                            const void* data, const std::exception_ptr& error) {
+      const nb::gil_scoped_acquire gil;
+      try {
+        if (error) (*reply)(nb::none(), nb::cpp_function([error] { raise_again(error); }));
+        if (!error) (*reply)(nb::bytearray(data, size), nb::none());
+      } catch (nb::python_error& failure) {
+        failure.discard_as_unraisable("answering a batched request");
+      }
+    };
+    bool taken = false;
+    poll([&] {
+      taken = batcher_->submit(std::as_bytes(bytes.span()), answer, false);
+      return taken || !may_wait;
+    });
+    return taken;
+  }
+
+  void close() const {
+    run_interruptibly([self = shared(nb::find(this)), this] { batcher_->close(); });
+  }
+
+  [[nodiscard]] BatcherStatistics statistics() const { return batcher_->statistics(); }
+
+ private:
+  /// A Python error can be restored only once, and a whole batch needs it.
+  static void raise_again(const std::exception_ptr& error) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const nb::python_error& failure) {
+      PyErr_SetObject(failure.type().ptr(), failure.value().ptr());
+      throw nb::python_error();
+    }
+  }
+
+  void run(const Queue& queue, const detail::Memory& inputs, const detail::Memory& outputs,
+           std::size_t count) const {
+    const nb::gil_scoped_acquire gil;
+    const nb::object handle = nb::cast(queue, nb::rv_policy::copy);
+    const auto view = [&](const detail::Memory& memory) {
+      auto storage = std::make_shared<Storage>();
+      storage->batcher = nb::find(this);
+      storage->note_user(handle);
+      return Array{storage, queue.device(), memory, false, DType(nb::str("u1")), {memory.bytes}};
+    };
+    work_(handle, view(inputs), view(outputs), count);
+  }
+
+  const std::size_t output_bytes_;
+  const nb::callable work_;
+  std::optional<detail::UntypedBatcher> batcher_;
+};
+
+}  // namespace
+
+void bind_batching(nb::module_& module) {
+  const auto estimate = [](const Device& device, std::size_t bytes, std::size_t shared_bytes,
+                           double work_items, std::optional<std::size_t> most) {
+    return estimate_batch(device, {bytes, shared_bytes, work_items, most.value_or(SIZE_MAX)});
+  };
+  module.def("estimate_batch", estimate, "device"_a, "bytes_per_item"_a, nb::kw_only(),
+             "shared_bytes"_a = 0, "work_items_per_item"_a = 0.0, "max_batch"_a = nb::none(),
+             WithoutGil(), "The smallest batch that should run at about the device's best speed.");
+  module.def("nearest_power_of_two", nearest_power_of_two, "x"_a);
+  module.def("cache_bytes", cache_bytes, "device"_a, WithoutGil(),
+             "As measured if that has been stored, or else as the driver reports it.");
+  nb::class_<BatcherStatistics>(module, "BatcherStatistics")
+      .def_ro("requests", &BatcherStatistics::requests)
+      .def_ro("batches", &BatcherStatistics::batches);
+  nb::class_<RawBatcher>(module, "RawBatcher")
+      .def(nb::init<const Device&, nb::callable, std::size_t, std::size_t, std::size_t,
+                    std::int64_t, std::size_t>())
+      .def("submit", &RawBatcher::submit)
+      .def("close", &RawBatcher::close)
+      .def("statistics", &RawBatcher::statistics, WithoutGil());
+}
+
+}  // namespace stoker::python

@@ -1,0 +1,135 @@
+#include "exchange.hpp"
+
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+#include <mutex>
+
+#include "stoker/detail/native.hpp"
+#include "waiting.hpp"
+
+namespace stoker::python {
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+constexpr std::intptr_t kLegacyStream = 1;
+constexpr std::intptr_t kPerThreadStream = 2;
+constexpr std::intptr_t kNoOrdering = -1;
+constexpr std::array<std::pair<char, Code>, 5> kCodes{{{'i', Code::Int},
+                                                       {'u', Code::UInt},
+                                                       {'f', Code::Float},
+                                                       {'c', Code::Complex},
+                                                       {'b', Code::Bool}}};
+
+int cuda_number(const Device& device) {
+  if (device.info().backend == Backend::cuda) return std::stoi(device.id().substr(5));
+  throw nb::buffer_error(("memory of " + device.id() +
+                          " cannot be shared, as only CUDA's and pinned memory can; copy it with "
+                          "upload or download")
+                             .c_str());
+}
+
+nb::object owner_of(const Array& array) { return nb::cast(array, nb::rv_policy::copy); }
+
+char* host_address(const Array& array) {
+  // By index, as other threads may add users during a wait.
+  for (std::size_t at = 0; at < array.storage->users.size(); ++at)
+    await(nb::cast<Queue&>(array.storage->users[at]));
+  return HostView<char>(array.memory).data();
+}
+
+void hand_to_stream(const Array& array, std::intptr_t stream) {
+  const bool is_legacy = stream == kLegacyStream || stream == 0;
+  if (!is_legacy) array.storage->has_strange_users = array.device;
+  if (stream == kNoOrdering) return;
+  // The per-thread stream cannot be wrapped, but it follows the legacy one.
+  const bool by_legacy = is_legacy || stream == kPerThreadStream;
+  const Queue consumer =
+      queue_for_stream(array.device, by_legacy ? nullptr : reinterpret_cast<void*>(stream));
+  for (const nb::object& user : array.storage->users)
+    consumer.wait(nb::cast<Queue&>(user).record());
+  if (is_legacy) array.bytes().used_on(consumer);
+}
+
+DType dtype_from(nb::dlpack::dtype type) {
+  for (const auto& [kind, code] : kCodes) {
+    if (static_cast<Code>(type.code) == code && type.lanes == 1)
+      return DType(nb::str((kind + std::to_string(type.bits / 8)).c_str()));
+  }
+  // What NumPy has no name for, such as bfloat16, keeps its size.
+  return DType(nb::str(("V" + std::to_string(type.bits * type.lanes / 8)).c_str()));
+}
+
+}  // namespace
+
+Queue queue_for_stream(const Device& device, void* stream) {
+  if (stream != nullptr) return detail::wrap_queue(Backend::cuda, stream);
+  static std::mutex mutex;
+  static auto* const queues = new std::map<std::string, Queue>;
+  const std::lock_guard lock(mutex);
+  if (!queues->contains(device.id()))
+    queues->emplace(device.id(), detail::default_cuda_queue(device));
+  return queues->at(device.id());
+}
+
+std::pair<int, int> dlpack_device(const Array& array) {
+  if (array.pinned) return {nb::device::cpu::value, 0};
+  return {nb::device::cuda::value, cuda_number(array.device)};
+}
+
+Any export_dlpack(const Array& array, const Any& stream, const nb::kwargs& options) {
+  const auto [type, number] = dlpack_device(array);
+  const auto* code = std::ranges::find(kCodes, array.dtype.kind, &std::pair<char, Code>::first);
+  if (code == kCodes.end() || array.dtype.bytes > 16)
+    throw nb::buffer_error("DLPack carries only numbers; use view to give the buffer such a type");
+  if (!array.pinned) hand_to_stream(array, stream.is_none() ? 0 : nb::cast<std::intptr_t>(stream));
+  const nb::ndarray<nb::array_api> tensor(array.pinned ? host_address(array) : array.bytes().data(),
+                                          array.shape.size(), array.shape.data(), owner_of(array),
+                                          nullptr,
+                                          {static_cast<std::uint8_t>(code->second),
+                                           static_cast<std::uint8_t>(array.dtype.bytes * 8), 1},
+                                          type, number);
+  return Any(nb::cast(tensor, nb::rv_policy::reference).attr("__dlpack__")(**options));
+}
+
+Array import_dlpack(const QueueRef& queue, const Any& tensor) {
+  const Device device = queue.p->device();
+  const auto [type, number] =
+      nb::cast<std::pair<nb::object, int>>(tensor.attr("__dlpack_device__")());
+  if (!type.equal(nb::int_(nb::device::cuda::value)) || number != cuda_number(device)) {
+    throw InvalidArgument("this array is not in the memory of " + device.id() +
+                          "; copy it there with upload");
+  }
+  return_borrowed_memory();
+  const auto stream =
+      reinterpret_cast<std::intptr_t>(detail::native_queue(*queue.p, Backend::cuda));
+  nb::ndarray<nb::c_contig> theirs;
+  if (!nb::try_cast(tensor.attr("__dlpack__")("stream"_a = std::max(stream, kLegacyStream)), theirs,
+                    false)) {
+    throw InvalidArgument("only an array that is contiguous in C's order can be shared");
+  }
+  auto storage = std::make_shared<Storage>();
+  storage->lender = nb::capsule(new nb::ndarray<nb::c_contig>(theirs), [](void* kept) noexcept {
+    delete static_cast<nb::ndarray<nb::c_contig>*>(kept);
+  });
+  storage->note_user(queue.h);
+  const DType dtype = dtype_from(theirs.dtype());
+  return {std::move(storage),
+          device,
+          detail::native_memory(*queue.p, Backend::cuda, theirs.data(), theirs.size(), dtype.bytes),
+          false,
+          dtype,
+          {theirs.shape_ptr(), theirs.shape_ptr() + theirs.ndim()}};
+}
+
+NumpyArray host_view(const Array& array) {
+  if (!array.pinned) throw InvalidArgument("the host cannot see device memory; use Queue.download");
+  const nb::ndarray<nb::numpy, std::uint8_t> bytes(host_address(array), {array.memory.bytes},
+                                                   owner_of(array));
+  return NumpyArray(nb::cast(bytes, nb::rv_policy::reference)
+                        .attr("view")(array.dtype.object)
+                        .attr("reshape")(as_tuple(array.shape)));
+}
+
+}  // namespace stoker::python

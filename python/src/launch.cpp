@@ -1,0 +1,112 @@
+#include "launch.hpp"
+
+#include <list>
+
+#include "exchange.hpp"
+
+namespace stoker::python {
+namespace {
+
+class Arguments {
+ public:
+  Arguments(const QueueRef& queue, KernelHandle& kernel, const nb::args& values)
+      : queue_(queue), kernel_(kernel) {
+    const std::vector<Slot>& slots = kernel.slots();
+    all.reserve(values.size());
+    for (const nb::handle value : values) {
+      // With too many or too few, the library's message is the clearer one.
+      const bool is_known = all.size() < slots.size() && values.size() >= slots.size();
+      all.push_back(is_known || nb::isinstance<Local>(value)
+                        ? convert(value, is_known ? slots[all.size()] : Slot{ParameterKind::local})
+                        : Argument(0));
+    }
+  }
+
+  std::vector<Argument> all;
+
+ private:
+  Argument convert(nb::handle value, const Slot& slot) {
+    if (nb::isinstance<Array>(value)) return from_array(nb::cast<const Array&>(value), slot);
+    if (slot.kind == ParameterKind::value) return from_value(value, slot);
+    if (nb::isinstance<Local>(value)) return nb::cast<Local>(value);
+    if (slot.kind != ParameterKind::buffer) refuse(value, "");
+    if (value.is_none()) return View<char>();
+    if (!nb::hasattr(value, "__dlpack__") || nb::isinstance(value, numpy().attr("ndarray")))
+      refuse(value, "; make a buffer with Queue.upload");
+    return from_array(borrowed_.emplace_back(import_dlpack(queue_, Any(nb::borrow(value)))), slot);
+  }
+
+  /// Bytes pass for anything, and anything for bytes. Signs may differ.
+  Argument from_array(const Array& array, const Slot& slot) {
+    const DType& type = array.dtype;
+    const bool is_float = type.kind == 'f' || type.kind == 'c';
+    const std::size_t bytes = type.kind == 'c' ? type.bytes / 2 : type.bytes;
+    if (slot.kind == ParameterKind::buffer && slot.number_bytes > 1 && type.kind != 'V' &&
+        bytes > 1 && (bytes != slot.number_bytes || is_float != (slot.number == 'f'))) {
+      refuse(nb::cast(array), "; convert it, or use Buffer.view if its bytes are meant");
+    }
+    return array.bytes_for(queue_);
+  }
+
+  Argument from_value(nb::handle value, const Slot& slot) {
+    const bool is_scalar = slot.number != 0 && slot.bytes == slot.number_bytes;
+    if (is_scalar && slot.number != 'f') return from_whole_number(value, slot);
+    if (is_scalar && slot.bytes > 2) {
+      const double number = PyFloat_AsDouble(value.ptr());
+      if (PyErr_Occurred() != nullptr) refuse(value, "");
+      return slot.bytes == 4 ? Argument(static_cast<float>(number)) : Argument(number);
+    }
+    if (slot.number == 0 && PyObject_CheckBuffer(value.ptr()) == 0)
+      refuse(value, "; give its exact type, as a NumPy scalar or record, or as bytes");
+    const std::string type = slot.number + std::to_string(slot.number_bytes);
+    const HostBytes bytes(slot.number == 0 ? value : as_array(value, nb::str(type.c_str())), false);
+    // A vector of three takes the room of four.
+    std::string padded(bytes.span().begin(), bytes.span().end());
+    if (slot.bytes == 4 * slot.number_bytes && padded.size() == 3 * slot.number_bytes &&
+        parameter().declaration.find("3 ") != std::string::npos) {
+      padded.resize(slot.bytes);
+    }
+    return Argument::from_bytes(padded.data(), padded.size());
+  }
+
+  Argument from_whole_number(nb::handle value, const Slot& slot) {
+    const nb::object whole = nb::steal(PyNumber_Index(value.ptr()));
+    if (!whole.is_valid()) refuse(value, "");
+    const std::uint64_t bits = slot.number == 'u' ? PyLong_AsUnsignedLongLong(whole.ptr())
+                                                  : PyLong_AsLongLong(whole.ptr());
+    const std::size_t width = 8 * slot.bytes;
+    const std::uint64_t from_least = slot.number == 'u' ? bits : bits + (1ULL << (width - 1));
+    if (PyErr_Occurred() != nullptr || (width < 64 && from_least >> width != 0))
+      refuse(value, ", which cannot hold it");
+    return Argument::from_bytes(&bits, slot.bytes);
+  }
+
+  const Parameter& parameter() { return kernel_.kernel.parameters()[all.size()]; }
+
+  [[noreturn]] void refuse(nb::handle value, const char* remedy) {
+    PyErr_Clear();
+    const nb::str message =
+        nb::str("cannot launch {}: argument {} is {!r:.60}, but it is declared as `{}`{}")
+            .format(kernel_.kernel.name(), all.size() + 1, value, parameter().declaration, remedy);
+    throw InvalidArgument(message.c_str());
+  }
+
+  const QueueRef& queue_;
+  KernelHandle& kernel_;
+  std::list<Array> borrowed_;
+};
+
+}  // namespace
+
+void launch(const QueueRef& queue, KernelHandle& kernel, const Sizes& range, const nb::args& values,
+            const std::optional<Sizes>& group) {
+  const Range items = range_from(range);
+  const std::optional<Group> shape =
+      group ? std::optional(Group(range_from(*group))) : std::nullopt;
+  const Arguments arguments(queue, kernel, values);
+  const nb::gil_scoped_release released;
+  shape ? queue.p->launch_list(kernel.kernel, items, *shape, arguments.all)
+        : queue.p->launch_list(kernel.kernel, items, arguments.all);
+}
+
+}  // namespace stoker::python

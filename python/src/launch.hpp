@@ -1,0 +1,11 @@
+#pragma once
+
+#include "builds.hpp"
+
+namespace stoker::python {
+
+/// Numbers take the types of the kernel's parameters.
+void launch(const QueueRef& queue, KernelHandle& kernel, const Sizes& range, const nb::args& values,
+            const std::optional<Sizes>& group);
+
+}  // namespace stoker::python

@@ -1,0 +1,61 @@
+// The functions that torch.cuda.memory.CUDAPluggableAllocator looks up. They run without the GIL.
+
+#include <mutex>
+#include <unordered_map>
+
+#include "exchange.hpp"
+
+namespace stoker::python {
+namespace {
+
+struct Lent {
+  /// PyTorch never destroys its streams. The caller holds the mutex.
+  const Queue& queue_for(const Device& device, void* stream) {
+    const std::pair key(device.id(), stream);
+    if (!queues.contains(key)) queues.emplace(key, queue_for_stream(device, stream));
+    return queues.at(key);
+  }
+
+  std::mutex mutex;
+  std::map<int, Device> devices;
+  std::map<std::pair<std::string, void*>, Queue> queues;
+  std::unordered_map<void*, std::pair<Device, Buffer<char>>> blocks;
+};
+
+Lent& lent() {
+  static auto* const all = new Lent;
+  return *all;
+}
+
+}  // namespace
+
+extern "C" STOKER_API void* stoker_torch_allocate(std::size_t bytes, int number, void* stream) {
+  if (bytes == 0) return nullptr;
+  std::unique_lock lock(lent().mutex);
+  if (!lent().devices.contains(number))
+    lent().devices.emplace(number, Device::select("cuda:" + std::to_string(number)));
+  const Queue& queue = lent().queue_for(lent().devices.at(number), stream);
+  // A handler for a full pool may free tensors.
+  lock.unlock();
+  Buffer<char> block = queue.allocate<char>(bytes, {.tag = "PyTorch"});
+  void* address = block.data();
+  lock.lock();
+  lent().blocks.try_emplace(address, queue.device(), std::move(block));
+  return address;
+}
+
+extern "C" STOKER_API void stoker_torch_free(void* address, std::size_t /*bytes*/, int /*number*/,
+                                             void* /*stream*/) {
+  const std::lock_guard lock(lent().mutex);
+  lent().blocks.erase(address);
+}
+
+extern "C" STOKER_API void stoker_torch_record_stream(void* address, void* stream) {
+  const std::lock_guard lock(lent().mutex);
+  const auto found = lent().blocks.find(address);
+  if (found == lent().blocks.end()) return;
+  const auto& [device, block] = found->second;
+  block.used_on(lent().queue_for(device, stream));
+}
+
+}  // namespace stoker::python

@@ -1,0 +1,82 @@
+#include "array.hpp"
+#include "builds.hpp"
+
+namespace stoker::python {
+namespace {
+
+using Texts = std::map<std::string, std::string>;
+using Knobs = std::vector<std::pair<std::string, std::vector<std::string>>>;
+
+/// An error of Stoker's fails one candidate, and any other ends the search.
+void run_candidate(const nb::callable& run, const Candidate& candidate) {
+  const nb::gil_scoped_acquire gil;
+  try {
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    run(candidate.configuration.values, candidate.program);
+  } catch (const nb::python_error& error) {
+    const nb::module_ core = nb::module_::import_("stoker._core");
+    const std::string message = nb::str(error.value()).c_str();
+    if (error.matches(core.attr("BuildError"))) throw BuildError(message);
+    if (error.matches(core.attr("Error"))) throw Error(message);
+    throw;
+  }
+}
+
+Tuned search(const QueueRef& queue, const std::string& name, const Knobs& knobs,
+             const std::vector<std::string>& constraints, const Sizes& size,
+             const std::optional<AnySource>& source, const Defines& defines, const Folders& folders,
+             std::string_view math, const nb::callable& run, const std::vector<Array>& buffers,
+             const std::function<void()>& reference, double tolerance, std::size_t evaluations,
+             double seconds, std::uint64_t seed, const std::function<void(Trial)>& on_trial) {
+  TuningProblem problem{.name = name,
+                        .space = {{}, constraints},
+                        .size = range_from(size),
+                        .source = source ? std::optional(source_from(*source)) : std::nullopt,
+                        .options = options_from(defines, folders, math),
+                        .run = [&](const Candidate& candidate) { run_candidate(run, candidate); },
+                        .reference = reference,
+                        .tolerance = tolerance,
+                        .budget = {evaluations, seconds},
+                        .seed = seed,
+                        .on_trial = on_trial};
+  for (const auto& [knob, values] : knobs) problem.space.knobs.emplace_back(knob, values);
+  for (const Array& buffer : buffers) {
+    Checked& checked = problem.buffers.emplace_back(buffer.bytes_for(queue));
+    if (buffer.dtype.kind == 'f') checked.float_bytes = buffer.dtype.bytes;
+    if (buffer.dtype.kind == 'c') checked.float_bytes = buffer.dtype.bytes / 2;
+  }
+  const nb::gil_scoped_release released;
+  return autotune(*queue.p, problem);
+}
+
+void set_mode(std::string_view mode) {
+  if (mode == "on") return set_tuning(TuningMode::on);
+  if (mode == "stored") return set_tuning(TuningMode::stored);
+  if (mode == "off") return set_tuning(TuningMode::off);
+  throw InvalidArgument("tuning is on, stored or off, not '" + std::string(mode) + "'");
+}
+
+}  // namespace
+
+void bind_tuning(nb::module_& module) {
+  module.def("set_tuning", set_mode, "mode"_a, "on, stored or off, in place of STOKER_TUNE.");
+  module.def("export_tuning", export_tuning, WithoutGil(), "Every finished result, as JSON.");
+  module.def("load_tuning", load_tuning, "document"_a, WithoutGil());
+  nb::class_<Trial>(module, "RawTrial")
+      .def_prop_ro("texts", [](const Trial& self) { return self.configuration.values; })
+      .def_prop_ro("outcome", [](const Trial& self) { return to_string(self.outcome); })
+      .def_ro("seconds", &Trial::seconds)
+      .def_ro("message", &Trial::message);
+  nb::class_<Tuned>(module, "RawTuned")
+      .def_prop_ro("texts", [](const Tuned& self) { return self.configuration.values; })
+      .def_prop_ro("program", [](const Tuned& self) { return self.program; })
+      .def_ro("seconds", &Tuned::seconds)
+      .def_ro("default_seconds", &Tuned::default_seconds)
+      .def_ro("trials", &Tuned::trials);
+  module.def("search", search, "queue"_a, "name"_a, "knobs"_a, "constraints"_a, "size"_a,
+             "source"_a.none(), "defines"_a, "include_dirs"_a, "math"_a, "run"_a, "buffers"_a,
+             "reference"_a.none(), "tolerance"_a, "evaluations"_a, "seconds"_a, "seed"_a,
+             "on_trial"_a.none());
+}
+
+}  // namespace stoker::python

@@ -1,0 +1,12 @@
+if(MPI_C_FOUND)
+  stoker_plugin(mpi mpi.cpp)
+  target_link_libraries(stoker_plugin_mpi PRIVATE stoker_mpi_library)
+  set_target_properties(stoker_plugin_mpi PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  add_dependencies(stoker stoker_plugin_mpi)
+endif()
+
+if(STOKER_GLOO_LIBRARY)
+  stoker_plugin(gloo gloo.cpp notice_board.cpp)
+  target_link_libraries(stoker_plugin_gloo PRIVATE ${STOKER_GLOO_LIBRARY})
+  add_dependencies(stoker stoker_plugin_gloo)
+endif()

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "stoker/communicator.hpp"
+
+/// The one interface between a communicator and the library that moves its data.
+namespace stoker::transport {
+
+using Seconds = std::chrono::duration<double>;
+using Words = std::array<std::uint64_t, 2>;
+
+/// Calls come one at a time, with arguments that all ranks agree on and fewer than 2 GiB. If a rank
+/// fails, or does not come in time, a call throws CollectiveError or ends the job.
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  /// The greatest of each word over all ranks. Every collective starts with it, so this is where
+  /// ranks wait for each other. It is `patient` if it should wait for ever.
+  virtual Words greatest(Words words, bool patient) = 0;
+  virtual void all_reduce(std::span<char> values, detail::ElementType type,
+                          Reduction reduction) = 0;
+  virtual void broadcast(std::span<char> bytes, std::size_t root) = 0;
+  /// `all` has room for parts of these sizes, and this rank's is in its place.
+  virtual void all_gather(char* all, std::span<const std::size_t> sizes) = 0;
+  /// Stops the other ranks. `message` names the rank at fault.
+  virtual void abandon(std::string_view message) = 0;
+  /// Ends what the transport started for the whole process.
+  virtual void finalize() {}
+
+  std::size_t rank = 0;
+  std::size_t size = 1;
+  std::size_t piece_bytes = 0;  ///< a large call runs fastest in pieces of this size
+  Seconds timeout{};
+  bool must_finalize = false;
+};
+
+/// The MPI plug-in's `stoker_mpi`. Without a handle it takes the world, and starts MPI if need be.
+using MpiEntry = Transport*(std::optional<int> handle, std::size_t expected_rank, Seconds timeout);
+/// The Gloo plug-in's `stoker_gloo`.
+using GlooEntry = Transport*(Meeting meeting, Seconds timeout);
+
+}  // namespace stoker::transport
