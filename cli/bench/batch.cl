@@ -26,3 +26,7 @@ kernel void look_up(global const uint* picks, global const float4* table, global
   for (uint at = 0; at < PICKS; ++at) sum += table[(size_t)picks[at] * 16 + get_global_id(0)];
   out[get_global_id(1) * 16 + get_global_id(0)] = sum;
 }
+
+kernel void check(global const float* out, float right, global uint* wrong) {
+  if (out[get_global_id(0)] != right) *wrong = 1;
+}

@@ -24,8 +24,7 @@ constexpr std::size_t kTableRows = std::size_t{1} << 20U;
 /// Takes a run of items, which are all on the device, from its input to its output.
 struct Job {
   const char* name;
-  Workload workload;
-  std::size_t items;
+  Workload workload;  ///< its largest batch is all the items
   std::function<void(std::size_t first, std::size_t count)> run;
   View<float> output;
   float right;  ///< of every element of the output
@@ -38,45 +37,44 @@ Buffer<float> filled(const Queue& queue, std::size_t count, float value) {
 }
 
 /// Items a second. Small batches get fewer items, so that the sweep ends.
-double throughput(const Queue& queue, const Job& job, std::size_t batch) {
+double throughput(const Queue& queue, const Kernel& check, const Job& job, std::size_t batch) {
   constexpr std::size_t kMostBatches = 512;
-  const std::size_t items = std::min(job.items, batch * kMostBatches);
+  const std::size_t all = job.workload.max_batch;
+  const std::size_t items = std::min(all, batch * kMostBatches);
   // Starting afresh each time, a short run would find its input in the cache.
   static std::size_t turn = 0;
-  const std::size_t start = turn++ * items % job.items;
-  const auto output = job.output.slice(start * (job.output.size() / job.items),
-                                       items * (job.output.size() / job.items));
-  queue.fill(output.slice(output.size() - 1, 1), NAN);
+  const std::size_t start = turn++ * items % all;
+  const std::size_t width = job.output.size() / all;
+  const auto output = job.output.slice(start * width, items * width);
+  queue.fill(output, NAN);
   queue.finish();
   const double seconds = seconds_of([&] {
     for (std::size_t first = start; first < start + items; first += batch) job.run(first, batch);
     queue.finish();
   });
-  if (queue.download(output.slice(output.size() - 1, 1))[0] != job.right)
+  const auto wrong = queue.upload(std::array{0U});
+  queue.launch(check, {output.size()}, output, job.right, wrong);
+  if (queue.download(wrong)[0] != 0)
     throw Error(fmt::format("{} gave a wrong result in batches of {}", job.name, batch));
   return static_cast<double>(items) / seconds;
 }
 
-void sweep(const Queue& queue, const Job& job, std::vector<Comparison>& rows) {
+void sweep(const Queue& queue, const Program& program, const Job& job,
+           std::vector<Comparison>& rows) {
   std::vector<std::function<double()>> batches;
-  for (std::size_t batch = 1; batch <= job.items; batch *= 2) {
-    batches.emplace_back([&, batch] { return throughput(queue, job, batch); });
+  for (std::size_t batch = 1; batch <= job.workload.max_batch; batch *= 2) {
+    batches.emplace_back(
+        [&, batch] { return throughput(queue, program.kernel("check"), job, batch); });
     // Groups are tuned for each size first, as they would be in a long run.
     for (int launch = 0; launch < 40; ++launch, queue.finish()) job.run(0, batch);
   }
   const std::vector<double> speeds = interleaved_medians(7, batches);
-  if (std::getenv("XS"))
-    for (std::size_t at = 0; at < speeds.size(); ++at)
-      fmt::print("{}:{:.2f} ", 1 << at, speeds[at] / std::ranges::max(speeds));
-  if (std::getenv("XS")) fmt::print("{:.4g}/s\n", std::ranges::max(speeds));
   const auto best = std::ranges::max_element(speeds);
   const auto enough =
       std::ranges::find_if(speeds, [&](double speed) { return speed >= 0.9 * *best; });
   const auto batch_at = [&](auto place) { return std::exp2(place - speeds.begin()); };
 
-  Workload workload = job.workload;
-  workload.max_batch = job.items;
-  const std::size_t estimate = estimate_batch(queue.device(), workload);
+  const std::size_t estimate = estimate_batch(queue.device(), job.workload);
   rows.push_back({job.name, "k/s", speeds[std::countr_zero(estimate)] / 1e3, *best / 1e3,
                   fmt::format("the sweep's best, in batches of {}", batch_at(best))});
   rows.push_back({job.name, "items", static_cast<double>(estimate), batch_at(enough),
@@ -96,7 +94,8 @@ void sweep_images(const Queue& queue, const Program& program, std::size_t items,
     queue.launch(smooth, range, across, down, unsigned{kSide});
     queue.launch(smooth, range, down, out.slice(first * kPixels, count * kPixels), 2U);
   };
-  sweep(queue, {"images", {4 * kPixels * sizeof(float), 0, kPixels}, items, run, out, 3}, rows);
+  const Workload workload{4 * kPixels * sizeof(float), 0, kPixels, items};
+  sweep(queue, program, {"images", workload, run, out, 3}, rows);
 }
 
 void sweep_layer(const Queue& queue, const Program& program, std::size_t items,
@@ -109,8 +108,9 @@ void sweep_layer(const Queue& queue, const Program& program, std::size_t items,
     queue.launch(layer, {kFeatures / 16, count}, in.slice(first * kFeatures, count * kFeatures),
                  weights, out.slice(first * kFeatures, count * kFeatures));
   };
-  const Workload workload{2 * kFeatures * sizeof(float), weights.size_bytes(), kFeatures / 16.0};
-  sweep(queue, {"network layer", workload, items, run, out, 1.5 * kFeatures}, rows);
+  const Workload workload{2 * kFeatures * sizeof(float), weights.size_bytes(), kFeatures / 16.0,
+                          items, 0};
+  sweep(queue, program, {"network layer", workload, run, out, 1.5 * kFeatures}, rows);
 }
 
 void sweep_look_ups(const Queue& queue, const Program& program, std::size_t items,
@@ -126,8 +126,8 @@ void sweep_look_ups(const Queue& queue, const Program& program, std::size_t item
     queue.launch(look_up, {kRow / 4, count}, picks.slice(first * kPicks, count * kPicks), table,
                  out.slice(first * kRow, count * kRow));
   };
-  const Workload workload{(kPicks + kRow + kPicks * kRow) * sizeof(float), 0, kRow / 4.0};
-  sweep(queue, {"table look-ups", workload, items, run, out, 2 * kPicks}, rows);
+  const Workload workload{(kPicks + kRow + kPicks * kRow) * sizeof(float), 0, kRow / 4.0, items, 0};
+  sweep(queue, program, {"table look-ups", workload, run, out, 2 * kPicks}, rows);
 }
 
 }  // namespace

@@ -11,8 +11,8 @@ kernel void transpose(global const float* in, global float* out, float by) {
   out[X * WIDTH + Y] = in[Y * WIDTH + X] * by;
 }
 
-kernel void multiply(global const float* in, global float* out, float sum) {
-  for (uint k = 0; k < WIDTH; ++k) sum += in[Y * WIDTH + k] * in[k * WIDTH + X];
+kernel void dot_rows(global const float* in, global float* out, float sum) {
+  for (uint k = 0; k < WIDTH; ++k) sum += in[Y * WIDTH + k] * in[X * WIDTH + k];
   out[Y * WIDTH + X] = sum;
 }
 

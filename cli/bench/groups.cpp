@@ -32,7 +32,7 @@ std::vector<Case> cases_for(const DeviceInfo& device) {
   };
   return {{"scale", cpu ? 1 << 24 : 1 << 26},
           {"transpose", square(2048, 8192)},
-          {"multiply", square(256, 1024)},
+          {"dot_rows", square(256, 1024)},
           {"stencil", cpu ? Range{128, 128, 128} : Range{256, 256, 256}},
           {"forces", cpu ? 1 << 12 : 1 << 15},
           {"rotate_image", square(2048, 8192)}};
@@ -99,11 +99,6 @@ class Contest {
     std::vector<std::pair<double, Group>> times;
     for (const Group& group : every_group(range_, kernel_, queue_.device().info()))
       times.emplace_back(std::min({run(group), run(group), run(group)}), group);
-    if (std::getenv("XS")) {
-      fmt::print("SWEEP {} {}", kernel_.name(), fmt::join(range_.sizes(), "x"));
-      for (auto& [t, g] : times) fmt::print(" {}:{:.1f}", fmt::join(g.sizes(), "x"), t * 1e6);
-      fmt::print("\n");
-    }
     std::ranges::sort(times, {}, [](const auto& entry) { return entry.first; });
     std::vector<std::function<double()>> leaders;
     for (std::size_t at = 0; at < std::min(kLeaders, times.size()); ++at)

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "stoker/queue.hpp"
@@ -42,6 +43,9 @@ struct Workload {
   /// The work-items that the widest kernel has for one item. 0 takes one for each 16 bytes.
   double work_items_per_item = 0;
   std::size_t max_batch = SIZE_MAX;
+  /// The part of an item that one kernel writes for the next, and so gains by staying in the cache.
+  /// If it is not given, it is half.
+  std::optional<std::size_t> intermediate_bytes_per_item{};
 };
 
 /// The smallest batch that should run at about the device's best speed. It is a power of two, at

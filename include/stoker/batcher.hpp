@@ -30,7 +30,35 @@ struct BatcherStatistics {
   std::size_t batches = 0;
 };
 
+/// A future. If its request found the device idle, it looks for the answer for a moment before it
+/// sleeps, since waking a thread can take as long as the work.
+template <class Value>
+class Answer : public std::future<Value> {
+ public:
+  Answer() = default;
+  Answer(std::future<Value> future, bool is_imminent) : std::future<Value>(std::move(future)) {
+    if (is_imminent) awake_until_ = Clock::now() + std::chrono::microseconds(300);
+  }
+
+  void wait() const {
+    while (Clock::now() < awake_until_ &&
+           this->wait_for(Clock::duration::zero()) != std::future_status::ready) {
+    }
+    std::future<Value>::wait();
+  }
+  Value get() {
+    wait();
+    return std::future<Value>::get();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point awake_until_;
+};
+
 namespace detail {
+
+enum class Admission { refused, gathered, started };
 
 /// The batcher, on bytes.
 class STOKER_API UntypedBatcher {
@@ -45,7 +73,8 @@ class STOKER_API UntypedBatcher {
   UntypedBatcher& operator=(UntypedBatcher&&) noexcept;
   ~UntypedBatcher();
 
-  [[nodiscard]] bool submit(std::span<const std::byte> request, Reply reply, bool may_wait) const;
+  [[nodiscard]] Admission submit(std::span<const std::byte> request, Reply reply,
+                                 bool may_wait) const;
   void close() const;
   [[nodiscard]] BatcherStatistics statistics() const;
 
@@ -60,7 +89,7 @@ class STOKER_API UntypedBatcher {
 template <class In, class Out>
 class Batcher {
  public:
-  using Answer = std::future<std::vector<Out>>;
+  using Answer = stoker::Answer<std::vector<Out>>;
 
   /// `work(queue, inputs, outputs, count)` submits the work for `count` requests to `queue`, and
   /// need not wait. Calls come one at a time, on any thread. If one throws, its batch's answers do.
@@ -97,14 +126,15 @@ class Batcher {
 
   [[nodiscard]] std::optional<Answer> enter(std::span<const In> request, bool may_wait) const {
     auto promise = std::make_shared<std::promise<std::vector<Out>>>();
-    Answer answer = promise->get_future();
+    auto future = promise->get_future();
     auto reply = [promise = std::move(promise), size = output_size_](
                      const void* bytes, const std::exception_ptr& error) {
       const auto* first = static_cast<const Out*>(bytes);
       error ? promise->set_exception(error) : promise->set_value({first, first + size});
     };
-    if (!batcher_.submit(std::as_bytes(request), std::move(reply), may_wait)) return std::nullopt;
-    return answer;
+    const auto admission = batcher_.submit(std::as_bytes(request), std::move(reply), may_wait);
+    if (admission == detail::Admission::refused) return std::nullopt;
+    return Answer(std::move(future), admission == detail::Admission::started);
   }
 
   std::size_t output_size_;

@@ -32,7 +32,8 @@ class RawBatcher {
     };
     bool taken = false;
     poll([&] {
-      taken = batcher_->submit(std::as_bytes(bytes.span()), answer, false);
+      taken = batcher_->submit(std::as_bytes(bytes.span()), answer, false) !=
+              detail::Admission::refused;
       return taken || !may_wait;
     });
     return taken;
@@ -77,12 +78,15 @@ class RawBatcher {
 
 void bind_batching(nb::module_& module) {
   const auto estimate = [](const Device& device, std::size_t bytes, std::size_t shared_bytes,
-                           double work_items, std::optional<std::size_t> most) {
-    return estimate_batch(device, {bytes, shared_bytes, work_items, most.value_or(SIZE_MAX)});
+                           double work_items, std::optional<std::size_t> most,
+                           std::optional<std::size_t> intermediate) {
+    return estimate_batch(device,
+                          {bytes, shared_bytes, work_items, most.value_or(SIZE_MAX), intermediate});
   };
   module.def("estimate_batch", estimate, "device"_a, "bytes_per_item"_a, nb::kw_only(),
              "shared_bytes"_a = 0, "work_items_per_item"_a = 0.0, "max_batch"_a = nb::none(),
-             WithoutGil(), "The smallest batch that should run at about the device's best speed.");
+             "intermediate_bytes_per_item"_a = nb::none(), WithoutGil(),
+             "The smallest batch that should run at about the device's best speed.");
   module.def("nearest_power_of_two", nearest_power_of_two, "x"_a);
   module.def("cache_bytes", cache_bytes, "device"_a, WithoutGil(),
              "As measured if that has been stored, or else as the driver reports it.");

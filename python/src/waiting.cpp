@@ -46,8 +46,14 @@ void run_interruptibly(std::function<void()> call) {
   if (::gettid() != ::getpid()) return call();
   std::packaged_task<void()> task(std::move(call));
   std::future<void> result = task.get_future();
-  std::thread(std::move(task)).detach();
-  while (result.wait_for(kBetweenSignalChecks) != std::future_status::ready) check_signals();
+  std::thread thread(std::move(task));
+  try {
+    while (result.wait_for(kBetweenSignalChecks) != std::future_status::ready) check_signals();
+  } catch (...) {
+    thread.detach();
+    throw;
+  }
+  thread.join();
   result.get();
 }
 

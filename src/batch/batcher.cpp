@@ -26,7 +26,7 @@ class BatcherState {
   BatcherState& operator=(const BatcherState&) = delete;
   ~BatcherState() { close(); }
 
-  bool submit(std::span<const std::byte> request, UntypedBatcher::Reply reply, bool may_wait) {
+  Admission submit(std::span<const std::byte> request, UntypedBatcher::Reply reply, bool may_wait) {
     const BatcherOptions& options = pipeline_.options;
     process::require_drivers();
     if (request.size() != options.input_size) {
@@ -36,7 +36,7 @@ class BatcherState {
     Lock lock(mutex_);
     if (may_wait) room_.wait(lock, [&] { return closed_ || has_room(); });
     if (closed_) throw InvalidArgument("the batcher is closed");
-    if (!has_room()) return false;
+    if (!has_room()) return Admission::refused;
     batch::Batch& batch = at(sealed_);
     std::memcpy(&batch.requests[batch.replies.size() * request.size()], request.data(),
                 request.size());
@@ -52,11 +52,13 @@ class BatcherState {
       ++sealed_;
       start_one(lock);
       if (has_unstarted() || closed_) to_start_.notify_one();
-    } else if (first || full) {
+      return Admission::started;
+    }
+    if (first || full) {
       sealed_ += full ? 1 : 0;
       to_start_.notify_one();
     }
-    return true;
+    return Admission::gathered;
   }
 
   void close() {
@@ -163,7 +165,8 @@ UntypedBatcher::~UntypedBatcher() {
   if (process::state == process::State::forked) static_cast<void>(state_.release());
 }
 
-bool UntypedBatcher::submit(std::span<const std::byte> request, Reply reply, bool may_wait) const {
+Admission UntypedBatcher::submit(std::span<const std::byte> request, Reply reply,
+                                 bool may_wait) const {
   return state_->submit(request, std::move(reply), may_wait);
 }
 

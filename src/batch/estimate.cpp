@@ -11,17 +11,44 @@
 
 namespace stoker {
 namespace batch {
+namespace {
+
+// Times are given as the bytes that memory would move meanwhile, which vary little among devices.
+struct Costs {
+  double launch_per_unit;      ///< of a batch's launches, for each compute unit
+  double work_items_per_unit;  ///< that keep one busy
+};
+
+constexpr Costs kCpu{800e3, 64};
+constexpr Costs kGpu{210e3, 1024};
+constexpr double kWorkItemCost = 16;
+/// Each item reads the shared bytes, but from the cache.
+constexpr double kSharedByteCost = 1.0 / 4;
+constexpr double kWorkToOverhead = 10;
+
+}  // namespace
 
 std::size_t estimate(const DeviceInfo& device, std::size_t cache, const Workload& workload,
                      std::size_t most) {
+  const Costs& costs = device.kind == DeviceKind::cpu ? kCpu : kGpu;
+  const auto units = static_cast<double>(device.compute_units);
   const auto bytes = static_cast<double>(workload.bytes_per_item);
+  const auto shared = static_cast<double>(workload.shared_bytes);
+  const auto room = static_cast<double>(cache);
   const double work_items =
       workload.work_items_per_item > 0 ? workload.work_items_per_item : std::max(bytes / 16, 1.0);
-  const auto width = static_cast<double>(device.compute_units * device.max_group_size);
-  double batch = width / work_items;
-  (void)cache;
-  return std::min(nearest_power_of_two(static_cast<std::uint64_t>(std::clamp(batch, 1.0, 0x1p62))),
-                  std::bit_floor(most));
+
+  const double to_fill = units * costs.work_items_per_unit / work_items;
+  const double of_a_batch = units * costs.launch_per_unit + (shared > room ? shared : 0);
+  const double of_an_item = bytes + work_items * kWorkItemCost + shared * kSharedByteCost;
+  double batch = kWorkToOverhead * of_a_batch / of_an_item;
+
+  const double passed_on = workload.intermediate_bytes_per_item
+                               ? static_cast<double>(*workload.intermediate_bytes_per_item)
+                               : bytes / 2;
+  if (passed_on > 0 && shared < room / 2) batch = std::min(batch, (room - shared) / passed_on);
+  batch = std::clamp(std::max(batch, to_fill), 1.0, 0x1p62);
+  return std::min(nearest_power_of_two(static_cast<std::uint64_t>(batch)), std::bit_floor(most));
 }
 
 namespace {

@@ -39,7 +39,6 @@ class Mpi : public Transport {
     rank = ask(MPI_Comm_rank, original);
     size = ask(MPI_Comm_size, original);
     piece_bytes = std::size_t{1} << 20U;
-    if (const char* piece = std::getenv("XPIECE")) piece_bytes = std::atol(piece);
     timeout = its_timeout;
     watchdog_.watch("MPI_Comm_dup", timeout, [&] { MPI_Comm_dup(original, &ranks_); });
     MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);

@@ -51,7 +51,7 @@ bool Groups::allows(const Shape& group) const {
 
 std::vector<Shape> Groups::starts() const {
   using Starts = std::initializer_list<std::pair<std::size_t, std::size_t>>;
-  const Starts for_cpu{{4096, 4096}, {256, 16}, {4096, 64}, {16, 16}, {64, 4}};
+  const Starts for_cpu{{4096, 4096}, {256, 16}, {2048, 16}, {1024, 4}, {16, 16}};
   const Starts for_gpu{{256, 256}, {256, 8}, {128, 32}, {512, 128}, {1024, 32}, {64, 16}, {256, 2}};
   std::vector<Shape> groups{guess()};
   for (const auto& [size, width] : on_cpu() ? for_cpu : for_gpu) {
