@@ -36,7 +36,7 @@ template <class Value>
 class Answer : public std::future<Value> {
  public:
   Answer() = default;
-  Answer(std::future<Value> future, bool is_imminent) : std::future<Value>(std::move(future)) {
+  Answer(std::future<Value> plain, bool is_imminent) : std::future<Value>(std::move(plain)) {
     if (is_imminent) awake_until_ = Clock::now() + std::chrono::microseconds(300);
   }
 

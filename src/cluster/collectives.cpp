@@ -66,9 +66,14 @@ void in_pieces(const Elements& values, std::size_t piece, Traffic traffic, const
   }
 }
 
+/// Ranks cut alike, wherever their values are. A few pieces gain less than their extra calls cost.
+std::size_t piece_for(const transport::Transport& transport, const Elements& values) {
+  return transport.piece_bytes * (values.memory.bytes <= 4 * transport.piece_bytes ? 4 : 1);
+}
+
 void spread_from(transport::Transport& transport, const Elements& values, std::size_t root) {
   const bool is_root = transport.rank == root;
-  in_pieces(values, transport.piece_bytes, {.reads = is_root, .writes = !is_root},
+  in_pieces(values, piece_for(transport, values), {.reads = is_root, .writes = !is_root},
             [&](std::span<char> piece) { transport.broadcast(piece, root); });
 }
 
@@ -87,7 +92,7 @@ void all_reduce(CommunicatorState* state, const Elements& values, Reduction redu
   if (state == nullptr) return;
   transport::Transport& transport = *state->transport;
   state->run("all_reduce", call_on(values, static_cast<Operation>(reduction)), [&] {
-    in_pieces(values, transport.piece_bytes, {.reads = true, .writes = true},
+    in_pieces(values, piece_for(transport, values), {.reads = true, .writes = true},
               [&](std::span<char> piece) { transport.all_reduce(piece, values.type, reduction); });
   });
 }

@@ -5,8 +5,10 @@
 #include <gloo/math.h>
 #include <gloo/rendezvous/context.h>
 #include <gloo/transport/tcp/device.h>
+#include <pthread.h>
 
 #include <csignal>
+#include <future>
 
 #include "transport/notice_board.hpp"
 #include "transport/transport.hpp"
@@ -29,6 +31,18 @@ std::span<char> bytes_of(Words& words) {
   return {reinterpret_cast<char*>(words.data()), sizeof words};
 }
 
+/// Gloo's thread spins while the caller holds a connection's lock. If its waking could take the
+/// caller's core, that would last a whole time slice. So it inherits a policy that lets others
+/// finish.
+std::shared_ptr<gloo::transport::Device> start_device(const std::string& address) {
+  const auto start = [&] {
+    const sched_param none{};
+    ::pthread_setschedparam(::pthread_self(), SCHED_BATCH, &none);
+    return gloo::transport::tcp::CreateDevice(address.c_str());
+  };
+  return std::async(std::launch::async, start).get();
+}
+
 class Gloo : public Transport {
  public:
   Gloo(Meeting meeting, Seconds its_timeout) : board_(std::move(meeting), timeout) {
@@ -43,7 +57,7 @@ class Gloo : public Transport {
 
     std::shared_ptr<gloo::transport::Device> device;
     try {
-      device = gloo::transport::tcp::CreateDevice(board_.meeting.address.c_str());
+      device = start_device(board_.meeting.address);
     } catch (const std::exception& error) {
       const std::string message = fmt::format("rank {} cannot listen on '{}': {}", rank,
                                               board_.meeting.address, error.what());
