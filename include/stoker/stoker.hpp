@@ -14,6 +14,7 @@
 #include "stoker/device_info.hpp"
 #include "stoker/error.hpp"
 #include "stoker/event.hpp"
+#include "stoker/files.hpp"
 #include "stoker/kernel.hpp"
 #include "stoker/placement.hpp"
 #include "stoker/pool.hpp"

@@ -13,6 +13,7 @@
 #include <system_error>
 
 #include "stoker/error.hpp"
+#include "stoker/files.hpp"
 
 namespace stoker {
 
@@ -78,6 +79,13 @@ void AtomicFile::commit() {
 void AtomicFile::fail(int error) const {
   throw Error(
       fmt::format("cannot write {}: {}", name_.string(), std::generic_category().message(error)));
+}
+
+void write_atomically(const std::filesystem::path& path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.sync();
+  file.commit();
 }
 
 }  // namespace stoker

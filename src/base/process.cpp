@@ -41,10 +41,11 @@ void run_steps(Stage last) {
 }
 
 // The main thread's thread-locals die before any static does. That includes the statics that a
-// driver's compiler creates late, which an atexit handler would be too late for.
+// driver's compiler creates late, which an atexit handler would be too late for, and Oclgrind's
+// thread-locals, which each of its calls uses.
 struct MainThreadExit {
   ~MainThreadExit() {
-    if (::gettid() == ::getpid()) run_steps(Stage::drain_queues);
+    if (::gettid() == ::getpid()) run_steps(Stage::read_times);
   }
 };
 

@@ -22,7 +22,7 @@ inline void require_drivers() {
 void watch();
 
 /// In the order in which they run.
-enum class Stage { stop_builds, drain_queues, report };
+enum class Stage { stop_builds, drain_queues, read_times, report };
 
 /// Runs `step` at exit while drivers still work, but never in a forked child. Errors are dropped.
 /// A step may run twice: static destructors can start more work after the first time.

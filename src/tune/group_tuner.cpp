@@ -40,7 +40,7 @@ Shape as_group(Configuration configuration) {
 /// Kernels usually live until exit, when the last of their launches have yet to be read.
 struct Living {
   Living() {
-    process::at_exit(process::Stage::report, [this] {
+    process::at_exit(process::Stage::read_times, [this] {
       const std::lock_guard lock(mutex);
       for (GroupTuner* tuner : tuners) tuner->save_progress();
     });
