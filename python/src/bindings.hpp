@@ -55,6 +55,8 @@ Range range_from(nb::handle sizes);
 /// A Python object that C++ may copy and drop on any thread.
 std::shared_ptr<nb::object> shared(nb::object value);
 
+Communicator communicator_from(nb::handle ranks);
+
 void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_builds(nb::module_& module, nb::class_<Device>& device);
@@ -64,5 +66,6 @@ void bind_tuning(nb::module_& module);
 void bind_batching(nb::module_& module);
 void bind_placement(nb::module_& module);
 void bind_collectives(nb::module_& module);
+void bind_boost(nb::module_& module);
 
 }  // namespace stoker::python

@@ -33,6 +33,10 @@ Array viewed_as(Array array, const DTypeLike& dtype, const std::optional<Sizes>&
   return array;
 }
 
+void order_after_users(const Array& array, const Queue& queue) {
+  for (const nb::object& user : array.storage->users) queue.wait(nb::cast<Queue&>(user).record());
+}
+
 std::uintptr_t address_of(const Array& array) {
   return reinterpret_cast<std::uintptr_t>(array.pinned ? HostView<char>(array.memory).data()
                                                        : array.bytes().data());
@@ -48,6 +52,7 @@ void bind_buffers(nb::module_& module) {
   nb::class_<Array>(module, "Buffer",
                     "Pooled memory. It is freed with its last view, safely under queued work.")
       .def_ro("device", &Array::device, nb::rv_policy::copy)
+      .def("_lend_to", order_after_users, "queue"_a)
       .def_ro("pinned", &Array::pinned)
       .def_prop_ro(
           "dtype", [](const Array& self) { return self.dtype.object; },

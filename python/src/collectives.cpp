@@ -76,14 +76,14 @@ class Ranks {
           its_queue = shared(queue)](detail::CommunicatorState* state) {
       std::optional<Operand> room;
       const auto counts = detail::all_gather(state, operand.elements, [&](std::size_t count) {
-        const nb::gil_scoped_acquire gil;
+        const LateGil gil;
         const Any all(operand.elements.queue == nullptr
                           ? numpy().attr("empty")(count, *operand.dtype)
                           : its_queue->attr("allocate")(count, *operand.dtype));
         result->attr("append")(all);
         return room.emplace(all, Any(*its_queue), true).elements;
       });
-      const nb::gil_scoped_acquire gil;
+      const LateGil gil;
       result->attr("append")(counts);
     });
     return nb::cast<std::pair<Any, std::vector<std::size_t>>>(*result);
@@ -116,12 +116,12 @@ Ranks meet(std::size_t rank, std::size_t size,
   Meeting meeting{.rank = rank, .size = size, .address = address};
   if (timeout) meeting.timeout = Seconds(*timeout);
   meeting.put = [put = shared(std::move(put))](const std::string& key, const std::string& bytes) {
-    const nb::gil_scoped_acquire gil;
+    const LateGil gil;
     (*put)(key, nb::bytes(bytes.data(), bytes.size()));
   };
   meeting.get = [get =
                      shared(std::move(get))](const std::string& key) -> std::optional<std::string> {
-    const nb::gil_scoped_acquire gil;
+    const LateGil gil;
     const auto bytes = nb::cast<std::optional<nb::bytes>>((*get)(key));
     return bytes ? std::optional(std::string(bytes->c_str(), bytes->size())) : std::nullopt;
   };
@@ -131,6 +131,10 @@ Ranks meet(std::size_t rank, std::size_t size,
 }
 
 }  // namespace
+
+Communicator communicator_from(nb::handle ranks) {
+  return nb::cast<const Ranks&>(ranks).communicator;
+}
 
 void bind_collectives(nb::module_& module) {
   const auto world = [] { return Ranks(without_gil(Communicator::world), true); };

@@ -1,4 +1,4 @@
-#include "bindings.hpp"
+#include "waiting.hpp"
 
 namespace stoker::python {
 
@@ -26,8 +26,12 @@ Range range_from(nb::handle sizes) {
 std::shared_ptr<nb::object> shared(nb::object value) {
   return {new nb::object(std::move(value)), [](nb::object* dropped) {
             if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire gil;
-            delete dropped;
+            try {
+              const LateGil gil;
+              delete dropped;
+            } catch (const Error&) {
+              // The process is about to end.
+            }
           }};
 }
 
@@ -72,6 +76,7 @@ NB_MODULE(_core, module) {
   // Pools live as long as the process, and so do their handlers.
   nb::set_leak_warnings(false);
   module.attr("version") = STOKER_VERSION;
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(LateGil::refuse_from_now));
   bind_errors(module);
   bind_devices(module);
   bind_buffers(module);
@@ -80,4 +85,5 @@ NB_MODULE(_core, module) {
   bind_batching(module);
   bind_placement(module);
   bind_collectives(module);
+  bind_boost(module);
 }

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <chrono>
 #include <future>
 #include <thread>
@@ -14,6 +15,9 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::milliseconds kBetweenSignalChecks(50);
 /// About what it costs to start a thread and be woken by it.
 constexpr std::chrono::microseconds kShortWait(200);
+
+std::atomic<int> in_python = 0;
+std::atomic<bool> is_exiting = false;
 
 void check_signals() {
   const nb::gil_scoped_acquire gil;
@@ -55,6 +59,26 @@ void run_interruptibly(std::function<void()> call) {
   }
   thread.join();
   result.get();
+}
+
+LateGil::LateGil() {
+  ++in_python;
+  if (is_exiting && ::gettid() != ::getpid()) {
+    --in_python;
+    throw Error("Python is exiting");
+  }
+  state_ = PyGILState_Ensure();
+}
+
+LateGil::~LateGil() {
+  PyGILState_Release(state_);
+  --in_python;
+}
+
+void LateGil::refuse_from_now() {
+  is_exiting = true;
+  const Clock::time_point give_up = Clock::now() + std::chrono::seconds(2);
+  poll([&] { return in_python == 0 || Clock::now() > give_up; });
 }
 
 void await(const Event& event) {

@@ -14,6 +14,22 @@ void poll(const std::function<bool()>& done);
 /// that it touches.
 void run_interruptibly(std::function<void()> call);
 
+/// Takes the GIL on a thread that such a call left running. Python would end that thread, and with
+/// it the process, if it did so during the exit; then this throws Error instead.
+class LateGil {
+ public:
+  LateGil();
+  LateGil(const LateGil&) = delete;
+  LateGil& operator=(const LateGil&) = delete;
+  ~LateGil();
+
+  /// For `atexit`. It lets those that are in Python leave.
+  static void refuse_from_now();
+
+ private:
+  PyGILState_STATE state_;
+};
+
 void await(const Event& event);
 void await(const Queue& queue);
 void await(const Program& program);

@@ -27,6 +27,13 @@ def missing(reason):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
 
 
+def shared_file(name):
+    path = ROOT.parent / "shared" / name
+    if not path.exists():
+        missing(f"there is no ../shared/{name}")
+    return path
+
+
 def mpirun(ranks):
     return ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
 

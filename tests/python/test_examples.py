@@ -4,7 +4,7 @@ import shutil
 import subprocess
 
 import pytest
-from conftest import ROOT, missing
+from conftest import ROOT, shared_file
 
 
 def test_hello(run, device):
@@ -86,9 +86,8 @@ def test_replay_frees_first_and_reads_saved_files(stoker, tmp_path):
 
 
 def test_the_pool_is_tight_on_real_traces(stoker):
-    traces = sorted(ROOT.parent.glob("shared/data/allocations/*.csv"))
-    if not traces:
-        missing("../shared/data/allocations is not there")
+    traces = sorted(shared_file("data/allocations").glob("*.csv"))
+    assert traces
     results = [replay(stoker, trace) for trace in traces]
     ratios = [result["peak_reserved_bytes"] / result["peak_live_bytes"] for result in results]
     assert math.prod(ratios) ** (1 / len(ratios)) <= 1.08

@@ -11,7 +11,7 @@ def test_a_wheel_works_outside_the_checkout_with_no_variable_set(build, tmp_path
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     # With the main build's flags, the compiler's cache has all of it.
     cache = (build / "CMakeCache.txt").read_text().splitlines()
-    same = ("CMAKE_CXX_COMPILER_LAUNCHER:", "STOKER_WARNINGS_AS_ERRORS:")
+    same = ("CMAKE_CXX_COMPILER:", "CMAKE_CXX_COMPILER_LAUNCHER:", "STOKER_WARNINGS_AS_ERRORS:")
     flags = " ".join(f"-D{line}" for line in cache if line.startswith(same))
     subprocess.run(
         [*pip, "wheel", ROOT, "--no-deps", "--no-build-isolation", "--wheel-dir", tmp_path],

@@ -1,0 +1,21 @@
+find_package(ZLIB REQUIRED)
+
+file(GLOB sources CONFIGURE_DEPENDS data/*.cpp kernels/*.cpp model/*.cpp train/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl kernels/*.h)
+add_library(boost_trees STATIC ${sources})
+stoker_embed(boost_trees boost ${kernels})
+target_include_directories(boost_trees PUBLIC .)
+target_compile_options(boost_trees PRIVATE -fopenmp-simd -ffp-contract=off)
+target_link_libraries(boost_trees PUBLIC stoker::stoker fmt::fmt nlohmann_json::nlohmann_json
+                                  PRIVATE ZLIB::ZLIB Threads::Threads)
+
+if(STOKER_PROGRAMS)
+  find_package(FastFloat REQUIRED)
+  file(GLOB sources CONFIGURE_DEPENDS command/*.cpp text/*.cpp)
+  add_executable(stoker-boost ${sources})
+  target_include_directories(stoker-boost PRIVATE ${PROJECT_SOURCE_DIR}/common)
+  target_link_libraries(stoker-boost PRIVATE boost_trees CLI11::CLI11 FastFloat::fast_float)
+  target_compile_definitions(stoker-boost PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
+  set_target_properties(stoker-boost PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+  install(TARGETS stoker-boost DESTINATION bin)
+endif()

@@ -1,0 +1,63 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "command/commands.hpp"
+#include "model/format.hpp"
+#include "model/predictor.hpp"
+
+namespace stoker::boost {
+namespace {
+
+std::string as_csv_cell(const std::string& text) {
+  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
+  return quoted + '"';
+}
+
+std::string likeliest_class(const Model& model, std::span<const float> chances) {
+  const std::size_t code =
+      chances.size() == 1 ? chances[0] > 0.5F : std::ranges::max_element(chances) - chances.begin();
+  return model.classes.names.empty() ? std::to_string(code)
+                                     : as_csv_cell(model.classes.names[code]);
+}
+
+}  // namespace
+
+void predict(Options options) {
+  const Placement placement = place({.device = parameters_of(options).device});
+  Model model = load_model(options.model);
+  if (options.as_labels && !model.objective.classifies())
+    throw UsageError(
+        fmt::format("--labels needs a model of classes, not one for {}", model.objective.name));
+  const Predictor predictor(placement.device, model);
+  options.reading.needs_labels = false;
+  options.reading.threads = placement.cores;
+  const DataFile data = read_data(options.data, options.reading, model);
+  std::vector<float> results(data.rows * model.outputs());
+  predictor.predict(Queue(placement.device), data.part({}).matrix, options.as_margins, results);
+  for (std::size_t row = 0; row < data.rows; ++row) {
+    const auto own = std::span(results).subspan(row * model.outputs(), model.outputs());
+    if (options.as_labels)
+      fmt::print("{}\n", likeliest_class(model, own));
+    else
+      fmt::print("{:.9g}\n", fmt::join(own, ","));
+  }
+}
+
+void list_importance(const Options& options) {
+  const Model model = load_model(options.model);
+  const std::vector<double> scores = model.importance(options.importance);
+  std::vector<std::size_t> order(scores.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return scores[at]; });
+  for (const std::size_t at : order) {
+    const std::string& name = model.features[at].name;
+    fmt::print("{},{:.9g}\n", name.empty() ? fmt::format("f{}", at) : as_csv_cell(name),
+               scores[at]);
+  }
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,83 @@
+#include "data/table.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+
+#include "data/exact_sum.hpp"
+
+namespace stoker::boost {
+
+void Matrix::check() const {
+  const auto is_outside = [&](std::int32_t column) {
+    return static_cast<std::size_t>(column) >= width;
+  };
+  const bool fits = is_dense() ? values.size() == rows * width
+                               : row_starts.size() == rows + 1 && row_starts.front() >= 0 &&
+                                     std::ranges::is_sorted(row_starts) &&
+                                     columns.size() == values.size() &&
+                                     static_cast<std::size_t>(row_starts.back()) <= values.size() &&
+                                     std::ranges::none_of(columns, is_outside);
+  if (!fits) throw InvalidArgument("the matrix's indices do not fit its shape");
+}
+
+void Matrix::stream(
+    const Queue& queue,
+    const std::function<void(std::size_t, std::size_t, const View<float>&)>& use) const {
+  // Large enough for a transfer's full speed, and small beside the bins.
+  const std::size_t floats = std::clamp<std::size_t>(rows * width / 16, 1U << 20, 1U << 24);
+  const std::size_t run = std::min(rows, floats / width + 1);
+  const Buffer<float> staged = queue.allocate<float>(run * width, {"raw rows"});
+  std::vector<float> spread;
+  for (std::size_t first = 0; first < rows; first += run) {
+    const std::size_t count = std::min(run, rows - first);
+    if (!is_dense()) {
+      spread.assign(count * width, std::numeric_limits<float>::quiet_NaN());
+      for (std::size_t row = 0; row < count; ++row) {
+        for_cells(first + row, 0, width,
+                  [&](std::size_t column, float value) { spread[row * width + column] = value; });
+      }
+    }
+    const View<float> view = staged.slice(0, count * width);
+    queue.upload(is_dense() ? values.subspan(first * width, count * width) : spread, view);
+    use(first, count, view);
+  }
+}
+
+Table::Table(std::vector<Part> its_parts, std::size_t its_width, const Communicator& ranks)
+    : parts(std::move(its_parts)), width(its_width) {
+  if (width == 0 || width > kMostFeatures)
+    throw InvalidArgument(
+        fmt::format("the data has {} features, and may have 1 to {}", width, kMostFeatures));
+  std::erase_if(parts, [](const Part& part) { return part.matrix.rows == 0; });
+  std::vector<std::array<std::uint64_t, 2>> sizes;
+  for (const Part& part : parts) {
+    const std::size_t count = part.matrix.rows;
+    part.matrix.check();
+    if (part.matrix.width != width)
+      throw InvalidArgument(
+          fmt::format("the data has {} features, not {}", part.matrix.width, width));
+    if (part.labels.size() != count)
+      throw InvalidArgument(
+          fmt::format("there are {} labels for {} rows", part.labels.size(), count));
+    if (!part.weights.empty() && part.weights.size() != count)
+      throw InvalidArgument(
+          fmt::format("there are {} weights for {} rows", part.weights.size(), count));
+    sizes.push_back({part.order, count});
+    rows += count;
+    is_weighted = is_weighted || !part.weights.empty();
+  }
+  if (rows >= 1U << 31)
+    throw InvalidArgument("one device takes fewer than 2^31 rows; use more ranks or workers");
+  is_weighted = reduced(ranks, int{is_weighted}) != 0;
+  for (const auto& [order, count] : ranks.all_gather(sizes).values) {
+    all_rows += count;
+    for (Part& part : parts) part.first_row += order < part.order ? count : 0;
+  }
+  if (all_rows == 0) throw InvalidArgument("the data has no rows");
+  if (all_rows >= std::uint64_t{1} << 33)
+    throw InvalidArgument("the sums hold fewer than 2^33 rows; train on a sample");
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <stoker/stoker.hpp>
+#include <vector>
+
+namespace stoker::boost {
+
+inline constexpr std::size_t kMostFeatures = 100'000;
+
+/// Rows of floats that someone else owns, dense or in compressed sparse rows. NaN is missing, and
+/// so is what a sparse row leaves out.
+struct Matrix {
+  std::size_t rows = 0;
+  std::size_t width = 0;
+  std::span<const float> values{};
+  std::span<const std::int64_t> row_starts{};  ///< empty if dense
+  std::span<const std::int32_t> columns{};
+
+  [[nodiscard]] bool is_dense() const { return row_starts.empty(); }
+
+  /// Calls `visit(column, value)` for what a row holds in [first, end).
+  template <class Visit>
+  void for_cells(std::size_t row, std::size_t first, std::size_t end, const Visit& visit) const {
+    if (is_dense()) {
+      for (std::size_t column = first; column < end; ++column)
+        visit(column, values[row * width + column]);
+      return;
+    }
+    for (std::int64_t at = row_starts[row]; at < row_starts[row + 1]; ++at) {
+      const auto column = static_cast<std::size_t>(columns[at]);
+      if (column >= first && column < end) visit(column, values[at]);
+    }
+  }
+
+  /// Throws unless the spans fit together.
+  void check() const;
+
+  /// Uploads a run of dense rows at a time, and calls `use(first_row, rows, values)` for each.
+  void stream(const Queue& queue,
+              const std::function<void(std::size_t, std::size_t, const View<float>&)>& use) const;
+};
+
+/// Consecutive rows of the whole data.
+struct Part {
+  Matrix matrix;
+  std::span<const float> labels{};
+  std::span<const float> weights{};  ///< or empty
+  std::uint64_t order = 0;           ///< among the parts of all ranks
+  std::uint64_t first_row = 0;       ///< in the whole data
+
+  [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
+};
+
+/// One rank's share of the data.
+struct Table {
+  /// Every rank must call it. Sets each part's `first_row`.
+  Table(std::vector<Part> its_parts, std::size_t its_width, const Communicator& ranks);
+
+  /// Calls `visit(label, weight, row_in_whole)` for each row.
+  template <class Visit>
+  void for_labels(const Visit& visit) const {
+    for (const Part& part : parts) {
+      for (std::size_t row = 0; row < part.matrix.rows; ++row)
+        visit(part.labels[row], part.weight(row), part.first_row + row);
+    }
+  }
+
+  std::vector<Part> parts;
+  std::size_t width;
+  std::size_t rows = 0;
+  std::uint64_t all_rows = 0;  ///< of every rank
+  bool is_weighted = false;    ///< on any rank
+};
+
+/// The same mix as the kernels', for draws that are keyed by a row or a round.
+constexpr std::uint64_t scramble(std::uint64_t x) {
+  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9U;
+  x = (x ^ (x >> 27)) * 0x94D049BB133111EBU;
+  return x ^ (x >> 31);
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,80 @@
+#include "kernels/engine.hpp"
+
+#include <algorithm>
+#include <embedded/boost.hpp>
+#include <map>
+#include <mutex>
+
+namespace stoker::boost {
+namespace {
+
+Source source_of(Unit unit) {
+  using namespace embedded;
+  const auto joined = [](const char* name, std::string_view first, std::string_view second = {}) {
+    Source source{"", name};
+    for (const std::string_view file : {layout_h, arithmetic_cl, shares_cl, first, second})
+      source.text += file;
+    return source;
+  };
+  if (unit == Unit::gradients) return joined("boost gradients", gradients_cl, scores_cl);
+  if (unit == Unit::rows) return joined("boost rows", rows_cl, medians_cl);
+  if (unit == Unit::histogram) return joined("boost histogram", histogram_cl);
+  if (unit == Unit::growth) return joined("boost growth", splits_cl, growth_cl);
+  return joined("boost predict", predict_cl);
+}
+
+std::size_t cpu_band(const DeviceInfo& info) {
+  constexpr std::size_t kBytesABlock = layout::COLUMNS_A_BLOCK * (layout::CELLS_A_COLUMN + 4) * 16;
+  return layout::COLUMNS_A_BLOCK *
+         std::clamp<std::size_t>(info.local_memory_bytes / kBytesABlock, 1, 4);
+}
+
+}  // namespace
+
+Shape::Shape(const DeviceInfo& info)
+    : is_cpu(info.kind == DeviceKind::cpu),
+      units(info.compute_units),
+      lanes(info.sub_group_size),
+      group(is_cpu ? lanes : std::min<std::size_t>(256, info.max_group_size)),
+      walked_together(is_cpu ? 32 : 1),
+      moved_together(is_cpu ? 2048 : 16),
+      least_tile(is_cpu ? 8192 : 1024),
+      band(is_cpu ? cpu_band(info) : std::size_t{layout::COLUMNS_A_BLOCK}) {}
+
+Range Shape::spread(std::size_t items, std::size_t worthwhile) const {
+  constexpr std::size_t kMostItemsAGroup = 1U << 22;
+  const std::size_t useful = divide_up(items, std::max(group, worthwhile));
+  const std::size_t least = items / kMostItemsAGroup + 1;
+  return {std::max(least, std::min(useful, units * 8)) * group};
+}
+
+Program program_of(const Device& device, Unit unit) {
+  static std::mutex mutex;
+  static std::map<std::pair<std::string, Unit>, Program> programs;
+  const std::lock_guard lock(mutex);
+  const std::pair key(device.id(), unit);
+  if (!programs.contains(key)) {
+    const Shape shape(device.info());
+    programs.emplace(key, device.build(source_of(unit),
+                                       {{{"WALKED_TOGETHER", std::to_string(shape.walked_together)},
+                                         {"MOVED_TOGETHER", std::to_string(shape.moved_together)},
+                                         {"LEAST_TILE", std::to_string(shape.least_tile)},
+                                         {"BAND", std::to_string(shape.band)}}}));
+  }
+  return programs.at(key);
+}
+
+void start_builds(const Device& device) {
+  for (const Unit unit : {Unit::rows, Unit::gradients, Unit::histogram, Unit::growth})
+    program_of(device, unit);
+}
+
+Engine::Engine(const Device& device, Communicator its_ranks, std::size_t its_threads)
+    : queue(device),
+      ranks(std::move(its_ranks)),
+      threads(std::min(its_threads - 1, place({.device = device.id()}).cores - 1) + 1),
+      shape(device.info()) {
+  start_builds(device);
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <stoker/stoker.hpp>
+
+#include "kernels/layout.hpp"
+
+namespace stoker::boost {
+
+/// A count as kernels take it. Callers have checked that it fits.
+constexpr std::uint32_t narrow(std::size_t count) { return static_cast<std::uint32_t>(count); }
+
+constexpr std::size_t divide_up(std::size_t count, std::size_t by) { return (count + by - 1) / by; }
+
+/// How the kernels cut their work on one kind of device.
+struct Shape {
+  explicit Shape(const DeviceInfo& info);
+
+  bool is_cpu;
+  std::size_t units;
+  std::size_t lanes;
+  std::size_t group;            ///< of the kernels that share out rows or tasks themselves
+  std::size_t walked_together;  ///< rows that an item takes down a tree
+  std::size_t moved_together;   ///< rows that an item moves at once
+  std::size_t least_tile;       ///< rows that are worth a histogram of their own
+  std::size_t band;             ///< columns that one group sums
+
+  /// The range of such a kernel, in which a group should have `worthwhile` items of work or more.
+  [[nodiscard]] Range spread(std::size_t items, std::size_t worthwhile = 1) const;
+};
+
+enum class Unit { gradients, rows, histogram, growth, predict };
+
+/// Starts the build, once in a process.
+Program program_of(const Device& device, Unit unit);
+
+/// Those that training needs.
+void start_builds(const Device& device);
+
+/// What one rank trains with.
+struct Engine {
+  /// With 0 threads, the host uses this rank's share of the cores.
+  Engine(const Device& device, Communicator its_ranks, std::size_t its_threads);
+
+  [[nodiscard]] Kernel kernel(Unit unit, std::string_view name) const {
+    return program_of(queue.device(), unit).kernel(name);
+  }
+
+  Queue queue;
+  Communicator ranks;
+  std::size_t threads;
+  Shape shape;
+};
+
+}  // namespace stoker::boost

@@ -1,0 +1,90 @@
+// What the host and the kernels both read. It is OpenCL C, and C++ inside a namespace.
+
+// NOLINTBEGIN(modernize-use-using)
+
+// A row is a byte for each column. A feature with more bins than a byte holds has several columns,
+// of which at most one is not MISSING.
+enum { MISSING = 255, BINS_A_COLUMN = 255, CELLS_A_COLUMN = 256, COLUMNS_A_BLOCK = 16 };
+enum { NUMERIC, ONE_HOT, PARTITIONED };
+enum { SQUARED_ERROR, ABSOLUTE_ERROR, LOGISTIC, SOFTMAX, POISSON };
+enum { RMSE, MAE, LOGLOSS, ERROR, MLOGLOSS, MERROR, POISSON_NLOGLIK, AUC };
+// An exact sum of floats has two longs for each 16 powers of two.
+enum { SCORE_LIMBS = 32 };
+
+typedef struct {
+  uint source;  // its place in the raw data
+  uint kind;
+  uint bins;
+  uint column;
+  uint columns;
+  uint first_edge;  // of its lower bounds, or of its categories
+  int monotone;
+} Feature;
+
+typedef struct {
+  float eta, lambda, alpha, gamma, min_child_weight, max_delta_step;
+  uint max_depth, max_leaves, by_gain, max_cat_threshold;
+  uint features, features_a_tree, features_a_level, features_a_node;
+  uint stride;       // of a row, in bytes
+  uint set_words;    // of a node's set of categories
+  uint most_splits;  // in one step
+  uint kept_slots;   // histograms that outlast their step; the others are scratch
+} Settings;
+
+// Sums are in units of the tree's scale.
+typedef struct {
+  long g, h;
+  long left_g, left_h;
+  ulong best;       // the gain's bits, then the complement of the feature
+  uint begin, end;  // this rank's rows, in the list that the parity of the depth picks
+  uint depth;
+  int slot;            // of its histogram, or -1
+  int minus_slot;      // if not -1, `slot` still holds the parent's, and this one the sibling's
+  float lower, upper;  // of its weight
+  float weight, value, gain;
+  uint feature, bin, missing_left;
+  uint left;  // 0 in a leaf; the right child is the next node
+} Node;
+
+// What a row needs of a node.
+enum { RULE_MISSING_LEFT = 1 << 8, RULE_IS_SET = 1 << 9 };
+typedef struct {
+  uint left;
+  uint column;
+  uint bin;    // the last that goes left; in a leaf, the bits of the value
+  uint flags;  // and in the low byte, the feature's columns
+} Rule;
+
+typedef struct {
+  ulong moved;  // rows so far: those to the left in the low half, the others in the high
+  uint node, begin, end, first_tile;
+} Split;
+
+// A histogram that is built from rows.
+typedef struct {
+  uint split, is_right, depth;
+} Build;
+
+typedef struct {
+  long g, h;   // of one side
+  ulong last;  // that side's last bin or key
+  uint has_missing, is_descending;
+} Candidate;
+
+// A step splits some nodes, moves their rows, and finds their children's best splits.
+typedef struct {
+  uint nodes, first_new, first_unseen;
+  uint splits, tiles;
+  uint builds, first_slot, next_slot;
+} Plan;
+
+// A node of a finished model.
+enum { TEST_MISSING_LEFT = 1, TEST_IS_SET = 2 };
+typedef struct {
+  uint left;  // 0 in a leaf
+  uint feature;
+  uint value;  // the bits of a threshold or a leaf, or where a set starts with its size
+  uint flags;
+} Test;
+
+// NOLINTEND(modernize-use-using)

@@ -1,0 +1,83 @@
+// A finished model on raw values.
+
+uint4 test_at(global const Test* tests, uint at) { return *(global const uint4*)(tests + at); }
+
+uint child_of(uint4 test, global const uint* sets, float x) {
+  bool is_right = !(x < as_float(test.z));
+  if ((test.w & TEST_IS_SET) != 0) {
+    const bool fits = x >= 0 && x < 32.0f * sets[test.z];
+    is_right = fits && (sets[test.z + 1 + (uint)x / 32] >> (uint)x % 32 & 1) != 0;
+  }
+  if (x != x) is_right = (test.w & TEST_MISSING_LEFT) == 0;
+  return test.x + is_right;
+}
+
+// A tree is its root and its depth. Each output's trees are together, and are added in their order,
+// as training added them. The range is runs of rows by the outputs.
+kernel void sum_trees(global const float* raw, uint width, uint rows, global const Test* tests,
+                      global const uint* sets, global const uint2* trees,
+                      global const uint* first_trees, global const float* intercepts, uint row_step,
+                      uint output_step, global float* margins) {
+  const size_t first = get_global_id(0) * WALKED_TOGETHER;
+  const uint output = get_global_id(1), last = min((size_t)WALKED_TOGETHER, rows - first) - 1;
+  raw += first * width;
+  float sums[WALKED_TOGETHER];
+  for (uint at = 0; at < WALKED_TOGETHER; ++at) sums[at] = intercepts[output];
+  for (uint tree = first_trees[output]; tree < first_trees[output + 1]; ++tree) {
+    uint places[WALKED_TOGETHER];
+    for (uint at = 0; at < WALKED_TOGETHER; ++at) places[at] = trees[tree].x;
+    for (uint depth = trees[tree].y; depth > 0; --depth) {
+      for (uint at = 0; at < WALKED_TOGETHER; ++at) {
+        const uint4 test = test_at(tests, places[at]);
+        const uint child = child_of(test, sets, raw[(size_t)min(at, last) * width + test.y]);
+        places[at] = test.x == 0 ? places[at] : child;
+      }
+    }
+    for (uint at = 0; at < WALKED_TOGETHER; ++at) sums[at] += as_float(tests[places[at]].value);
+  }
+  for (uint at = 0; at < WALKED_TOGETHER && at <= last; ++at)
+    margins[(first + at) * row_step + (size_t)output * output_step] = sums[at];
+}
+
+// The same for narrow rows on a GPU. A group first lays its rows in local memory, each in a bank of
+// its own, and an item walks four trees at once.
+kernel void sum_trees_staged(global const float* raw, uint width, uint rows,
+                             global const Test* tests, global const uint* sets,
+                             global const uint2* trees, global const uint* first_trees,
+                             global const float* intercepts, uint row_step, uint output_step,
+                             global float* margins, local float* staged) {
+  const size_t row = get_global_id(0);
+  const uint output = get_global_id(1), items = get_local_size(0);
+  if (row >= rows) return;
+  staged += get_local_id(0);
+  for (uint column = 0; column < width; ++column)
+    staged[column * items] = raw[row * width + column];
+  float sum = intercepts[output];
+  for (uint tree = first_trees[output], end = first_trees[output + 1]; tree < end; tree += 4) {
+    uint4 at[4];
+#pragma unroll
+    for (uint k = 0; k < 4; ++k) at[k] = test_at(tests, trees[min(tree + k, end - 1)].x);
+    while ((at[0].x | at[1].x | at[2].x | at[3].x) != 0) {
+#pragma unroll
+      for (uint k = 0; k < 4; ++k) {
+        if (at[k].x != 0) at[k] = test_at(tests, child_of(at[k], sets, staged[at[k].y * items]));
+      }
+    }
+#pragma unroll
+    for (uint k = 0; k < 4; ++k) sum = tree + k < end ? sum + as_float(at[k].z) : sum;
+  }
+  margins[row * row_step + (size_t)output * output_step] = sum;
+}
+
+// In place, from a row's margins to its predictions.
+kernel void transform(global float* values, uint outputs, uint loss) {
+  values += get_global_id(0) * outputs;
+  if (loss == LOGISTIC) *values = sigmoid(*values);
+  if (loss == POISSON) *values = exponential(*values);
+  if (loss != SOFTMAX) return;
+  float top = *values, sum = 0;
+  for (uint output = 1; output < outputs; ++output) top = greater(top, values[output]);
+  for (uint output = 0; output < outputs; ++output)
+    sum += values[output] = exponential(values[output] - top);
+  for (uint output = 0; output < outputs; ++output) values[output] *= reciprocal(sum);
+}

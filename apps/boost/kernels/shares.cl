@@ -1,0 +1,25 @@
+// Which rows an item or a node has.
+
+#define LANES STOKER_SUB_GROUP_SIZE
+#define LANE stoker_sub_group_lane()
+
+// A CPU's item takes a run of the rows, and a GPU's items take turns.
+#if STOKER_CPU
+#define FOR_MY_SHARE(at, count)                                           \
+  for (size_t at = (count)*get_group_id(0) / get_num_groups(0),           \
+              end_ = (count) * (get_group_id(0) + 1) / get_num_groups(0); \
+       at < end_; ++at)
+#else
+#define FOR_MY_SHARE(at, count) \
+  for (size_t at = get_global_id(0); at < (count); at += get_global_size(0))
+#endif
+
+// The root's rows are all, in order. Others' are in one half of `lists`, by their depth.
+#define ROW_AT(lists, rows, depth, at) \
+  ((depth) == 0 ? (uint)(at) : (lists)[((depth)&1) * (size_t)(rows) + (at)])
+
+uint2 rows_of(Build build, global const Split* splits) {
+  const Split split = splits[build.split];
+  const uint middle = split.begin + (uint)split.moved;
+  return build.is_right ? (uint2)(middle, split.end) : (uint2)(split.begin, middle);
+}

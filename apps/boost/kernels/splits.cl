@@ -1,0 +1,173 @@
+// The best split of each new node on each feature.
+
+typedef struct {
+  Settings settings;
+  float g_unit, h_unit, lower, upper;
+} Judge;
+
+Judge judge_for(Settings settings, global const uint* largest, float lower, float upper) {
+  const Judge judge = {settings, unit_of(largest[0]), unit_of(largest[1]), lower, upper};
+  return judge;
+}
+
+// A leaf's weight, and twice the loss that it saves.
+float2 weigh(const Judge* judge, long g_sum, long h_sum) {
+  const float raw = (float)g_sum * judge->g_unit, alpha = judge->settings.alpha;
+  const float g = raw > alpha ? raw - alpha : (raw < -alpha ? raw + alpha : 0);
+  const float h = greater((float)h_sum * judge->h_unit + judge->settings.lambda, 1e-30f);
+  const float weight = lesser(greater(0 - g * reciprocal(h), judge->lower), judge->upper);
+  return (float2)(weight, -weight * fma(h, weight, 2 * g));
+}
+
+bool is_heavy_enough(const Judge* judge, long h_sum) {
+  return h_sum > 0 && (float)h_sum * judge->h_unit >= judge->settings.min_child_weight;
+}
+
+uint cell_of(uint bin) { return bin + bin / BINS_A_COLUMN; }
+
+// Orders categories by their weight, which is 0 if they are too light for a leaf: their noise would
+// be fitted otherwise. Those without rows come last.
+ulong category_key(const Judge* judge, long2 sum, uint bin, uint is_descending) {
+  if (sum.y == 0) return ULONG_MAX;
+  const uint key = key_of(is_heavy_enough(judge, sum.y) ? weigh(judge, sum.x, sum.y).x : 0);
+  return upsample(is_descending ? ~key : key, bin + 1);
+}
+
+typedef struct {
+  long g, h;  // of the node
+  float saved_unsplit;
+  int monotone;
+  ulong best;  // the gain's bits, then the complement of the order
+  Candidate candidate;
+} Contest;
+
+void offer(Contest* contest, const Judge* judge, uint order, long g, long h, ulong last,
+           uint has_missing, uint is_descending) {
+  if (!is_heavy_enough(judge, h) || !is_heavy_enough(judge, contest->h - h)) return;
+  const float2 left = weigh(judge, g, h), right = weigh(judge, contest->g - g, contest->h - h);
+  const float gain = left.y + right.y - contest->saved_unsplit;
+  const ulong key = upsample(as_uint(gain), ~order);
+  if (!(gain > 1e-6f) || key <= contest->best) return;
+  if (contest->monotone > 0 ? left.x > right.x : (contest->monotone < 0 && left.x < right.x))
+    return;
+  const Candidate candidate = {g, h, last, has_missing, is_descending};
+  contest->best = key;
+  contest->candidate = candidate;
+}
+
+// A bin against the others, or all up to it against the rest. Missing rows try both sides.
+void try_bins(Contest* contest, const Judge* judge, Feature feature, global const long2* cells,
+              long2 missing) {
+  long2 before = (long2)(0, 0);
+  for (uint first = 0; first < feature.bins; first += LANES) {
+    const uint bin = first + LANE;
+    const long2 own = bin < feature.bins ? cells[cell_of(bin)] : (long2)(0, 0);
+    long2 side = own;
+    if (feature.kind == NUMERIC) {
+      side = before + (long2)(stoker_sub_group_scan_inclusive_add(own.x),
+                              stoker_sub_group_scan_inclusive_add(own.y));
+      before = (long2)(stoker_sub_group_shuffle(side.x, (uint)(LANES - 1)),
+                       stoker_sub_group_shuffle(side.y, (uint)(LANES - 1)));
+    }
+    if (own.y == 0) continue;
+    offer(contest, judge, 2 * bin, side.x, side.y, bin, 0, 0);
+    if (missing.y != 0)
+      offer(contest, judge, 2 * bin + 1, side.x + missing.x, side.y + missing.y, bin, 1, 0);
+  }
+}
+
+// The lightest or the heaviest categories against the rest. Few are taken, so nothing is sorted.
+void try_categories(Contest* contest, const Judge* judge, Feature feature,
+                    global const long2* cells) {
+  for (uint is_descending = 0; is_descending < 2; ++is_descending) {
+    long2 side = (long2)(0, 0);
+    ulong last = 0;
+    for (uint taken = 0; taken < judge->settings.max_cat_threshold; ++taken) {
+      ulong next = ULONG_MAX;
+      for (uint bin = LANE; bin < feature.bins; bin += LANES) {
+        const ulong key = category_key(judge, cells[cell_of(bin)], bin, is_descending);
+        if (key > last && key < next) next = key;
+      }
+      last = stoker_sub_group_reduce_min(next);
+      if (last == ULONG_MAX) break;
+      side += cells[cell_of((uint)last - 1)];
+      if (LANE == 0)
+        offer(contest, judge, 2 * taken + is_descending, side.x, side.y, last, 0, is_descending);
+    }
+  }
+}
+
+bool is_drawn(uint* place, uint among, uint drawn, ulong key) {
+  if (drawn < among) *place = shuffled(*place, among, scramble(key));
+  return *place < drawn;
+}
+
+long2 sum_of_lanes(long2 own) {
+  return (long2)(stoker_sub_group_reduce_add(own.x), stoker_sub_group_reduce_add(own.y));
+}
+
+void evaluate_one(uint new_place, uint index, uint id, global Node* node,
+                  global const Feature* features, global const uint* largest, Settings settings,
+                  ulong key, global long2* histograms, global Candidate* candidates) {
+  const Feature feature = features[index];
+  const size_t cells_a_slot = (size_t)settings.stride * CELLS_A_COLUMN;
+  global long2* cells = histograms + node->slot * cells_a_slot + feature.column * CELLS_A_COLUMN;
+  const int minus_slot = node->minus_slot;
+  const long to_sibling = (long)(minus_slot - node->slot) * (long)cells_a_slot;
+  long2 present = (long2)(0, 0);
+  for (uint bin = LANE; bin < feature.bins; bin += LANES) {
+    global long2* cell = cells + cell_of(bin);
+    const long2 sum = minus_slot < 0 ? *cell : *cell - cell[to_sibling];
+    if (minus_slot >= 0) *cell = sum;
+    present += sum;
+  }
+  present = sum_of_lanes(present);
+  stoker_sub_group_barrier();
+
+  // Every row is in some cell of a column, so the root's sums are there.
+  long2 whole = (long2)(0, 0);
+  if (id == 0) {
+    for (uint cell = LANE; cell < CELLS_A_COLUMN; cell += LANES) whole += cells[cell];
+    whole = sum_of_lanes(whole);
+    if (index == 0 && LANE == 0) {
+      node->g = whole.x;
+      node->h = whole.y;
+    }
+  } else {
+    whole = (long2)(node->g, node->h);
+  }
+
+  uint place = index;
+  if (!is_drawn(&place, settings.features, settings.features_a_tree, key) ||
+      !is_drawn(&place, settings.features_a_tree, settings.features_a_level,
+                key + 1 + 2 * node->depth) ||
+      !is_drawn(&place, settings.features_a_level, settings.features_a_node, key + 2 + 2 * id)) {
+    return;
+  }
+  const Judge judge = judge_for(settings, largest, node->lower, node->upper);
+  Contest contest = {whole.x,          whole.y, weigh(&judge, whole.x, whole.y).y,
+                     feature.monotone, 0,       {0, 0, 0, 0, 0}};
+  if (feature.kind == PARTITIONED) {
+    try_categories(&contest, &judge, feature, cells);
+  } else {
+    try_bins(&contest, &judge, feature, cells, whole - present);
+  }
+  const ulong best = stoker_sub_group_reduce_max(contest.best);
+  if (best == 0 || best != contest.best) return;
+  candidates[new_place * (size_t)settings.features + index] = contest.candidate;
+  stoker_atomic_max(&node->best, upsample((uint)(best >> 32), ~index));
+}
+
+// A sub-group takes a new node and a feature at a time. The larger of two siblings first gets its
+// histogram, by taking the smaller's from their parent's.
+kernel void evaluate(global const Plan* plan, global Node* nodes, global const Feature* features,
+                     global const uint* largest, Settings settings, ulong key,
+                     global long2* histograms, global Candidate* candidates) {
+  const uint first = plan->first_new, tasks = (plan->nodes - first) * settings.features;
+  for (uint task = get_global_id(0) / LANES; task < tasks; task += get_global_size(0) / LANES) {
+    const uint place = task / settings.features;
+    if (nodes[first + place].slot < 0) continue;
+    evaluate_one(place, task % settings.features, first + place, nodes + first + place, features,
+                 largest, settings, key, histograms, candidates);
+  }
+}

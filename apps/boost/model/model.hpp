@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/objective.hpp"
+
+namespace stoker::boost {
+
+inline constexpr std::size_t kMostClasses = 10'000;
+/// XGBoost's limit: a float holds every whole number below it.
+inline constexpr std::uint32_t kCategoryCodes = 1U << 24;
+
+struct TreeNode {
+  std::uint32_t left = 0;  ///< 0 in a leaf; the right child is the next node
+  std::uint32_t feature = 0;
+  float value = 0;  ///< a leaf's, or the threshold below which rows go left
+  float weight = 0, gain = 0, cover = 0;
+  bool missing_left = false;
+  bool is_categorical = false;
+  std::vector<std::uint32_t> categories{};  ///< those that go right, in rising order
+};
+
+/// Children come after their parents.
+struct Tree {
+  std::uint32_t output = 0;
+  std::vector<TreeNode> nodes;
+};
+
+struct Feature {
+  std::string name{};                     ///< either all have one or none
+  std::string type{};                     ///< XGBoost's, likewise
+  std::vector<std::string> categories{};  ///< by their codes, if they have names
+  bool has_integer_names = false;
+
+  [[nodiscard]] bool is_categorical() const { return type == "c"; }
+};
+
+/// Where things were in the training file.
+struct FileColumns {
+  std::size_t width = 0;
+  std::size_t target = 0;
+  std::string target_name{};
+  std::vector<std::size_t> features{};
+};
+
+struct Classes {
+  std::vector<std::string> names{};  ///< empty if labels are used as they are
+  bool are_numbers = false;
+};
+
+struct Model {
+  Objective objective = kObjectives[0];
+  std::vector<float> base_scores{};  ///< one for each output, on the scale that XGBoost stores
+  std::vector<Feature> features{};
+  Classes classes{};
+  std::optional<FileColumns> columns{};
+  std::vector<Tree> trees{};
+  std::vector<std::size_t> round_starts{0};  ///< and the end of the last
+  std::map<std::string, std::string> attributes{};
+  float scale_pos_weight = 1;
+  float max_delta_step = 0;
+
+  [[nodiscard]] std::size_t outputs() const { return base_scores.size(); }
+  [[nodiscard]] std::size_t rounds() const { return round_starts.size() - 1; }
+  /// The base scores as margins.
+  [[nodiscard]] std::vector<float> intercepts() const;
+  /// The model of the rounds in [first, end).
+  [[nodiscard]] Model slice(std::size_t first, std::size_t end) const;
+  /// For each feature. The kinds are XGBoost's: weight, gain, cover, total_gain and total_cover.
+  [[nodiscard]] std::vector<double> importance(std::string_view kind) const;
+};
+
+}  // namespace stoker::boost

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "data/table.hpp"
+#include "kernels/engine.hpp"
+#include "model/model.hpp"
+
+namespace stoker::boost {
+
+/// A model on a device. Results have a row's outputs together: probabilities for classes.
+class Predictor {
+ public:
+  Predictor(const Device& device, const Model& model);
+
+  void predict(const Queue& queue, const Matrix& matrix, bool as_margins,
+               std::span<float> results) const;
+  /// From dense rows on the device, without waiting.
+  void predict(const Queue& queue, const View<float>& raw, bool as_margins,
+               const View<float>& results) const;
+  /// Margins as training keeps them: in `margins`, which has a run of `all_rows` for each output,
+  /// from `first_row` on.
+  void write_margins(const Queue& queue, const View<float>& raw, const View<float>& margins,
+                     std::size_t first_row, std::size_t all_rows) const;
+
+  [[nodiscard]] std::size_t outputs() const { return intercepts_.size(); }
+
+ private:
+  void sum_trees(const Queue& queue, const View<float>& raw, std::size_t row_step,
+                 std::size_t output_step, const View<float>& margins) const;
+
+  Shape shape_;
+  Program program_;
+  std::size_t width_;
+  layout::uint loss_;
+  Buffer<layout::Test> tests_;
+  Buffer<std::uint32_t> sets_, first_trees_;
+  Buffer<std::array<std::uint32_t, 2>> trees_;
+  Buffer<float> intercepts_;
+};
+
+}  // namespace stoker::boost

@@ -1,0 +1,227 @@
+#include <fmt/core.h>
+
+#include <cmath>
+#include <stoker/error.hpp>
+
+#include "data/file_bytes.hpp"
+#include "data/table.hpp"
+#include "model/document.hpp"
+#include "model/format.hpp"
+
+namespace stoker::boost {
+namespace {
+
+void require(bool holds, std::string_view complaint) {
+  if (!holds) throw InvalidArgument(std::string(complaint));
+}
+
+/// XGBoost writes its parameters' numbers as text.
+Json number_in(const Json& text) { return parse_document(text.get_ref<const std::string&>()); }
+
+std::size_t below(std::size_t end, const Json& value, const char* what) {
+  if (value.is_number_integer() && value.get<std::size_t>() < end) return value.get<std::size_t>();
+  throw InvalidArgument(
+      fmt::format("{} is {:.40}, and must be from 0 to below {}", what, value.dump(), end));
+}
+
+float finite(const Json& value, const char* what) {
+  if (value.is_number() && std::isfinite(value.get<float>())) return value.get<float>();
+  throw InvalidArgument(fmt::format("{} is not a finite number", what));
+}
+
+std::map<std::size_t, std::vector<std::uint32_t>> sets_of(const Json& tree) {
+  std::map<std::size_t, std::vector<std::uint32_t>> sets;
+  if (!tree.contains("categories_nodes")) return sets;
+  const Json& all = tree.at("categories");
+  std::size_t left = all.size();
+  for (std::size_t at = 0; at < tree.at("categories_nodes").size(); ++at) {
+    const std::size_t size = below(left + 1, tree.at("categories_sizes").at(at), "a set's size");
+    const std::size_t start =
+        below(all.size() - size + 1, tree.at("categories_segments").at(at), "a set's start");
+    left -= size;
+    auto& set = sets[tree.at("categories_nodes").at(at).get<std::size_t>()];
+    while (set.size() < size)
+      set.push_back(below(kCategoryCodes, all.at(start + set.size()), "a category"));
+    std::ranges::sort(set);
+  }
+  return sets;
+}
+
+/// Nodes are numbered again as their parents come, which drops any that XGBoost pruned.
+std::vector<TreeNode> nodes_of(const Json& tree, std::size_t features) {
+  require(number_in(tree.at("tree_param").at("size_leaf_vector")) <= 1,
+          "leaves of several outputs are not supported");
+  const Json &lefts = tree.at("left_children"), &rights = tree.at("right_children");
+  auto sets = sets_of(tree);
+  std::vector<TreeNode> nodes(1);
+  std::vector<bool> is_reached(lefts.size());
+  // Taking parents in the order of their children keeps the file's numbers, if nothing was pruned.
+  std::multimap<Json, std::pair<std::size_t, std::size_t>> waiting{{lefts.at(0), {0, 0}}};
+  while (!waiting.empty()) {
+    const auto [theirs, ours] = waiting.extract(waiting.begin()).mapped();
+    require(!is_reached[theirs], fmt::format("node {} is reached twice", theirs));
+    is_reached[theirs] = true;
+    const auto field = [&, at = theirs](const char* name) -> const Json& {
+      return tree.at(name).at(at);
+    };
+    TreeNode node{.weight = finite(field("base_weights"), "a weight"),
+                  .gain = finite(field("loss_changes"), "a gain"),
+                  .cover = finite(field("sum_hessian"), "a cover")};
+    if (lefts.at(theirs) != -1) {
+      node.left = nodes.size();
+      node.feature = below(features, field("split_indices"), "a split's feature");
+      node.missing_left = field("default_left") != 0 && field("default_left") != false;
+      node.is_categorical = tree.contains("split_type") && field("split_type") != 0;
+      require(!node.is_categorical || sets.contains(theirs), "a categorical split has no set");
+      if (node.is_categorical) node.categories = std::move(sets[theirs]);
+      for (const Json* side : {&lefts, &rights}) {
+        const std::size_t child = below(lefts.size(), side->at(theirs), "a child");
+        waiting.emplace(lefts.at(child), std::pair(child, nodes.size()));
+        nodes.emplace_back();
+      }
+    }
+    if (!node.is_categorical) node.value = finite(field("split_conditions"), "a threshold or leaf");
+    nodes[ours] = std::move(node);
+  }
+  return nodes;
+}
+
+void read_categories(const Json& names, Feature& feature) {
+  const Json& values = names.at("values");
+  feature.has_integer_names = !names.contains("offsets");
+  if (feature.has_integer_names) {
+    for (const Json& value : values)
+      feature.categories.push_back(std::to_string(value.get<std::int64_t>()));
+    return;
+  }
+  const Json& offsets = names.at("offsets");
+  for (std::size_t at = 0; at + 1 < offsets.size(); ++at) {
+    const std::size_t end = below(values.size() + 1, offsets.at(at + 1), "the end of a name");
+    std::string& name = feature.categories.emplace_back();
+    for (std::size_t byte = below(end + 1, offsets.at(at), "the start of a name"); byte < end;
+         ++byte)
+      name += values.at(byte).get<char>();
+  }
+}
+
+std::vector<Feature> features_of(const Json& learner, const Json& forest) {
+  std::vector<Feature> features(
+      below(kMostFeatures + 1, number_in(learner.at("learner_model_param").at("num_feature")),
+            "num_feature"));
+  require(!features.empty(), "it has no features");
+  const Json names = learner.value("feature_names", Json()),
+             types = learner.value("feature_types", Json());
+  const Json categories = forest.contains("cats") ? forest.at("cats").at("enc") : Json();
+  for (const Json* list : {&names, &types, &categories})
+    require(list->empty() || list->size() == features.size(),
+            "its lists of features differ in length");
+  for (std::size_t at = 0; at < features.size(); ++at) {
+    if (!names.empty()) features[at].name = names.at(at);
+    if (!types.empty()) features[at].type = types.at(at);
+    if (!categories.empty()) read_categories(categories.at(at), features[at]);
+  }
+  return features;
+}
+
+void read_objective(const Json& learner, Model& model) {
+  const Json &objective = learner.at("objective"), &sizes = learner.at("learner_model_param");
+  model.objective = objective_named(objective.at("name").get<std::string>());
+  if (objective.contains("reg_loss_param"))
+    model.scale_pos_weight = number_in(objective.at("reg_loss_param").at("scale_pos_weight"));
+  if (objective.contains("poisson_regression_param"))
+    model.max_delta_step = number_in(objective.at("poisson_regression_param").at("max_delta_step"));
+  require(sizes.value("num_target", "1") == "1", "several targets are not supported");
+  const std::size_t classes =
+      below(kMostClasses + 1, number_in(sizes.at("num_class")), "num_class");
+  require(model.objective.is_multi_class() == (classes > 1),
+          "num_class does not fit the objective");
+  // One number until XGBoost 3.1, and a list since.
+  for (const Json& score : number_in(sizes.at("base_score")))
+    model.base_scores.push_back(finite(score, "base_score"));
+  const std::size_t outputs = std::max<std::size_t>(classes, 1);
+  require(model.outputs() == 1 || model.outputs() == outputs, "base_score does not fit num_class");
+  model.base_scores.resize(outputs, model.base_scores[0]);
+  require(std::isfinite(model.intercepts()[0]), "base_score does not fit the objective");
+}
+
+void read_own_attribute(const Json& own, Model& model) {
+  require(own.at("version") <= kAttributeVersion, "a later Stoker wrote it; upgrade");
+  if (own.contains("classes")) {
+    model.classes = {own.at("classes").at("names"), own.at("classes").at("are_numbers")};
+    require(model.classes.names.size() == std::max<std::size_t>(model.outputs(), 2),
+            "its class names do not fit num_class");
+  }
+  if (!own.contains("columns")) return;
+  const Json& columns = own.at("columns");
+  FileColumns read{.width = columns.at("width"), .target_name = columns.at("target_name")};
+  read.target = below(read.width, columns.at("target"), "the target's column");
+  for (const Json& place : columns.at("features"))
+    read.features.push_back(below(read.width, place, "a feature's column"));
+  require(read.features.size() == model.features.size(), "its columns do not fit num_feature");
+  model.columns = std::move(read);
+}
+
+void read_rounds(const Json& forest, Model& model) {
+  if (forest.contains("iteration_indptr")) {
+    model.round_starts = forest.at("iteration_indptr").get<std::vector<std::size_t>>();
+  } else {
+    const Json each =
+        number_in(forest.at("gbtree_model_param").value("num_parallel_tree", Json("1")));
+    const std::size_t step =
+        model.outputs() * std::max<std::size_t>(below(1U << 20, each, "num_parallel_tree"), 1);
+    for (std::size_t end = step; end <= model.trees.size(); end += step)
+      model.round_starts.push_back(end);
+  }
+  const auto& starts = model.round_starts;
+  require(!starts.empty() && starts.front() == 0 && starts.back() == model.trees.size() &&
+              std::ranges::is_sorted(starts),
+          "its rounds do not fit its trees");
+}
+
+void read_model(const Json& document, Model& model, std::string& place) {
+  const Json& learner = document.at("learner");
+  require(learner.at("gradient_booster").at("name") == "gbtree",
+          "only the gbtree booster is supported");
+  const Json& forest = learner.at("gradient_booster").at("model");
+  read_objective(learner, model);
+  model.features = features_of(learner, forest);
+  model.attributes = learner.value("attributes", decltype(model.attributes)());
+  if (const auto own = model.attributes.extract("stoker"))
+    read_own_attribute(parse_document(own.mapped()), model);
+  const std::size_t count = forest.at("trees").size();
+  require(number_in(forest.at("gbtree_model_param").at("num_trees")) == count,
+          "num_trees does not fit its trees");
+  for (std::size_t at = 0; at < count; ++at) {
+    place = fmt::format("in tree {}, ", at);
+    const std::uint32_t output = below(model.outputs(), forest.at("tree_info").at(at), "the class");
+    model.trees.push_back({output, nodes_of(forest.at("trees").at(at), model.features.size())});
+  }
+  place.clear();
+  read_rounds(forest, model);
+}
+
+}  // namespace
+
+Model decode_model(std::string_view bytes, std::string_view name) {
+  Model model;
+  std::string place;
+  const auto failure = [&](std::string_view cause) {
+    return InvalidArgument(
+        fmt::format("{} is not a usable XGBoost model: {}{}", name, place, cause));
+  };
+  try {
+    read_model(parse_document(bytes), model, place);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw failure(message.substr(message.find("] ") + 2));
+  } catch (const InvalidArgument& error) {
+    throw failure(error.what());
+  }
+  return model;
+}
+
+Model load_model(const std::filesystem::path& path) {
+  return decode_model(FileBytes(path).view(), path.string());
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,162 @@
+#include <fmt/format.h>
+
+#include <stoker/stoker.hpp>
+
+#include "model/document.hpp"
+#include "model/format.hpp"
+
+namespace stoker::boost {
+namespace {
+
+Json tree_document(const Tree& tree, std::size_t id, std::size_t features) {
+  constexpr std::int64_t kNoParent = 2147483647;
+  const auto each = [&](const auto& field) {
+    Json values = Json::array();
+    for (const TreeNode& node : tree.nodes) values.push_back(std::invoke(field, node));
+    return values;
+  };
+  const auto child = [&](std::int64_t side) {
+    return each([&](const TreeNode& node) { return node.left == 0 ? -1 : node.left + side; });
+  };
+  std::vector<std::int64_t> parents(tree.nodes.size(), kNoParent);
+  std::vector<std::size_t> categories, with_sets, set_starts, set_sizes;
+  for (std::size_t at = 0; at < tree.nodes.size(); ++at) {
+    const TreeNode& node = tree.nodes[at];
+    if (node.left != 0) parents[node.left] = parents[node.left + 1] = static_cast<std::int64_t>(at);
+    if (!node.is_categorical) continue;
+    with_sets.push_back(at);
+    set_starts.push_back(categories.size());
+    set_sizes.push_back(node.categories.size());
+    categories.insert(categories.end(), node.categories.begin(), node.categories.end());
+  }
+  return {{"id", id},
+          {"left_children", child(0)},
+          {"right_children", child(1)},
+          {"parents", parents},
+          {"split_indices", each(&TreeNode::feature)},
+          {"split_conditions", each(&TreeNode::value)},
+          {"split_type", each([](const TreeNode& node) { return int{node.is_categorical}; })},
+          {"default_left", each([](const TreeNode& node) { return int{node.missing_left}; })},
+          {"base_weights", each(&TreeNode::weight)},
+          {"loss_changes", each(&TreeNode::gain)},
+          {"sum_hessian", each(&TreeNode::cover)},
+          {"categories", categories},
+          {"categories_nodes", with_sets},
+          {"categories_segments", set_starts},
+          {"categories_sizes", set_sizes},
+          {"tree_param",
+           {{"num_deleted", "0"},
+            {"num_feature", std::to_string(features)},
+            {"num_nodes", std::to_string(tree.nodes.size())},
+            {"size_leaf_vector", "1"}}}};
+}
+
+/// XGBoost finds a name by bisection, through each feature's codes in the order of their names.
+Json categories_document(const std::vector<Feature>& features) {
+  constexpr int kInt64 = 15;
+  Json names = Json::array();
+  std::vector<std::size_t> starts{0}, sorted;
+  for (const Feature& feature : features) {
+    std::vector<std::int64_t> values, offsets;
+    for (const std::string& name : feature.categories) {
+      sorted.push_back(sorted.size() - starts.back());
+      if (feature.has_integer_names) {
+        values.push_back(std::stoll(name));
+        continue;
+      }
+      if (offsets.empty()) offsets.push_back(0);
+      for (const char byte : name) values.push_back(static_cast<std::int8_t>(byte));
+      offsets.push_back(static_cast<std::int64_t>(values.size()));
+    }
+    std::sort(sorted.begin() + starts.back(), sorted.end(), [&](std::size_t a, std::size_t b) {
+      return feature.has_integer_names ? values[a] < values[b]
+                                       : feature.categories[a] < feature.categories[b];
+    });
+    starts.push_back(sorted.size());
+    names.push_back(feature.has_integer_names ? Json{{"type", kInt64}, {"values", values}}
+                                              : Json{{"offsets", offsets}, {"values", values}});
+  }
+  if (sorted.empty())
+    return {{"enc", sorted}, {"feature_segments", sorted}, {"sorted_idx", sorted}};
+  return {{"enc", names}, {"feature_segments", starts}, {"sorted_idx", sorted}};
+}
+
+Json objective_document(const Model& model) {
+  Json objective{{"name", model.objective.name}};
+  if (model.objective.is_multi_class()) {
+    objective["softmax_multiclass_param"]["num_class"] = std::to_string(model.outputs());
+  } else if (model.objective.loss == layout::POISSON) {
+    objective["poisson_regression_param"]["max_delta_step"] = fmt::to_string(model.max_delta_step);
+  } else if (model.objective.loss != layout::ABSOLUTE_ERROR) {
+    objective["reg_loss_param"]["scale_pos_weight"] = fmt::to_string(model.scale_pos_weight);
+  }
+  return objective;
+}
+
+Json attributes_document(const Model& model) {
+  Json own{{"version", kAttributeVersion}};
+  if (!model.classes.names.empty())
+    own["classes"] = {{"names", model.classes.names}, {"are_numbers", model.classes.are_numbers}};
+  if (const auto& columns = model.columns) {
+    own["columns"] = {{"width", columns->width},
+                      {"target", columns->target},
+                      {"target_name", columns->target_name},
+                      {"features", columns->features}};
+  }
+  Json attributes = model.attributes;
+  attributes["stoker"] = own.dump();
+  return attributes;
+}
+
+Json model_document(const Model& model) {
+  Json trees = Json::array(), outputs = Json::array(), names = Json::array(), types = Json::array();
+  for (const Tree& tree : model.trees) {
+    trees.push_back(tree_document(tree, trees.size(), model.features.size()));
+    outputs.push_back(tree.output);
+  }
+  for (const Feature& feature : model.features) {
+    if (!feature.name.empty()) names.push_back(feature.name);
+    if (!feature.type.empty()) types.push_back(feature.type);
+  }
+  const std::size_t side_by_side =
+      model.rounds() == 0 ? 1 : model.round_starts[1] / model.outputs();
+  Json document{{"version", {3, 2, 0}}};
+  document["learner"] = {
+      {"attributes", attributes_document(model)},
+      {"feature_names", std::move(names)},
+      {"feature_types", std::move(types)},
+      {"objective", objective_document(model)},
+      {"learner_model_param",
+       {{"base_score", Json(model.base_scores).dump()},
+        {"boost_from_average", "0"},
+        {"num_class", std::to_string(model.objective.is_multi_class() ? model.outputs() : 0)},
+        {"num_feature", std::to_string(model.features.size())},
+        {"num_target", "1"}}}};
+  Json& booster = document["learner"]["gradient_booster"];
+  booster["name"] = "gbtree";
+  booster["model"] = {{"cats", categories_document(model.features)},
+                      {"gbtree_model_param",
+                       {{"num_parallel_tree", std::to_string(side_by_side)},
+                        {"num_trees", std::to_string(model.trees.size())}}},
+                      {"iteration_indptr", model.round_starts},
+                      {"tree_info", std::move(outputs)}};
+  booster["model"]["trees"] = std::move(trees);
+  return document;
+}
+
+}  // namespace
+
+Encoding encoding_for(const std::filesystem::path& path) {
+  return path.extension() == ".ubj" ? Encoding::ubjson : Encoding::json;
+}
+
+std::string encode_model(const Model& model, Encoding encoding) {
+  const Json document = model_document(model);
+  return encoding == Encoding::json ? document.dump() : as_ubjson(document);
+}
+
+void save_model(const Model& model, const std::filesystem::path& path) {
+  write_atomically(path, encode_model(model, encoding_for(path)));
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,122 @@
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+
+#include "data/exact_sum.hpp"
+#include "data/parallel.hpp"
+#include "text/data_file.hpp"
+
+namespace stoker::boost {
+namespace {
+
+/// Takes the words of the next line that has any, up to a `#`.
+bool take_line(std::string_view& text, std::vector<std::string_view>& words) {
+  words.clear();
+  const auto ends_line = [](char letter) { return letter == '\n' || letter == '\r'; };
+  while (!text.empty() && (words.empty() || !ends_line(text[0]))) {
+    const bool is_comment = text[0] == '#';
+    const auto* end = std::ranges::find_if(text, [&](char letter) {
+      return ends_line(letter) || (!is_comment && (letter == ' ' || letter == '\t'));
+    });
+    if (!is_comment && end != text.begin()) words.emplace_back(text.begin(), end);
+    text.remove_prefix(std::max<std::size_t>(end - text.begin(), 1));
+  }
+  return !words.empty();
+}
+
+std::optional<std::pair<std::uint64_t, float>> parse_pair(std::string_view word) {
+  std::uint64_t index = UINT64_MAX;
+  const char* end = word.data() + word.size();
+  const auto [colon, error] = std::from_chars(word.data(), end, index);
+  if (error == std::errc::invalid_argument || colon == end || *colon != ':') return std::nullopt;
+  const std::optional<float> value = parse_float({colon + 1, end});
+  return value ? std::optional(std::pair(index, *value)) : std::nullopt;
+}
+
+/// Features from `known_width` on were never seen in training, and are dropped.
+DataFile read_piece(const SourceFile& file, std::string_view piece, bool needs_labels,
+                    std::size_t known_width) {
+  DataFile data;
+  std::vector<std::size_t> last_rows(kMostFeatures, SIZE_MAX);
+  for (std::vector<std::string_view> words; take_line(piece, words); ++data.rows) {
+    const auto fail = [&](std::size_t at, std::string_view complaint) {
+      file.fail(words[at].data(), std::to_string(at),
+                fmt::format("{} {}", shown(words[at]), complaint));
+    };
+    const bool has_label = words[0].find(':') == std::string_view::npos;
+    const std::optional<float> label = parse_float(words[0]);
+    if (needs_labels && !label) fail(0, "is not a label, which in LIBSVM is a number");
+    data.labels.push_back(label.value_or(0));
+    for (std::size_t at = has_label ? 1 : 0; at < words.size(); ++at) {
+      if (words[at].starts_with("qid:")) continue;
+      const auto pair = parse_pair(words[at]);
+      if (!pair) fail(at, "is not INDEX:NUMBER");
+      const auto [index, value] = *pair;
+      if (std::isinf(value)) fail(at, "is infinite, or too large for a float");
+      if (index >= kMostFeatures)
+        fail(at, fmt::format("has an index past the limit of {} features", kMostFeatures));
+      if (std::exchange(last_rows[index], data.rows) == data.rows)
+        fail(at, "repeats an index of its row");
+      if (known_width != 0 && index >= known_width) continue;
+      data.width = std::max(data.width, index + 1);
+      data.columns.push_back(static_cast<std::int32_t>(index));
+      data.values.push_back(value);
+    }
+    data.row_starts.push_back(static_cast<std::int64_t>(data.values.size()));
+  }
+  return data;
+}
+
+}  // namespace
+
+bool is_libsvm(std::string_view text) {
+  text = text.substr(0, 1U << 20);
+  for (std::vector<std::string_view> words; take_line(text, words);) {
+    const bool has_label = parse_float(words[0]).has_value();
+    if (has_label && words.size() == 1) continue;
+    if (!has_label)
+      return parse_pair(words[0]).has_value() && (words.size() == 1 || parse_pair(words[1]));
+    return words[1].starts_with("qid:") || parse_pair(words[1]);
+  }
+  return false;
+}
+
+DataFile read_libsvm(const std::shared_ptr<const SourceFile>& file, const Reading& reading,
+                     Model& model) {
+  const bool names_columns =
+      !reading.weight.empty() || !reading.categorical.empty() || !reading.ignored.empty();
+  if (names_columns || (!reading.target.empty() && reading.target != "0"))
+    file->fail(file->text.data(), "",
+               "in LIBSVM the target is column 0, and no other column can be named");
+  const std::string_view own = piece_of(file->text, reading.ranks.rank(), reading.ranks.size());
+  std::vector<DataFile> pieces(std::min(reading.threads, own.size() / (1U << 18) + 1));
+  in_parallel(pieces.size(), reading.threads, [&](std::size_t at) {
+    pieces[at] = read_piece(*file, piece_of(own, at, pieces.size()), reading.needs_labels,
+                            model.features.size());
+  });
+  DataFile data;
+  data.row_starts.push_back(0);
+  for (DataFile& moved : pieces) {
+    const DataFile piece = std::move(moved);
+    for (const std::int64_t end : piece.row_starts)
+      data.row_starts.push_back(end + std::ssize(data.values));
+    data.values.insert(data.values.end(), piece.values.begin(), piece.values.end());
+    data.columns.insert(data.columns.end(), piece.columns.begin(), piece.columns.end());
+    data.labels.insert(data.labels.end(), piece.labels.begin(), piece.labels.end());
+    data.rows += piece.rows;
+    data.width = std::max(data.width, piece.width);
+  }
+  if (model.features.empty())
+    model.features.resize(reduced(reading.ranks, data.width, Reduction::max));
+  data.width = model.features.size();
+  data.fail = [file, own](std::size_t row, DataFile::Field /*field*/, std::string_view complaint) {
+    std::vector<std::string_view> words;
+    std::string_view rest = own;
+    for (std::size_t read = 0; read <= row; ++read) take_line(rest, words);
+    file->fail(words.at(0).data(), "0", fmt::format("{} {}", shown(words[0]), complaint));
+  };
+  return data;
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,67 @@
+#include "text/source_file.hpp"
+
+#include <fast_float/fast_float.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "model/document.hpp"
+
+namespace stoker::boost {
+
+SourceFile::SourceFile(const std::filesystem::path& path)
+    : name(path.string()), bytes_(path), text(bytes_.view()) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (const std::size_t at = text.substr(0, 4096).find('\0'); at != std::string_view::npos)
+    fail(&text[at], "", "this is not UTF-8 text; save it as CSV in UTF-8");
+  if (text.find_first_not_of(" \t\r\n") == std::string_view::npos)
+    fail(text.data(), "", "the file is empty");
+}
+
+void SourceFile::fail(const char* place, std::string_view column, std::string_view message) const {
+  std::size_t line = 1;
+  for (const char* at = text.data(); at < place; ++at)
+    line += *at == '\n' || (*at == '\r' && (at + 1 == place || at[1] != '\n')) ? 1 : 0;
+  throw InvalidArgument(fmt::format("{}, line {}{}{}: {}", name, line,
+                                    column.empty() ? "" : ", column ", column, message));
+}
+
+std::string_view piece_of(std::string_view text, std::size_t index, std::size_t count) {
+  const auto start_of = [&](std::size_t piece) {
+    return piece == 0 ? 0
+                      : std::min(text.find('\n', text.size() * piece / count), text.size() - 1) + 1;
+  };
+  return text.empty() ? text : text.substr(start_of(index), start_of(index + 1) - start_of(index));
+}
+
+std::string_view trimmed(std::string_view text) {
+  while (!text.empty() && (text.front() == ' ' || text.front() == '\t')) text.remove_prefix(1);
+  while (!text.empty() && (text.back() == ' ' || text.back() == '\t')) text.remove_suffix(1);
+  return text;
+}
+
+std::string shown(std::string_view cell) {
+  constexpr std::size_t kLongest = 60;
+  const std::string start =
+      std::string(cell.substr(0, kLongest)) + (cell.size() > kLongest ? "..." : "");
+  return Json(start).dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+bool is_utf8(const std::string& text) {
+  const auto dumped = [&](Json::error_handler_t handler) {
+    return Json(text).dump(-1, ' ', false, handler);
+  };
+  return dumped(Json::error_handler_t::replace) == dumped(Json::error_handler_t::ignore);
+}
+
+std::optional<float> parse_float(std::string_view text, char decimal_mark) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  double value = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = fast_float::from_chars_advanced(
+      text.data(), end, value, fast_float::parse_options(fast_float::general, decimal_mark));
+  if (parsed.ec == std::errc::invalid_argument || parsed.ptr != end) return std::nullopt;
+  return static_cast<float>(value);
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,209 @@
+#include "train/grower.hpp"
+
+#include <algorithm>
+
+#include "data/exact_sum.hpp"
+
+namespace stoker::boost {
+namespace {
+
+using layout::Plan;
+using layout::Settings;
+
+/// Whether each level is one step, and finds all its parents' histograms still there.
+bool takes_whole_levels(const Settings& settings) {
+  return settings.by_gain == 0 && settings.max_depth < 16 &&
+         settings.most_splits >= 1U << (settings.max_depth - 1) &&
+         settings.kept_slots >= 1U << (settings.max_depth - 1);
+}
+
+/// The tree does not depend on `most_splits` or `kept_slots`, which only spend memory for speed.
+Settings settings_for(const Engine& engine, const Bins& bins, const Parameters& given,
+                      const Model& model, std::uint64_t all_rows) {
+  const auto drawn = [](std::size_t among, float share) {
+    return narrow(
+        std::max<std::size_t>(1, static_cast<std::size_t>(static_cast<float>(among) * share)));
+  };
+  Settings settings{};
+  settings.eta = given.eta;
+  settings.lambda = given.lambda;
+  settings.alpha = given.alpha;
+  settings.gamma = given.gamma;
+  settings.min_child_weight = given.min_child_weight;
+  settings.max_delta_step = model.max_delta_step;
+  settings.max_cat_threshold = given.max_cat_threshold;
+  constexpr std::uint32_t kUnlimited = 1U << 24;
+  settings.max_depth = std::min(given.max_depth - 1, kUnlimited) + 1;
+  const std::uint64_t full_tree =
+      std::min<std::uint64_t>(all_rows, 1U << std::min(settings.max_depth, 24U));
+  settings.max_leaves = narrow(std::min<std::uint64_t>(given.max_leaves - 1, full_tree - 1) + 1);
+  // The order of splits matters only if some are left out.
+  settings.by_gain = given.by_gain && settings.max_leaves < full_tree ? 1 : 0;
+  settings.features = narrow(bins.features.size());
+  settings.features_a_tree = drawn(settings.features, given.colsample_bytree);
+  settings.features_a_level = drawn(settings.features_a_tree, given.colsample_bylevel);
+  settings.features_a_node = drawn(settings.features_a_level, given.colsample_bynode);
+  settings.stride = narrow(bins.stride);
+  settings.set_words = narrow(bins.set_words);
+
+  const PoolStatistics pool = engine.queue.device().pool().statistics();
+  const std::size_t spare = std::min<std::size_t>(
+      (pool.limit_bytes - std::min(pool.limit_bytes, pool.live_bytes)) / 4, 1U << 30);
+  const std::size_t slots =
+      reduced(engine.ranks, spare, Reduction::min) / (bins.cells() * 2 * sizeof(std::int64_t));
+  const std::size_t level =
+      settings.max_depth < 16 ? std::size_t{1} << (settings.max_depth - 1) : SIZE_MAX;
+  if (settings.by_gain == 0 && level <= std::min<std::size_t>(slots, 2048)) {
+    settings.most_splits = settings.kept_slots = narrow(level);
+  } else {
+    settings.most_splits =
+        settings.by_gain != 0 ? 1 : narrow(std::clamp<std::size_t>(slots / 4, 1, 512));
+    settings.kept_slots =
+        narrow(std::clamp<std::size_t>(slots / 2, 1, std::min(settings.max_leaves, 2048U)));
+  }
+  return settings;
+}
+
+}  // namespace
+
+Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
+               const Parameters& parameters, const Model& model, std::uint64_t all_rows)
+    : engine_(engine),
+      bins_(bins),
+      rows_(rows),
+      settings_(settings_for(engine, bins, parameters, model, all_rows)),
+      plant_(engine.kernel(Unit::growth, "plant")),
+      choose_(engine.kernel(Unit::growth, "choose")),
+      partition_(engine.kernel(Unit::rows, "partition")),
+      histogram_(engine.kernel(Unit::histogram, "histogram")),
+      evaluate_(engine.kernel(Unit::growth, "evaluate")),
+      add_leaves_(engine.kernel(Unit::rows, "add_leaves")) {
+  const Queue& queue = engine.queue;
+  const bool by_levels = takes_whole_levels(settings_);
+  const std::size_t most_new = settings_.most_splits * (by_levels ? 1 : 2);
+  plan_ = queue.allocate<Plan>(1, {"tree"});
+  splits_ = queue.allocate<layout::Split>(settings_.most_splits, {"tree"});
+  builds_ = queue.allocate<layout::Build>(most_new, {"tree"});
+  candidates_ = queue.allocate<layout::Candidate>(most_new * settings_.features, {"candidates"});
+  lists_ = queue.allocate<std::uint32_t>(2 * rows.count, {"lists of rows"});
+  histograms_ = queue.allocate<std::int64_t>(
+      (settings_.kept_slots + (by_levels ? 0 : most_new)) * bins.cells() * 2, {"histograms"});
+  reserve_nodes(1);
+}
+
+void Grower::reserve_nodes(std::size_t count) {
+  node_count_ = std::min<std::size_t>(count, 2 * settings_.max_leaves - 1);
+  if (node_count_ <= nodes_.size()) return;
+  const auto enlarge = [&]<class T>(Buffer<T>& buffer, std::size_t each) {
+    Buffer<T> larger = engine_.queue.allocate<T>(2 * node_count_ * each, {"tree"});
+    engine_.queue.fill(larger, T{});
+    engine_.queue.copy(buffer, larger.slice(0, buffer.size()));
+    buffer = std::move(larger);
+  };
+  enlarge(nodes_, 1);
+  enlarge(rules_, 1);
+  enlarge(sets_, settings_.set_words);
+}
+
+void Grower::grow(const Gradients& gradients, std::uint64_t key) {
+  const Queue& queue = engine_.queue;
+  queue.launch(plant_, {bins_.cells()}, plan_, nodes_, splits_, builds_, settings_,
+               narrow(rows_.count), histograms_, gradients.spare_largest());
+  Plan plan{};
+  plan.nodes = plan.builds = 1;
+  find_splits(gradients, plan, key);
+
+  // Alone, a rank need not know how the tree is doing, but for its end.
+  const bool is_alone = engine_.ranks.size() == 1, by_levels = takes_whole_levels(settings_);
+  const std::size_t steps_between_looks = is_alone && settings_.by_gain != 0 ? 8 : 1;
+  for (std::size_t step = 1;; ++step) {
+    const std::size_t waiting = settings_.by_gain != 0 ? 1 : plan.nodes - plan.first_unseen;
+    plan.splits = plan.builds = narrow(std::min<std::size_t>(waiting, settings_.most_splits));
+    plan.first_new = plan.first_unseen = plan.nodes;
+    plan.nodes += 2 * plan.splits;
+    reserve_nodes(plan.nodes);
+    choose(gradients);
+    if (by_levels && step == settings_.max_depth) return;
+    if (!(by_levels && is_alone) && step % steps_between_looks == 0) {
+      queue.download(plan_, std::span(&plan, 1));
+      node_count_ = plan.nodes;
+      if (plan.splits == 0 && plan.first_unseen == plan.nodes) return;
+      if (plan.builds == 0) continue;
+    } else if (!by_levels) {
+      plan.builds = 2;
+    }
+    partition(plan);
+    find_splits(gradients, plan, key);
+  }
+}
+
+void Grower::choose(const Gradients& gradients) const {
+  const std::size_t lanes = engine_.shape.lanes;
+  engine_.queue.launch(choose_, {lanes}, Group{lanes}, plan_, nodes_, rules_, sets_, splits_,
+                       builds_, candidates_, histograms_, bins_.features_on_device,
+                       gradients.largest(), settings_);
+}
+
+void Grower::partition(const Plan& plan) const {
+  const Shape& shape = engine_.shape;
+  const std::size_t items = std::max(rows_.count / shape.moved_together + plan.splits * shape.lanes,
+                                     plan.builds * bins_.cells() / (shape.is_cpu ? 65536 : 8));
+  engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, plan_, splits_, nodes_,
+                       rules_, sets_, settings_, rows_.bins, narrow(rows_.count), lists_,
+                       histograms_);
+}
+
+void Grower::find_splits(const Gradients& gradients, const Plan& plan, std::uint64_t key) const {
+  const Queue& queue = engine_.queue;
+  const Shape& shape = engine_.shape;
+  const std::size_t bands = divide_up(bins_.columns, shape.band);
+  const std::size_t group =
+      shape.is_cpu ? shape.lanes : std::min<std::size_t>(512, histogram_.max_group_size());
+  const std::size_t parts = std::min(divide_up(shape.units * (shape.is_cpu ? 2 : 4), bands),
+                                     rows_.count / shape.least_tile + 1);
+  queue.launch(histogram_, {bands * group, parts + plan.builds}, Group{group, 1}, plan_, builds_,
+               splits_, narrow(parts), rows_.bins, settings_.stride, narrow(bins_.columns),
+               narrow(rows_.count), lists_, gradients.pairs(), histograms_);
+  const std::size_t slot = bins_.cells() * 2;
+  if (engine_.ranks.size() > 1)
+    engine_.ranks.all_reduce(queue, histograms_.slice(plan.first_slot * slot, plan.builds * slot));
+  const std::size_t tasks = std::size_t{plan.nodes - plan.first_new} * settings_.features;
+  queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.group}, plan_, nodes_,
+               bins_.features_on_device, gradients.largest(), settings_, key, histograms_,
+               candidates_);
+}
+
+void Grower::fit_medians(const Gradients& gradients, std::size_t output) {
+  const Queue& queue = engine_.queue;
+  node_count_ = queue.download(plan_)[0].nodes;
+  const Buffer<std::int64_t> counts = queue.allocate<std::int64_t>(node_count_ * 256, {"medians"});
+  for (const std::uint32_t shift : {24U, 16U, 8U, 0U}) {
+    queue.fill(counts, 0);
+    queue.launch(engine_.kernel(Unit::rows, "count_bytes"), {rows_.count}, rows_.bins, rules_,
+                 sets_, settings_, nodes_, rows_.margins_of(output), rows_.labels,
+                 gradients.pairs(), shift, counts);
+    engine_.ranks.all_reduce(queue, counts);
+    queue.launch(engine_.kernel(Unit::rows, "narrow_medians"), {node_count_}, nodes_, rules_,
+                 counts, shift, settings_.eta);
+  }
+}
+
+void Grower::add_leaves(const Rows& rows, std::size_t output) const {
+  engine_.queue.launch(add_leaves_, {divide_up(rows.count, engine_.shape.walked_together)},
+                       rows.bins, narrow(rows.count), rules_, sets_, settings_,
+                       rows.margins_of(output));
+}
+
+GrownTree Grower::fetch(const Gradients& gradients) const {
+  const Queue& queue = engine_.queue;
+  const auto copy_of = [&]<class T>(const View<T>& view) {
+    HostBuffer<T> host = queue.allocate_host<T>(view.size(), {"tree"});
+    queue.copy(view, host);
+    return host;
+  };
+  return {copy_of(nodes_.slice(0, node_count_)),
+          copy_of(sets_.slice(0, node_count_ * settings_.set_words)), copy_of(gradients.largest()),
+          queue.record()};
+}
+
+}  // namespace stoker::boost

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "model/model.hpp"
+
+namespace stoker::boost {
+
+using Assignments = std::vector<std::pair<std::string, std::string>>;
+
+/// XGBoost's names, defaults and meanings.
+struct Parameters {
+  /// The later of two assignments wins, but those of eval_metric add up.
+  explicit Parameters(const Assignments& assignments);
+
+  /// For each feature: -1, 0 or 1.
+  [[nodiscard]] std::vector<int> monotone_for(const std::vector<Feature>& features) const;
+  /// Equal for parameters that give the same trees.
+  [[nodiscard]] std::string fingerprint() const;
+
+  std::optional<Objective> objective;
+  float eta = 0.3F, lambda = 1, alpha = 0, gamma = 0, min_child_weight = 1, scale_pos_weight = 1;
+  float subsample = 1, colsample_bytree = 1, colsample_bylevel = 1, colsample_bynode = 1;
+  std::optional<float> max_delta_step;
+  std::vector<float> base_score;
+  std::uint32_t max_depth = 6, max_leaves = 0, max_bin = 256, num_class = 0;
+  std::uint32_t max_cat_to_onehot = 4, max_cat_threshold = 64;
+  bool by_gain = false;
+  std::int64_t seed = 0;
+  std::string monotone_constraints;
+  std::vector<layout::uint> metrics;
+  std::string device;  ///< empty for Stoker's own choice
+  std::size_t threads = 0;
+  std::uint32_t verbosity = 1;
+  /// The caller's to apply.
+  std::optional<std::uint32_t> rounds, early_stopping_rounds;
+};
+
+}  // namespace stoker::boost

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "train/census.hpp"
+
+namespace stoker::boost {
+
+/// For each numeric feature, the lower bounds of at most `bins` bins of about equal weight. They
+/// come from a sample that is drawn by the rows' places in the whole data, so not by its parts.
+std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table& table,
+                                               const std::vector<Feature>& features,
+                                               const Census& census, std::size_t bins);
+
+/// The codes of a feature's most frequent categories, in rising order.
+std::vector<float> find_categories(const Engine& engine, const Table& table, std::size_t column,
+                                   const Census& census);
+
+}  // namespace stoker::boost

@@ -1,0 +1,203 @@
+"""Times stoker.boost beside XGBoost, from host arrays to a model, and checks that both learn."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+import stoker
+import stoker.boost
+
+Floats = npt.NDArray[np.float32]
+SHAPES = ["100000x28x6", "1000000x28x6", "10000000x28x8", "500000x1000x8"]
+TEST_ROWS = 100_000
+
+
+def make_data(rows: int, width: int) -> tuple[Floats, Floats]:
+    """Normal features, of which up to 60 matter, alone and in pairs."""
+    data = np.empty((rows, width), np.float32)
+
+    def fill(seed: int, block: Floats) -> None:
+        np.random.default_rng(seed).standard_normal(out=block, dtype=np.float32)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(fill, range(64), np.array_split(data, 64)))
+    random = np.random.default_rng(99)
+    used = data[:, :60]
+    signal = used @ random.normal(size=used.shape[1]).astype(np.float32) / 3
+    signal += used[:, 0] * used[:, 1] + np.sin(3 * used[:, 2]) * used[:, 3]
+    return data, (signal + random.logistic(size=rows) > 0).astype(np.float32)
+
+
+def timed(call: Callable[[], Any], repeats: int) -> tuple[float, Any]:
+    times, result = [], None
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times), result
+
+
+class Problem:
+    def __init__(self, shape: str, options: argparse.Namespace) -> None:
+        rows, width, depth = map(int, shape.split("x"))
+        data, labels = make_data(rows + TEST_ROWS, width)
+        self.data, self.labels, self.test = data[:rows], labels[:rows], (data[rows:], labels[rows:])
+        self.parameters = {"objective": "binary:logistic", "eta": 0.1, "max_depth": depth}
+        self.rounds, self.device = options.rounds, stoker.Device.select(options.device)
+        self.on_gpu = self.device.info.kind != "cpu"
+
+    def ours(self, rounds: int) -> stoker.boost.Booster:
+        matrix = stoker.boost.DMatrix(self.data, self.labels)
+        return stoker.boost.train(self.parameters | {"device": self.device.id}, matrix, rounds)
+
+    def theirs(self, rounds: int, way: str) -> Any:
+        import xgboost
+
+        data, labels = self.data, self.labels
+        if way == "through CuPy":
+            import cupy
+
+            data, labels = cupy.asarray(data), cupy.asarray(labels)
+        kind = xgboost.DMatrix if way == "DMatrix" else xgboost.QuantileDMatrix
+        device = {"device": "cuda" if self.on_gpu else "cpu"}
+        return xgboost.train(self.parameters | device, kind(data, labels), rounds)
+
+    def loss(self, booster: Any) -> float:
+        data, labels = self.test
+        chances = booster.inplace_predict(data).astype(float)
+        return float(-np.log(np.where(labels == 1, chances, 1 - chances)).mean())
+
+
+def compare_training(problem: Problem, repeats: int) -> tuple[float, Any]:
+    """XGBoost has several ways in. The fastest to its first tree is the peer."""
+    ways = ["QuantileDMatrix", "DMatrix", *["through CuPy"] * problem.on_gpu]
+    problem.ours(45)
+    problem.theirs(1, ways[-1])
+    starts = {way: timed(partial(problem.theirs, 1, way), 1)[0] for way in ways}
+    way = min(starts, key=starts.__getitem__)
+    our_start = timed(lambda: problem.ours(1), repeats)[0]
+    ours, our_model = timed(lambda: problem.ours(problem.rounds), repeats)
+    theirs, their_model = timed(lambda: problem.theirs(problem.rounds, way), repeats)
+    losses = problem.loss(our_model), problem.loss(their_model)
+    if not losses[0] < 1.005 * losses[1]:
+        raise SystemExit(f"the test loss is {losses[0]}, and XGBoost's {losses[1]}")
+    for name, whole, start, loss in (
+        ("Stoker", ours, our_start, losses[0]),
+        (f"XGBoost, {way}", theirs, starts[way], losses[1]),
+    ):
+        each = (whole - start) / (problem.rounds - 1)
+        print(f"  {name:25} {whole:8.3f} s {each * 1e3:8.3f} ms a tree, test loss {loss:.5f}")
+    return theirs / ours, their_model
+
+
+def compare_prediction(problem: Problem, peer: Any) -> None:
+    ours = stoker.boost.Booster({"device": problem.device.id}, model_file=peer.save_raw())
+    arrays: dict[str, Any] = {"host": problem.data}
+    if problem.device.info.backend == "cuda":
+        import cupy
+
+        arrays["device"] = cupy.asarray(problem.data)
+    for place, data in arrays.items():
+
+        def predict(booster: Any, data: Any = data) -> Any:
+            results = booster.inplace_predict(data)
+            float(results[-1])
+            return results
+
+        (mine, found), (other, expected) = (timed(partial(predict, it), 3) for it in (ours, peer))
+        if not float(abs(found / expected - 1).max()) < 1e-5:
+            raise SystemExit("the predictions differ")
+        print(f"  predicting from the {place}: {mine * 1e3:.2f} ms, XGBoost {other * 1e3:.2f} ms")
+
+
+def peak_bytes(train: Callable[[], Any]) -> int:
+    """By the driver's count of free memory, which sees every allocator."""
+    import cupy
+
+    free = least = cupy.cuda.runtime.memGetInfo()[0]
+    with ThreadPoolExecutor(1) as pool:
+        running = pool.submit(train)
+        while not running.done():
+            least = min(least, cupy.cuda.runtime.memGetInfo()[0])
+            time.sleep(0.0002)
+        running.result()
+    return int(free - least)
+
+
+def compare_memory(problem: Problem) -> None:
+    problem.device.pool().trim()
+    ours = peak_bytes(lambda: problem.ours(20))
+    theirs = peak_bytes(lambda: problem.theirs(20, "QuantileDMatrix"))
+    print(f"  peak device memory: {ours / 2**20:.0f} MiB, XGBoost {theirs / 2**20:.0f} MiB")
+
+
+def turn_parts_off(shape: str, options: argparse.Namespace) -> None:
+    command = [
+        sys.executable,
+        __file__,
+        "--once",
+        f"--rounds={options.rounds}",
+        f"--device={options.device}",
+        shape,
+    ]
+    with tempfile.TemporaryDirectory() as empty:
+        for name, settings in {
+            "all on": {},
+            "no pool": {"STOKER_POOL": "passthrough"},
+            "no build cache": {
+                "STOKER_CACHE_DIR": empty,
+                "POCL_CACHE_DIR": empty,
+                "CUDA_CACHE_DISABLE": "1",
+            },
+            "no tuner": {"STOKER_TUNE": "off"},
+        }.items():
+            seconds, loss = json.loads(subprocess.check_output(command, env=os.environ | settings))
+            print(f"  a new process, {name}: {seconds:.3f} s, test loss {loss:.5f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("shapes", nargs="*", default=SHAPES, help="ROWSxFEATURESxDEPTH")
+    parser.add_argument("--device", default="auto")
+    parser.add_argument("--rounds", type=int, default=200)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--parts", action="store_true", help="turn the pool, cache and tuner off")
+    parser.add_argument("--once", action="store_true", help="Stoker alone: seconds and loss")
+    options = parser.parse_args()
+    ratios = []
+    for shape in options.shapes:
+        if options.parts:
+            turn_parts_off(shape, options)
+            continue
+        problem = Problem(shape, options)
+        if options.once:
+            stoker.Queue(problem.device).finish()
+            seconds, model = timed(partial(problem.ours, problem.rounds), 1)
+            print(json.dumps([seconds, problem.loss(model)]))
+            continue
+        print(f"{shape} on {problem.device.id}")
+        ratio, peer = compare_training(problem, options.repeats)
+        ratios.append(ratio)
+        if problem.on_gpu:
+            compare_memory(problem)
+        compare_prediction(problem, peer)
+    if ratios:
+        each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
+        mean = statistics.geometric_mean(ratios)
+        print(f"XGBoost's time over Stoker's: {each}; geometric mean {mean:.2f}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""Dask collections as matrices that stay on their workers."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import dask
+import dask.array
+import distributed
+import numpy as np
+
+import stoker
+from stoker.boost._data import DMatrix
+
+
+class DaskDMatrix:
+    """Dask arrays or frames, computed and kept on the cluster. The options are DMatrix's."""
+
+    def __init__(
+        self,
+        client: distributed.Client | None,
+        data: Any,
+        label: Any = None,
+        *,
+        weight: Any = None,
+        **options: Any,
+    ) -> None:
+        self._client = client or distributed.get_client()
+        self._data, self._options = whole_rows(data), options
+        blocks = _blocks(self._data)
+        columns = [
+            [None] * len(blocks) if it is None else _blocks(_cut_like(it, self._data))
+            for it in (label, weight)
+        ]
+        if any(len(column) != len(blocks) for column in columns):
+            raise stoker.InvalidArgument(
+                "the labels and weights must be partitioned as the data is"
+            )
+        parts = [
+            dask.delayed(_matrix)(*part, options) for part in zip(blocks, *columns, strict=True)
+        ]
+        self._parts: list[distributed.Future[DMatrix]] = self._client.compute(parts)
+        self._wait()
+
+    def num_col(self) -> int:
+        return (
+            len(self._data.columns) if hasattr(self._data, "columns") else int(self._data.shape[1])
+        )
+
+    def _wait(self) -> None:
+        distributed.wait(self._parts)
+        for part in self._parts:
+            if part.status != "finished":
+                part.result()
+
+    def _keys_by_worker(self) -> dict[str, list[tuple[int, Any]]]:
+        """Dask computes the parts of a lost worker again."""
+        while True:
+            self._wait()
+            holders = self._client.who_has(self._parts)
+            if all(holders.get(part.key) for part in self._parts):
+                break
+        keys: dict[str, list[tuple[int, Any]]] = {}
+        for order, part in enumerate(self._parts):
+            worker = min(holders[part.key], key=lambda address: len(keys.get(address, ())))
+            keys.setdefault(worker, []).append((order, part.key))
+        return keys
+
+    def _description(self) -> tuple[DMatrix, dict[int, list[Any]]]:
+        """A matrix without rows, and the categories of all the parts."""
+        described = self._client.gather(self._client.map(_describe, self._parts))
+        categories = {}
+        for place in {place for _, own in described for place in own}:
+            lists = [own.get(place, []) for _, own in described]
+            agree = all(it == lists[0] for it in lists)
+            categories[place] = lists[0] if agree else sorted({name for it in lists for name in it})
+        return described[0][0], categories
+
+
+class DaskQuantileDMatrix(DaskDMatrix):
+    """The same. Every set gets the bins of the training data, as the parameter `max_bin` asks."""
+
+    def __init__(
+        self,
+        client: distributed.Client | None,
+        data: Any,
+        label: Any = None,
+        *,
+        max_bin: int | None = None,
+        ref: DaskDMatrix | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(client, data, label, **options)
+
+
+def whole_rows(data: Any) -> Any:
+    if not dask.is_dask_collection(data):
+        raise TypeError(f"this takes a Dask array or data frame, not {type(data).__name__}")
+    is_cut = isinstance(data, dask.array.Array) and data.ndim == 2 and data.numblocks[1] > 1
+    return data.rechunk({1: -1}) if is_cut else data
+
+
+def _cut_like(column: Any, data: Any) -> Any:
+    column = whole_rows(column)
+    both_known = all(
+        isinstance(it, dask.array.Array) and not np.isnan(it.shape[0]) for it in (column, data)
+    )
+    if both_known and column.shape[0] != data.shape[0]:
+        raise stoker.InvalidArgument(
+            f"there are {column.shape[0]} labels or weights for {data.shape[0]} rows"
+        )
+    return column.rechunk({0: data.chunks[0]}) if both_known else column
+
+
+def _blocks(collection: Any) -> Sequence[Any]:
+    blocks = collection.to_delayed()
+    return blocks.ravel().tolist() if isinstance(blocks, np.ndarray) else list(blocks)
+
+
+def _matrix(data: Any, label: Any, weight: Any, options: dict[str, Any]) -> DMatrix:
+    return DMatrix(data, label, weight=weight, **options)
+
+
+def _describe(matrix: DMatrix) -> tuple[DMatrix, dict[int, list[Any]]]:
+    data = matrix._data
+    empty = data.iloc[:0].copy() if hasattr(data, "iloc") else np.empty((0, matrix.num_col()))
+    return DMatrix(
+        empty, feature_names=matrix.feature_names, feature_types=matrix.feature_types
+    ), matrix._categories()

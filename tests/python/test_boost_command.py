@@ -1,0 +1,201 @@
+import csv
+import gzip
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+import xgboost
+from boost_data import SAMPLED, table
+from conftest import mpirun, shared_file
+
+FRAME, SIGNAL = table(400)
+FRAME = FRAME.drop(columns="many").astype({"few": str})
+FRAME["few"] = FRAME["few"].replace({"red": 'red, "dark"\n;\n"', "blue": "blå"})
+FRAME.insert(2, "y", np.where(SIGNAL > 1, "yes", "no"))
+CLEAN = FRAME.to_csv(index=False)
+
+
+@pytest.fixture
+def boost(run):
+    return lambda *arguments, **options: run("bin/stoker-boost", *arguments, **options)
+
+
+@pytest.fixture
+def train(boost, tmp_path):
+    """Gives the model's bytes, or the message if it is to fail."""
+
+    def on(content, *arguments, target="y", status=0, **options):
+        (tmp_path / "data").write_bytes(content.encode() if isinstance(content, str) else content)
+        rounds = [] if "--rounds" in arguments else ["--rounds", 3]
+        result = boost(
+            "train",
+            "data",
+            "--target",
+            target,
+            "--model",
+            "m.json",
+            *rounds,
+            *arguments,
+            status=status,
+            **options,
+        )
+        return result.stderr if status else (tmp_path / "m.json").read_bytes()
+
+    return on
+
+
+@pytest.fixture
+def predict(boost, tmp_path):
+    def on(content, *arguments):
+        (tmp_path / "new").write_text(content)
+        return boost("predict", "m.json", "new", *arguments).stdout
+
+    return on
+
+
+def numbers(text):
+    return np.loadtxt(io.StringIO(text), delimiter=",")
+
+
+def test_files_as_people_save_them(train):
+    def saved(**options):
+        return FRAME.to_csv(index=False, **options)
+
+    expected = train(CLEAN)
+    forms = {
+        "tabs": saved(sep="\t", na_rep="?"),
+        "semicolons": saved(sep=";", decimal=",", na_rep="NA"),
+        "quoted": saved(quoting=csv.QUOTE_ALL),
+        "windows": "\ufeff" + CLEAN.replace("\n", "\r\n") + ",,,,,\r\n\r\n",
+        "old mac": CLEAN.replace("\n", "\r"),
+        "blank rows": "\n" + saved(lineterminator="\n\n").rstrip(),
+        "gzip": gzip.compress(CLEAN.encode()),
+    }
+    assert [name for name, content in forms.items() if train(content) != expected] == []
+
+
+def test_ranks_cut_the_file_anywhere(train):
+    long_names = FRAME.assign(few=FRAME["few"] + '\n1,2,"no",4,5,x' * 40).sort_values("y")
+    content, settings = long_names.to_csv(index=False), [f"{k}={v}" for k, v in SAMPLED.items()]
+    expected = train(content, *settings)
+    assert train(content, *settings, before=mpirun(3)) == expected
+    assert train(content, *settings, "nthread=1") == expected
+    tiny = "x,y\n1,0\n2,1\n"
+    assert train(tiny, before=mpirun(4)) == train(tiny)
+    assert "line 5, column 0" in train(tiny + "3,1\n4x,0\n", before=mpirun(2), status=1)
+
+
+def test_predictions_are_xgboosts_however_the_columns_come(train, predict):
+    peer = xgboost.Booster(model_file=bytearray(train(CLEAN.replace("blå", "blue"))))
+    frame = FRAME.replace("blå", "blue")
+    features = frame.drop(columns="y")
+    printed = predict(frame.to_csv(index=False))
+    np.testing.assert_allclose(
+        numbers(printed), peer.inplace_predict(features.astype({"few": "category"})), rtol=1e-6
+    )
+    assert numbers(printed)[frame["y"] == "yes"].mean() > 0.6
+    assert max(len(line.lstrip("0.")) for line in printed.split()) == 9
+    assert predict(features[features.columns[::-1]].to_csv()) == printed
+    assert predict(frame.assign(y="").to_csv(index=False, header=False)) == printed
+    assert predict(features.to_csv(index=False, header=False)) == printed
+    assert predict(features.assign(few="new").to_csv()) == predict(features.assign(few="").to_csv())
+    assert predict(frame.to_csv(), "--labels").split() == [
+        "yes" if it > 0.5 else "no" for it in numbers(printed)
+    ]
+
+
+@pytest.mark.parametrize("labels", [["B", "a", "c"], [-1, 2, 10]])
+def test_classes_sort_by_value_or_by_bytes(labels, train, predict):
+    content = "".join(f"{row % 3},{labels[row % 3]}\n" for row in range(30))
+    train(content, "objective=multi:softprob", target=1)
+    assert numbers(predict(content))[:3].argmax(axis=1).tolist() == [0, 1, 2]
+    assert predict("2\n", "--labels") == f"{labels[2]}\n"
+
+
+def test_libsvm(boost, predict, tmp_path):
+    lines = shared_file("data/tables/agaricus.txt.train").read_text().splitlines(keepends=True)
+    (tmp_path / "train").write_text("".join(it for row, it in enumerate(lines) if row % 5 != 4))
+    (tmp_path / "test").write_text("".join(lines[4::5]))
+    arguments = "train train --valid test --model m.json --rounds 200 --json eta=0.1"
+    report = json.loads(boost(*arguments.split(), "objective=binary:logistic").stdout)
+    assert report["history"]["valid"]["logloss"][-1] < 0.001
+    printed = numbers(predict("".join(lines[4::5]) + "0 500:1 # a feature that is new\n"))
+    assert printed[:-1].round().tolist() == [int(line[0]) for line in lines[4::5]]
+
+
+def test_weights_early_stopping_continuing_and_checkpoints(train, boost, tmp_path):
+    twice = pd.concat([FRAME, FRAME[:50]]).to_csv(index=False)
+    weighted = FRAME.assign(w=np.where(FRAME.index < 50, 2, 1)).to_csv(index=False)
+    forests = [
+        json.loads(it)["learner"]["gradient_booster"]
+        for it in (train(twice, "max_bin=999"), train(weighted, "max_bin=999", "--weight", "w"))
+    ]
+    assert forests[0] == forests[1]
+
+    whole = train(CLEAN, "--rounds", 5, "subsample=0.5")
+    train(CLEAN, "subsample=0.5", "--checkpoint", "kept", "--checkpoint-every", 2)
+    assert train(CLEAN, "--rounds", 2, "subsample=0.5", "--continue", "m.json") == whole
+    assert train(CLEAN, "--rounds", 5, "subsample=0.5", "--checkpoint", "kept") == whole
+
+    (tmp_path / "valid").write_text(FRAME.assign(y=FRAME["y"].to_numpy()[::-1]).to_csv(index=False))
+    stopped = train(CLEAN, "--rounds", 99, "--valid", "valid", "--early-stopping", 3)
+    assert xgboost.Booster(model_file=bytearray(stopped)).num_boosted_rounds() == 1
+    assert len(boost("importance", "m.json").stdout.splitlines()) == 5
+
+
+ROWS = "x,z,y\n" + "1,2,0\n3,4,1\n" * 3
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (ROWS + "5,1\n", 'data, line 8, column 2 ("y"): the row has 2 cells'),
+        (ROWS + "5,6,\n", 'line 8, column 2 ("y"): "" is a missing label'),
+        (ROWS + "5,6,2\n", 'line 8, column 2 ("y"): "2" is out of range'),
+        (ROWS + "5,-inf,1\n", 'line 8, column 1 ("z"): "-inf" is infinite'),
+        (ROWS + "5,1e39,1\n", "too large for a float"),
+        (ROWS + "5,six,1\n", 'line 8, column 1 ("z"): "six" is a stray word'),
+        (ROWS + '5,"6,1\n', "line 8, column 1: a quote opens here and never closes"),
+        ("x,x,y\n1,2,0\n", "line 1, column 1"),
+        (
+            "x\ty\n1,234\t0\n5,678\t1\n",
+            'line 2, column 0 ("x"): "1,234" could have a decimal comma',
+        ),
+        ("x;y\n1,5;0\n1.234;1\n", '"1.234" has a point'),
+        ('x,y\n"1,234.5",0\n', "thousands separators"),
+        (
+            "x,y\n1,cat\n2,dog\n3,cat\n4,dog\n5,cow\n",
+            'line 6, column 1 ("y"): "cow" is the rarest of 3',
+        ),
+        (b"x,y\nb\xe5,0\n", "line 2, column 0"),
+        ("x,y\n1,0\n".encode("utf-16"), "not UTF-8"),
+        ("x,y\n", "data: the data has no rows"),
+        ("a,b\n1,0\n", 'no column "y"; the header has "a", "b"'),
+        (gzip.compress(ROWS.encode())[:-9], "unexpected end of file"),
+    ],
+    ids=lambda it: it[-20:] if isinstance(it, str) else "bytes",
+)
+def test_bad_data_is_named_and_the_old_model_stays(content, message, train, tmp_path):
+    (tmp_path / "m.json").write_text("old")
+    assert message in train(content, "objective=binary:logistic", status=1)
+    assert (tmp_path / "m.json").read_text() == "old"
+
+
+def test_other_refusals(train, boost):
+    assert "line 1, column 1" in train("0,oops,3\n1,2,3\n0,2,4\n", target=0, status=1)
+    assert "line 2, column 1" in train("1 3:1\n0 99999999999999999999:1\n", target=0, status=1)
+    many = "id,x,y\n" + "".join(f"n{row},{row},1\n" for row in range(200_000))
+    assert "--ignore" in train(many, status=1)
+    assert train(many, "--ignore", "id")
+    assert "the nearest is 'eta'" in train(ROWS, "etta=1", status=2)
+    assert (
+        "cannot write"
+        in boost("train", "data", "--target", "y", "--model", "no/m", status=1).stderr
+    )
+    assert (
+        "replace the data"
+        in boost("train", "data", "--target", "y", "--model", "data", status=2).stderr
+    )
+    assert "data is not a usable XGBoost model" in boost("predict", "data", "data", status=1).stderr

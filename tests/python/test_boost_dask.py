@@ -1,0 +1,115 @@
+import os
+import sys
+import threading
+import time
+
+import dask.array
+import dask.dataframe
+import distributed
+import numpy as np
+import pytest
+from boost_data import SAMPLED, table, task
+from conftest import missing
+
+import stoker.boost as xgb
+import stoker.dask
+
+FRAME, SIGNAL = table(3000)
+NUMBERS = FRAME[list("abcd")].to_numpy()
+
+
+@pytest.fixture(scope="module")
+def client():
+    options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with (
+        distributed.LocalCluster(n_workers=3, **options) as cluster,
+        distributed.Client(cluster) as it,
+    ):
+        yield it
+
+
+@pytest.mark.parametrize("kind", ["opencl:cpu", "sycl:cpu"])
+def test_uneven_parts_give_one_process_s_model(client, kind, device_ids):
+    if not any(name.startswith(kind) for name in device_ids):
+        missing(f"there is no {kind} device")
+    parameters, labels = task("multi:softprob", SIGNAL)
+    parameters |= SAMPLED | {"device": kind, "eval_metric": ["auc", "mlogloss"]}
+    # Sorted, so that each part lacks a class.
+    data, labels = NUMBERS[labels.argsort()], np.sort(labels)
+    rows = (1, 1700, 0, 299, 1000)
+    x, y = dask.array.from_array(data, chunks=(rows, 3)), dask.array.from_array(labels, 777)
+    dtrain, dvalid = (
+        xgb.dask.DaskDMatrix(client, x, y),
+        xgb.dask.DaskDMatrix(client, x[1:1500], y[1:1500]),
+    )
+    output = xgb.dask.train(
+        client, parameters, dtrain, num_boost_round=3, evals=[(dtrain, "train"), (dvalid, "valid")]
+    )
+
+    whole, history = xgb.DMatrix(data, labels), {}
+    evals = [(whole, "train"), (xgb.DMatrix(data[1:1500], labels[1:1500]), "valid")]
+    alone = xgb.train(parameters, whole, 3, evals, evals_result=history)
+    assert output["booster"].save_raw() == alone.save_raw()
+    assert output["history"] == history
+    for given in (dtrain, x):
+        np.testing.assert_array_equal(
+            xgb.dask.predict(client, output, given).compute(), alone.predict(data)
+        )
+
+
+def test_frames_with_text_and_the_estimators(client):
+    frame = (
+        FRAME.astype({"few": str}).sort_values("few").assign(y=np.where(SIGNAL > 1, "yes", "no"))
+    )
+    parts = dask.dataframe.from_pandas(frame, npartitions=2, sort=False)
+    x, local = parts.drop(columns="y"), frame.drop(columns="y")
+    model = xgb.dask.DaskXGBClassifier(n_estimators=3)
+    model.client = client
+    model.fit(x, parts["y"], eval_set=[(x, parts["y"])], verbose=False)
+    alone = xgb.XGBClassifier(n_estimators=3).fit(local, frame["y"])
+    assert model.get_booster().save_raw() == alone.get_booster().save_raw()
+    np.testing.assert_array_equal(model.predict(x).compute(), alone.predict(local))
+    np.testing.assert_array_equal(model.predict_proba(x).compute(), alone.predict_proba(local))
+    series = xgb.dask.inplace_predict(client, model.get_booster(), x).compute()
+    assert series.index.equals(frame.index)
+    np.testing.assert_array_equal(series, alone.get_booster().predict(local))
+
+    x, y = dask.array.from_array(NUMBERS, (1000, 4)), dask.array.from_array(SIGNAL, 1000)
+    options = {"n_estimators": 2, "objective": "reg:absoluteerror"}
+    np.testing.assert_array_equal(
+        xgb.dask.DaskXGBRegressor(**options).fit(x, y).predict(x).compute(),
+        xgb.XGBRegressor(**options).fit(NUMBERS, SIGNAL).predict(NUMBERS),
+    )
+
+
+def test_the_client_needs_no_device(client, run):
+    script = f"""import dask.array, distributed
+from stoker.boost import dask as dxgb
+client, x = distributed.Client({client.scheduler.address!r}), dask.array.ones((8, 2), chunks=4)
+output = dxgb.train(client, {{}}, dxgb.DaskDMatrix(client, x, x[:, 0] * 3), 1)
+mean = dxgb.predict(client, output, x).mean().compute()
+print(mean, "opencl" in open("/proc/self/maps").read())"""
+    assert run(sys.executable, "-c", script).stdout == "3.0 False\n"
+
+
+def test_a_lost_worker_is_an_error_and_the_checkpoint_resumes(client, tmp_path):
+    x, y = dask.array.from_array(NUMBERS, (500, 4)), dask.array.from_array(SIGNAL, 500)
+    dtrain, kept = xgb.dask.DaskDMatrix(client, x, y), tmp_path / "kept.ubj"
+    holder = next(iter(client.who_has(dtrain._parts).values()))[0]
+    victim = client.run(os.getpid)[holder]
+
+    def kill():
+        while not kept.exists():
+            time.sleep(0.05)
+        os.kill(victim, 9)
+
+    threading.Thread(target=kill, daemon=True).start()
+    with pytest.raises(stoker.dask.WorkerLost):
+        xgb.dask.train(client, SAMPLED, dtrain, 10**6, checkpoint=kept, checkpoint_every=2)
+    rounds = xgb.Booster(model_file=kept).num_boosted_rounds() + 3
+    resumed = xgb.dask.train(client, SAMPLED, dtrain, rounds, [(dtrain, "all")], checkpoint=kept)
+    assert len(resumed["history"]["all"]["rmse"]) == 3
+    assert (
+        resumed["booster"].save_raw()
+        == xgb.train(SAMPLED, xgb.DMatrix(NUMBERS, SIGNAL), rounds).save_raw()
+    )

@@ -1,0 +1,331 @@
+"""stoker.boost beside the xgboost package."""
+
+import json
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse
+import xgboost
+from boost_data import OBJECTIVES, SAMPLED, table, task
+from conftest import shared_file
+
+import stoker
+from stoker import boost
+
+FRAME, SIGNAL = table()
+NUMBERS = FRAME[list("abcd")].to_numpy()
+
+
+def fit(parameters, data=FRAME, labels=SIGNAL, rounds=6, weight=None, **options):
+    matrix = boost.DMatrix(data, labels, weight=weight)
+    return boost.train(parameters, matrix, rounds, verbose_eval=False, **options)
+
+
+def theirs(*arguments, **options):
+    return xgboost.DMatrix(*arguments, enable_categorical=True, **options)
+
+
+def trees(booster):
+    return json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
+
+
+def assert_same(ours, expected):
+    np.testing.assert_allclose(ours, expected, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("encoding", ["json", "ubj"])
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_models_cross_both_ways(objective, encoding):
+    parameters, labels = task(objective, SIGNAL)
+    other, _ = table(500, seed=1)
+    other["few"] = other["few"].cat.reorder_categories(["blue", "red", "green"])
+    ours = fit(parameters, labels=labels)
+    loaded = xgboost.Booster(model_file=ours.save_raw(encoding))
+    assert_same(ours.predict(other), loaded.predict(theirs(other)))
+    for kind in ("weight", "gain", "total_cover"):
+        assert ours.get_score(importance_type=kind) == pytest.approx(
+            loaded.get_score(importance_type=kind), rel=1e-4
+        )
+
+    peer = xgboost.train(parameters, theirs(FRAME, labels), 6)
+    loaded = boost.Booster(model_file=peer.save_raw(encoding))
+    assert_same(loaded.predict(other), peer.predict(theirs(other)))
+    again = xgboost.Booster(model_file=loaded.save_raw(encoding))
+    assert_same(again.predict(theirs(other)), peer.predict(theirs(other)))
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [{"tree_method": "exact", "gamma": 20}, {"num_parallel_tree": 3, "subsample": 0.5}],
+)
+def test_pruned_trees_and_forests_load(parameters):
+    peer = xgboost.train(parameters, theirs(NUMBERS, SIGNAL), 4)
+    loaded = boost.Booster(model_file=peer.save_raw())
+    assert_same(
+        loaded.predict(NUMBERS, iteration_range=(1, 3)),
+        peer.predict(theirs(NUMBERS), iteration_range=(1, 3)),
+    )
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {},
+        {"learning_rate": 0.7, "reg_lambda": 30, "reg_alpha": 4},
+        {"min_split_loss": 9, "min_child_weight": 40},
+        {"max_delta_step": 0.3, "base_score": 2},
+        {"max_depth": 0, "min_child_weight": 60},
+        {"max_leaves": 9},
+        {"grow_policy": "lossguide", "max_leaves": 13, "max_depth": 0},
+        {"monotone_constraints": "(1,0,-1,0)"},
+        {"objective": "binary:logistic", "scale_pos_weight": 2.5, "base_score": 0.4},
+        {"objective": "multi:softprob"},
+        {"objective": "count:poisson"},
+    ],
+    ids=str,
+)
+def test_parameters_mean_what_they_do_in_xgboost(parameters):
+    """With few distinct values both have the same bins, and so the same trees."""
+    data = (NUMBERS * 4).round()
+    usual, labels = task(parameters.get("objective", "reg:squarederror"), SIGNAL)
+    parameters = usual | {"max_depth": 4, "min_child_weight": 5} | parameters
+    weight = np.random.default_rng(0).uniform(0.5, 2, len(data))
+    peer = xgboost.train(parameters, theirs(data, labels, weight=weight), 3)
+    ours = fit(parameters, data, labels, 3, weight)
+    np.testing.assert_allclose(ours.predict(data), peer.predict(theirs(data)), atol=1e-4)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_metrics_are_xgboosts_and_the_loss_is_as_low(objective):
+    other, other_signal = table(3000, seed=1)
+    parameters, labels = task(objective, SIGNAL)
+    other_labels, weight = task(objective, other_signal)[1], np.linspace(0.5, 2, 3000)
+    parameters["eval_metric"] = {
+        "reg:absoluteerror": ["mae"],
+        "binary:logistic": ["error", "auc", "logloss"],
+        "multi:softprob": ["merror", "auc", "mlogloss"],
+        "multi:softmax": ["mlogloss"],
+        "count:poisson": ["poisson-nloglik"],
+    }.get(objective, ["mae", "rmse"])
+    history = {}
+    evals = [(boost.DMatrix(other, other_labels, weight=weight), "other")]
+    ours = fit(parameters, labels=labels, rounds=10, evals=evals, evals_result=history)
+
+    def scores(peer):
+        line = peer.eval(theirs(other, other_labels, weight=weight))
+        return [float(item.split(":")[1]) for item in line.split("\t")[1:]]
+
+    found = [scores[-1] for scores in history["other"].values()]
+    loaded = xgboost.Booster(model_file=ours.save_raw())
+    loaded.set_param([("eval_metric", metric) for metric in parameters["eval_metric"]])
+    assert found == pytest.approx(scores(loaded), rel=2e-5)
+    assert found[-1] < 1.06 * scores(xgboost.train(parameters, theirs(FRAME, labels), 10))[-1]
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "objective", "metric", "most"),
+    [
+        ("binary.train", 0, "binary:logistic", "logloss", 0.594591 * 1.02),
+        ("adult.csv", "income", "binary:logistic", "logloss", 0.283011 * 1.02),
+        ("housing.csv", "median_house_value", "reg:squarederror", "rmse", 47970.2 * 1.02),
+    ],
+)
+def test_public_tables(name, target, objective, metric, most):
+    form = {} if name.endswith(".csv") else {"sep": "\t", "header": None}
+    frame = pd.read_csv(shared_file(f"data/tables/{name}"), **form)
+    labels = frame.pop(target)
+    labels = labels if labels.dtype.kind in "if" else labels.astype("category").cat.codes
+    is_test, history = frame.index % 5 == 4, {}
+    evals = [(boost.DMatrix(frame[is_test], labels[is_test]), "test")]
+    fit(
+        {"objective": objective, "eta": 0.1},
+        frame[~is_test],
+        labels[~is_test],
+        200,
+        evals=evals,
+        evals_result=history,
+    )
+    assert history["test"][metric][-1] < most
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"objective": "multi:softprob", "max_depth": 7},
+        {"objective": "reg:absoluteerror", "max_bin": 700},
+        {"objective": "count:poisson", "grow_policy": "lossguide", "max_leaves": 20},
+        {"objective": "binary:logistic", "max_depth": 0, "min_child_weight": 0.1},
+    ],
+    ids=lambda it: it["objective"],
+)
+def test_every_device_gives_the_same_bytes(parameters, device):
+    frame, signal = table(70_000)
+    usual, labels = task(parameters["objective"], signal)
+    weight = np.random.default_rng(1).uniform(0, 3, len(frame))
+    sets = [(boost.DMatrix(frame[:999], labels[:999]), "some")]
+    models = [
+        fit(
+            usual | SAMPLED | parameters | {"device": name},
+            frame,
+            labels,
+            2,
+            weight,
+            evals=sets,
+            early_stopping_rounds=3,
+        )
+        for name in ("opencl:cpu", device)
+    ]
+    assert models[0].save_raw() == models[1].save_raw()
+    np.testing.assert_array_equal(models[0].predict(frame), models[1].predict(frame))
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_random_settings_train_what_the_model_predicts(seed):
+    """The trainer's margins come from bins, and XGBoost's from the thresholds."""
+    random = np.random.default_rng(seed)
+    frame, signal = table(int(random.choice([1, 2, 33, 900, 9000])), seed)
+    parameters = SAMPLED | {
+        "max_depth": int(random.choice([0, 1, 5, 17])),
+        "max_leaves": int(random.choice([0, 1, 2, 40])),
+        "grow_policy": random.choice(["depthwise", "lossguide"]),
+        "max_bin": int(random.choice([2, 7, 256, 2000])),
+        "max_cat_to_onehot": int(random.choice([1, 4, 999])),
+        "lambda": random.choice([0, 1]),
+    }
+    matrix, history = boost.DMatrix(frame, signal), {}
+    booster = boost.train(
+        parameters, matrix, 3, [(matrix, "all")], evals_result=history, verbose_eval=False
+    )
+    predicted = xgboost.Booster(model_file=booster.save_raw()).predict(theirs(frame))
+    assert history["all"]["rmse"][-1] == pytest.approx(
+        np.sqrt(np.mean((predicted - signal) ** 2)), rel=1e-4, abs=1e-6
+    )
+    assert max(tree["left_children"].count(-1) for tree in trees(booster)) <= (
+        parameters["max_leaves"] or len(frame)
+    )
+
+
+def test_samples_have_the_size_asked_for():
+    data = np.random.default_rng(0).normal(size=(4000, 20))
+    sampled = trees(fit({"subsample": 0.25, "colsample_bytree": 0.2}, data, data.sum(axis=1)))
+    used = [
+        frozenset(np.array(it["split_indices"])[np.array(it["left_children"]) > 0])
+        for it in sampled
+    ]
+    assert {len(features) for features in used} == {4}
+    assert len(set(used)) > 3
+    assert all(900 < tree["sum_hessian"][0] < 1100 for tree in sampled)
+
+
+def test_sparse_dense_and_device_arrays_agree(queue):
+    dense = np.where(NUMBERS > 0.3, NUMBERS, np.nan)
+    sparse = scipy.sparse.coo_array(np.nan_to_num(dense))
+    on_device = queue.upload(np.ascontiguousarray(dense))
+    booster = fit({"device": queue.device.id}, dense)
+    for data in (sparse, on_device):
+        assert fit({}, data).save_raw() == booster.save_raw()
+    np.testing.assert_array_equal(booster.predict(sparse), booster.predict(dense))
+    np.testing.assert_array_equal(
+        queue.download(booster.predict(on_device)), booster.predict(dense)
+    )
+    np.testing.assert_array_equal(
+        booster.inplace_predict(np.nan_to_num(dense, nan=-9), missing=-9), booster.predict(dense)
+    )
+
+
+def test_columns_and_categories_go_by_name():
+    booster = fit({})
+    other = FRAME[FRAME.columns[::-1]].astype({"few": str, "many": float})
+    np.testing.assert_array_equal(booster.predict(other), booster.predict(FRAME))
+    np.testing.assert_array_equal(
+        booster.predict(other.assign(few="mauve")), booster.predict(other.assign(few=None))
+    )
+    with pytest.raises(ValueError, match="lacks the model's feature 'few'"):
+        booster.predict(other.drop(columns="few"))
+
+
+def test_training_goes_on_from_a_model_or_a_checkpoint(tmp_path):
+    whole = fit(SAMPLED, rounds=7).save_raw()
+    start = pickle.loads(pickle.dumps(fit(SAMPLED, rounds=4)))
+    assert fit(SAMPLED, rounds=3, xgb_model=start).save_raw() == whole
+    keeping = {"checkpoint": tmp_path / "kept.ubj", "checkpoint_every": 2}
+    fit(SAMPLED, rounds=5, **keeping)
+    history = {}
+    evals = [(boost.DMatrix(FRAME, SIGNAL), "all")]
+    assert fit(SAMPLED, rounds=7, evals=evals, evals_result=history, **keeping).save_raw() == whole
+    assert len(history["all"]["rmse"]) == 3
+    with pytest.raises(ValueError, match="checkpoint is of other data or parameters"):
+        fit(SAMPLED, labels=-SIGNAL, **keeping)
+
+
+def test_early_stopping():
+    history, evals = {}, [(boost.DMatrix(*table(seed=1)), "other")]
+    booster = fit(
+        {"eta": 1}, rounds=200, evals=evals, early_stopping_rounds=4, evals_result=history
+    )
+    scores = history["other"]["rmse"]
+    assert (booster.best_iteration, booster.best_score) == (np.argmin(scores), min(scores))
+    assert booster.num_boosted_rounds() == len(scores) == booster.best_iteration + 5
+
+
+def test_a_small_device_changes_nothing_or_gives_the_remedy():
+    pool = stoker.Device.select().pool()
+    expected, limit = fit({"max_depth": 9}).save_raw(), pool.statistics().limit_bytes
+    try:
+        pool.trim()
+        pool.set_limit(pool.statistics().reserved_bytes + (6 << 20))
+        assert fit({"max_depth": 9}).save_raw() == expected
+        rows = pool.statistics().limit_bytes // 16
+        with pytest.raises(MemoryError, match="more ranks or workers"):
+            fit({}, np.ones((rows, 1), np.float32), np.ones(rows))
+    finally:
+        pool.set_limit(limit)
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (
+            {"parameters": {"max_dept": 3}},
+            "'max_dept' is unknown or not supported; the nearest is 'max_depth'",
+        ),
+        ({"parameters": {"objective": "rank:ndcg"}}, "objective 'rank:ndcg' is unknown"),
+        ({"parameters": {"subsample": 0}}, "subsample is '0'"),
+        ({"parameters": {"eval_metric": "merror"}}, "does not fit reg:squarederror"),
+        ({"parameters": {"objective": "binary:logistic"}}, "label of row .* must be from 0 to 1"),
+        ({"parameters": {"eta": 1000}, "rounds": 30}, "diverged"),
+        ({"labels": np.where(np.arange(2000) == 5, np.nan, 1)}, "label of row 5 is nan"),
+        ({"data": FRAME.assign(b=np.inf)}, "feature 'b' has an infinite value"),
+        ({"weight": np.full(2000, 1e30)}, "scale larger ones down"),
+        ({"weight": np.r_[1e9, np.ones(1999)]}, "cap the weights"),
+        ({"early_stopping_rounds": 2}, "needs an evaluation set"),
+    ],
+)
+def test_bad_input_is_named(change, message):
+    with pytest.raises(stoker.InvalidArgument, match=message):
+        fit(**{"parameters": {}} | change)
+
+
+def test_damaged_models_are_refused():
+    booster = fit({"max_depth": 2}, rounds=2)
+    document = json.loads(booster.save_raw("json"))
+    document["learner"]["gradient_booster"]["model"]["trees"][1]["left_children"][1] = 0
+    for damaged, message in [
+        (json.dumps(document).encode(), "in tree 1, node 0 is reached twice"),
+        (booster.save_raw("json")[:99], "line 1, column 100"),
+        (b"[" * 99999, "nests deeper"),
+        (b"{i\x01a[$Z#L\x7f" + b"\0" * 7, "more values than it has bytes"),
+    ]:
+        with pytest.raises(stoker.InvalidArgument, match=message):
+            boost.Booster(model_file=damaged)
+    random, refused = np.random.default_rng(0), 0
+    for encoding in ["json", "ubj"] * 150:
+        raw = booster.save_raw(encoding)
+        raw[random.integers(len(raw))] = random.choice(list(b'0159-"[]\xff'))
+        try:
+            assert len(boost.Booster(model_file=raw).predict(np.ones((3, 6)))) == 3
+        except stoker.InvalidArgument:
+            refused += 1
+    assert refused > 50
