@@ -111,9 +111,11 @@ Tokens built_in_header(const Tokens& source, const Target& target, Math math) {
 
 std::string prologue(const std::set<std::string>& identifiers, const Target& target, Math math) {
   if (target.is_cuda) return "namespace stoker {\n" + cuda_library(identifiers);
-  return fmt::format("{}{}{}", math == Math::strict ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
+  const bool prefetches = target.kind == DeviceKind::cpu && identifiers.contains("prefetch");
+  return fmt::format("{}{}{}{}", math == Math::strict ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
                      embedded::launch_cl,
-                     identifiers.contains("__stoker_dot_pairs") ? embedded::dot_pairs_cl : "");
+                     identifiers.contains("__stoker_dot_pairs") ? embedded::dot_pairs_cl : "",
+                     prefetches ? embedded::prefetch_cl : "");
 }
 
 std::string epilogue(const Target& target) { return target.is_cuda ? "}\n" : ""; }

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import sys
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ import pytest
 import scipy.sparse
 import xgboost
 from boost_data import OBJECTIVES, SAMPLED, table, task
-from conftest import shared_file
+from conftest import missing, shared_file
 
 import stoker
 from stoker import boost
@@ -179,6 +180,13 @@ def test_every_device_gives_the_same_bytes(parameters, device):
     ]
     assert models[0].save_raw() == models[1].save_raw()
     np.testing.assert_array_equal(models[0].predict(frame), models[1].predict(frame))
+
+
+def test_a_gpu_s_kernels_give_the_same_bytes_on_a_cpu(run, device_ids):
+    if "sycl:cpu:0" not in device_ids:
+        missing("there is no sycl device")
+    arguments = ["-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", "every_device and sycl"]
+    assert "4 passed" in run(sys.executable, *arguments, STOKER_CPU_SUB_GROUPS=1).stdout
 
 
 @pytest.mark.parametrize("seed", range(8))

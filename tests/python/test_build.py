@@ -186,6 +186,16 @@ def test_every_portable_kernel_compiles_for_cuda(translate, architecture):
         assert " 0 refused" in translate(architecture, *defines, *ROOT.glob("examples/**/*.cl"))
 
 
+def test_the_trees_kernels_compile_for_cuda(translate, tmp_path):
+    names = "arithmetic shares gradients scores rows medians histogram gain splits growth predict"
+    files = ["layout.h", *(f"{name}.cl" for name in names.split())]
+    (tmp_path / "all.cl").write_text(
+        "".join(f'#include "{ROOT}/apps/boost/kernels/{it}"\n' for it in files)
+    )
+    defines = ["-DWALKED_TOGETHER=1", "-DMOVED_TOGETHER=16", "-DLEAST_TILE=1024"]
+    assert " 0 refused" in translate(75, *defines, "all.cl")
+
+
 @pytest.fixture
 def darktable(build):
     for root in (build / "packages", Path("/")):

@@ -2,14 +2,18 @@
 
 #pragma OPENCL FP_CONTRACT OFF
 
-float lesser(float a, float b) { return a < b ? a : b; }
-float greater(float a, float b) { return a > b ? a : b; }
+// These take vectors too.
+#define lesser(a, b) ((a) < (b) ? (a) : (b))
+#define greater(a, b) ((a) > (b) ? (a) : (b))
+#define NEWTON_STEP(y, x) fma(y, fma(-(x), y, 1.0f), y)
+#define RECIPROCAL_GUESS 0x7EF311C7u
 
-// Of a positive number, by Newton's method.
+// Of a positive number.
 float reciprocal(float x) {
-  float y = as_float(0x7EF311C7u - as_uint(x));
-  for (int round = 0; round < 3; ++round) y = fma(y, fma(-x, y, 1.0f), y);
-  return y;
+  float y = as_float(RECIPROCAL_GUESS - as_uint(x));
+  y = NEWTON_STEP(y, x);
+  y = NEWTON_STEP(y, x);
+  return NEWTON_STEP(y, x);
 }
 
 float exponential(float x) {

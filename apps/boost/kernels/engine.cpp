@@ -10,16 +10,16 @@ namespace {
 
 Source source_of(Unit unit) {
   using namespace embedded;
-  const auto joined = [](const char* name, std::string_view first, std::string_view second = {}) {
+  const auto joined = [](const char* name, auto... files) {
     Source source{"", name};
-    for (const std::string_view file : {layout_h, arithmetic_cl, shares_cl, first, second})
+    for (const std::string_view file : {layout_h, arithmetic_cl, shares_cl, files...})
       source.text += file;
     return source;
   };
   if (unit == Unit::gradients) return joined("boost gradients", gradients_cl, scores_cl);
   if (unit == Unit::rows) return joined("boost rows", rows_cl, medians_cl);
   if (unit == Unit::histogram) return joined("boost histogram", histogram_cl);
-  if (unit == Unit::growth) return joined("boost growth", splits_cl, growth_cl);
+  if (unit == Unit::growth) return joined("boost growth", gain_cl, splits_cl, growth_cl);
   return joined("boost predict", predict_cl);
 }
 
@@ -32,7 +32,7 @@ std::size_t cpu_band(const DeviceInfo& info) {
 }  // namespace
 
 Shape::Shape(const DeviceInfo& info)
-    : is_cpu(info.kind == DeviceKind::cpu),
+    : is_cpu(info.kind == DeviceKind::cpu && info.sub_group_size == 1),
       units(info.compute_units),
       lanes(info.sub_group_size),
       group(is_cpu ? lanes : std::min<std::size_t>(256, info.max_group_size)),

@@ -7,7 +7,7 @@ Node new_node(long g, long h, uint depth, float lower, float upper) {
 
 void make_leaf(Node* node, global Rule* rule, Settings settings, global const uint* largest) {
   const Judge judge = judge_for(settings, largest, node->lower, node->upper);
-  node->weight = is_heavy_enough(&judge, node->h) ? weigh(&judge, node->g, node->h).x : 0;
+  node->weight = weight_of(&judge, node->g, node->h);
   node->value = node->weight * settings.eta;
   const Rule leaf = {0, 0, as_uint(node->value), 0};
   *rule = leaf;

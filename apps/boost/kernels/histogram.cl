@@ -37,7 +37,7 @@ Tile find_tile(uint tile, uint parts, global const Plan* plan, global const Buil
   return found;
 }
 
-#if STOKER_CPU
+#if FOR_CPU
 
 // An item sums a tile of rows over a band of columns that its core's cache holds. The range is the
 // bands by the tiles.
@@ -55,7 +55,7 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
     for (uint cell = 0; cell < CELLS_A_COLUMN; ++cell) sums[column][cell] = (long2)(0, 0);
   }
   bins += first_column;
-  // Gathering a run of rows first lets their cache misses overlap.
+  // A run of rows is summed four columns at a time, while the next run is fetched.
   enum { RUN = 128 };
   for (uint first = tile.begin; first < tile.end; first += RUN) {
     const uint count = min((uint)RUN, tile.end - first);
@@ -68,9 +68,17 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
         bytes[at][block] = from[block * 16 < width ? block : 0];
       pairs[at] = gradients[row];
     }
+    uint ahead = first + RUN;
+    const uint ahead_end = min(ahead + RUN, tile.end);
     for (uint column = 0; column < width; column += 4) {
       local long2* four = sums[column];
       for (uint at = 0; at < count; ++at) {
+        if (at % 4 == 0 && ahead < ahead_end) {
+          const uint row = ROW_AT(lists, rows, tile.depth, ahead);
+          prefetch(bins + (size_t)row * stride, 1);
+          prefetch(gradients + row, 1);
+          ++ahead;
+        }
         const uchar* cells = (const uchar*)bytes[at] + column;
         const long2 pair = (long2)(pairs[at].x, pairs[at].y);
 #pragma unroll

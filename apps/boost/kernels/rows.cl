@@ -7,20 +7,30 @@ kernel void find_bins(global const float* raw, uint width, global const uint* co
   const uint column = get_global_id(0);
   const size_t row = get_global_id(1);
   const Feature feature = features[column_features[column]];
-  const float x = raw[row * width + feature.source];
+  // The sign of a difference steers the search, as compilers turn a comparison into a branch.
+  // Adding 0 takes the sign off -0.
+  const float x = raw[row * width + feature.source] + 0.0f;
   edges += feature.first_edge;
   uint bin = 0;
   for (uint left = feature.bins; left > 1; left -= left / 2)
-    bin += edges[bin + left / 2] <= x ? left / 2 : 0;
+    bin += left / 2 & ~(as_int(x - edges[bin + left / 2]) >> 31);
   const bool is_known = feature.bins != 0 && (feature.kind == NUMERIC ? x == x : edges[bin] == x);
   const uint own = bin - (column - feature.column) * BINS_A_COLUMN;
   bins[row * get_global_size(0) + column] = is_known && own < BINS_A_COLUMN ? own : MISSING;
 }
 
+// Whether it compares one column with a bin.
+bool is_plain(Rule rule) { return (rule.flags & ~RULE_MISSING_LEFT) == 1; }
+
+// Adding one turns MISSING to 0.
+bool is_left_of_plain(Rule rule, uchar bin) {
+  const uchar shift = rule.flags >> 8;
+  return (uchar)(bin + shift) <= (uchar)(rule.bin + shift);
+}
+
 bool goes_left(Rule rule, global const uint* set, global const uchar* row) {
   uint bin = row[rule.column];
-  if ((rule.flags & ~RULE_MISSING_LEFT) == 1)
-    return (bin <= rule.bin) | ((bin == MISSING) & (rule.flags != 1));
+  if (is_plain(rule)) return is_left_of_plain(rule, bin);
   uint column = 0;
   while (bin == MISSING && ++column < (rule.flags & 255)) bin = row[rule.column + column];
   if (bin == MISSING) return (rule.flags & RULE_MISSING_LEFT) != 0;
@@ -54,6 +64,78 @@ kernel void add_leaves(global const uchar* bins, uint rows, global const Rule* r
     margins[first + at] += as_float(rules[nodes[at]].bin);
 }
 
+// Gives the places of a tile's rows that go left, and of those that go right.
+uint2 claim_places(global Split* split, uint lefts, uint size) {
+  ulong moved = 0;
+  if (LANE == 0) moved = stoker_atomic_add(&split->moved, upsample(size - lefts, lefts));
+  moved = stoker_sub_group_shuffle(moved, 0u);
+  return (uint2)(split->begin + (uint)moved, split->end - (uint)(moved >> 32) - (size - lefts));
+}
+
+#if FOR_CPU
+
+// No branch depends on a row, and the first loop has nothing but its cache misses.
+void move_tile(global Split* split, Rule rule, global const uint* set, global const uchar* bins,
+               uint stride, global uint* lists, uint rows, uint depth, uint first, uint size) {
+  uchar is_left[MOVED_TOGETHER];
+  if (is_plain(rule)) {
+    bins += rule.column;
+    for (uint at = 0; at < size; ++at) {
+      prefetch(bins + (size_t)ROW_AT(lists, rows, depth, first + min(at + 48, size - 1)) * stride,
+               1);
+      is_left[at] = bins[(size_t)ROW_AT(lists, rows, depth, first + at) * stride];
+    }
+    for (uint at = 0; at < size; ++at) is_left[at] = is_left_of_plain(rule, is_left[at]);
+  } else {
+    for (uint at = 0; at < size; ++at)
+      is_left[at] =
+          goes_left(rule, set, bins + (size_t)ROW_AT(lists, rows, depth, first + at) * stride);
+  }
+  uint to_left[MOVED_TOGETHER], to_right[MOVED_TOGETHER], lefts = 0;
+  for (uint at = 0; at < size; ++at) {
+    to_left[lefts] = to_right[at - lefts] = ROW_AT(lists, rows, depth, first + at);
+    lefts += is_left[at];
+  }
+  const uint2 places = claim_places(split, lefts, size);
+  global uint* list = lists + (~depth & 1) * (size_t)rows;
+  for (size_t at = 0; at < lefts; ++at) list[places.x + at] = to_left[at];
+  for (size_t at = 0; at < size - lefts; ++at) list[places.y + at] = to_right[at];
+}
+
+#else
+
+void move_tile(global Split* split, Rule rule, global const uint* set, global const uchar* bins,
+               uint stride, global uint* lists, uint rows, uint depth, uint first, uint size) {
+  uint own[MOVED_TOGETHER], is_left = 0;
+#pragma unroll
+  for (uint turn = 0; turn < MOVED_TOGETHER; ++turn)
+    own[turn] = ROW_AT(lists, rows, depth, first + min(turn * LANES + LANE, size - 1));
+  if (is_plain(rule)) {
+#pragma unroll
+    for (uint turn = 0; turn < MOVED_TOGETHER; ++turn)
+      is_left |= (uint)is_left_of_plain(rule, bins[(size_t)own[turn] * stride + rule.column])
+                 << turn;
+  } else {
+#pragma unroll
+    for (uint turn = 0; turn < MOVED_TOGETHER; ++turn)
+      is_left |= (uint)goes_left(rule, set, bins + (size_t)own[turn] * stride) << turn;
+  }
+  const uint own_count = (size + LANES - 1 - LANE) / LANES;
+  is_left &= (1u << own_count) - 1;
+  uint2 places = claim_places(split, stoker_sub_group_reduce_add(popcount(is_left)), size);
+  global uint* list = lists + (~depth & 1) * (size_t)rows;
+#pragma unroll
+  for (uint turn = 0; turn < MOVED_TOGETHER; ++turn) {
+    const uint lanes = (uint)stoker_sub_group_ballot(is_left >> turn & 1);
+    const uint before = popcount(lanes & ((1u << LANE) - 1));
+    if (turn < own_count)
+      list[is_left >> turn & 1 ? places.x + before : places.y + LANE - before] = own[turn];
+    places += (uint2)(popcount(lanes), LANES - popcount(lanes));
+  }
+}
+
+#endif
+
 // A sub-group moves a tile of a node's rows to the two ends of its range in the other list. Their
 // order depends on timing, but sums of whole numbers do not. It also clears the step's histograms.
 kernel void partition(global const Plan* plan, global Split* splits, global const Node* nodes,
@@ -71,37 +153,9 @@ kernel void partition(global const Plan* plan, global Split* splits, global cons
     for (uint left = count; left > 1; left -= left / 2)
       place += splits[place + left / 2].first_tile <= tile ? left / 2 : 0;
     global Split* split = splits + place;
-    const uint node = split->node, begin = split->begin, end = split->end,
-               depth = nodes[node].depth;
-    const uint first = begin + (tile - split->first_tile) * (LANES * MOVED_TOGETHER);
-    const Rule rule = rules[node];
-    uint own[MOVED_TOGETHER];
-    uchar is_left[MOVED_TOGETHER];
-    uint lefts = 0;
-    const uint size = min(end - first, (uint)(LANES * MOVED_TOGETHER));
-    const uint turns = STOKER_CPU ? (size + LANES - 1) / LANES : MOVED_TOGETHER;
-    for (uint turn = 0; turn < turns; ++turn)
-      own[turn] = ROW_AT(lists, rows, depth, first + min(turn * LANES + LANE, size - 1));
-    for (uint turn = 0; turn < turns; ++turn) {
-      is_left[turn] = goes_left(rule, sets + node * settings.set_words,
-                                bins + (size_t)own[turn] * settings.stride) &
-                      (turn * LANES + LANE < size);
-      lefts += is_left[turn];
-    }
-    lefts = stoker_sub_group_reduce_add(lefts);
-    ulong moved = 0;
-    if (LANE == 0) moved = stoker_atomic_add(&split->moved, upsample(size - lefts, lefts));
-    moved = stoker_sub_group_shuffle(moved, 0u);
-    global uint* list = lists + (~depth & 1) * (size_t)rows;
-    uint to_left = begin + (uint)moved, to_right = end - (uint)(moved >> 32) - (size - lefts);
-    for (uint turn = 0; turn < turns; ++turn) {
-      const uint lanes = (uint)stoker_sub_group_ballot(is_left[turn]);
-      const uint before = LANES == 1 ? 0 : popcount(lanes & ((1u << LANE) - 1));
-      if (turn * LANES + LANE < size)
-        list[is_left[turn] ? to_left + before : to_right + LANE - before] = own[turn];
-      const uint gone = LANES == 1 ? lanes : popcount(lanes);
-      to_left += gone;
-      to_right += LANES - gone;
-    }
+    const uint node = split->node, depth = nodes[node].depth;
+    const uint first = split->begin + (tile - split->first_tile) * (LANES * MOVED_TOGETHER);
+    move_tile(split, rules[node], sets + node * settings.set_words, bins, settings.stride, lists,
+              rows, depth, first, min(split->end - first, (uint)(LANES * MOVED_TOGETHER)));
   }
 }

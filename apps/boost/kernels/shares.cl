@@ -2,9 +2,11 @@
 
 #define LANES STOKER_SUB_GROUP_SIZE
 #define LANE stoker_sub_group_lane()
+// A CPU that is given sub-groups takes a GPU's shapes, which tests them.
+#define FOR_CPU (STOKER_CPU && LANES == 1)
 
 // A CPU's item takes a run of the rows, and a GPU's items take turns.
-#if STOKER_CPU
+#if FOR_CPU
 #define FOR_MY_SHARE(at, count)                                           \
   for (size_t at = (count)*get_group_id(0) / get_num_groups(0),           \
               end_ = (count) * (get_group_id(0) + 1) / get_num_groups(0); \

@@ -1,35 +1,12 @@
 // The best split of each new node on each feature.
 
-typedef struct {
-  Settings settings;
-  float g_unit, h_unit, lower, upper;
-} Judge;
-
-Judge judge_for(Settings settings, global const uint* largest, float lower, float upper) {
-  const Judge judge = {settings, unit_of(largest[0]), unit_of(largest[1]), lower, upper};
-  return judge;
-}
-
-// A leaf's weight, and twice the loss that it saves.
-float2 weigh(const Judge* judge, long g_sum, long h_sum) {
-  const float raw = (float)g_sum * judge->g_unit, alpha = judge->settings.alpha;
-  const float g = raw > alpha ? raw - alpha : (raw < -alpha ? raw + alpha : 0);
-  const float h = greater((float)h_sum * judge->h_unit + judge->settings.lambda, 1e-30f);
-  const float weight = lesser(greater(0 - g * reciprocal(h), judge->lower), judge->upper);
-  return (float2)(weight, -weight * fma(h, weight, 2 * g));
-}
-
-bool is_heavy_enough(const Judge* judge, long h_sum) {
-  return h_sum > 0 && (float)h_sum * judge->h_unit >= judge->settings.min_child_weight;
-}
-
 uint cell_of(uint bin) { return bin + bin / BINS_A_COLUMN; }
 
 // Orders categories by their weight, which is 0 if they are too light for a leaf: their noise would
 // be fitted otherwise. Those without rows come last.
 ulong category_key(const Judge* judge, long2 sum, uint bin, uint is_descending) {
   if (sum.y == 0) return ULONG_MAX;
-  const uint key = key_of(is_heavy_enough(judge, sum.y) ? weigh(judge, sum.x, sum.y).x : 0);
+  const uint key = key_of(weight_of(judge, sum.x, sum.y));
   return upsample(is_descending ? ~key : key, bin + 1);
 }
 
@@ -43,22 +20,62 @@ typedef struct {
 
 void offer(Contest* contest, const Judge* judge, uint order, long g, long h, ulong last,
            uint has_missing, uint is_descending) {
-  if (!is_heavy_enough(judge, h) || !is_heavy_enough(judge, contest->h - h)) return;
-  const float2 left = weigh(judge, g, h), right = weigh(judge, contest->g - g, contest->h - h);
-  const float gain = left.y + right.y - contest->saved_unsplit;
-  const ulong key = upsample(as_uint(gain), ~order);
-  if (!(gain > 1e-6f) || key <= contest->best) return;
-  if (contest->monotone > 0 ? left.x > right.x : (contest->monotone < 0 && left.x < right.x))
-    return;
+  const uint gain = FIRST(gain_of(judge, contest->saved_unsplit, contest->monotone, (float)g,
+                                  (float)h, (float)(contest->g - g), (float)(contest->h - h)));
+  const ulong key = upsample(gain, ~order);
+  if (gain == 0 || key <= contest->best) return;
   const Candidate candidate = {g, h, last, has_missing, is_descending};
   contest->best = key;
   contest->candidate = candidate;
 }
 
+#if FOR_CPU
+// What try_bins does for one column of thresholds.
+void try_thresholds(Contest* contest, const Judge* judge, uint count, global const long2* cells,
+                    long2 start, uint has_missing) {
+  long g[CELLS_A_COLUMN + 8], h[CELLS_A_COLUMN + 8];
+  uchar bins[CELLS_A_COLUMN];
+  uint used = 0;
+  for (uint bin = 0; bin < count; ++bin) {
+    start += cells[bin];
+    g[used] = start.x;
+    h[used] = start.y;
+    bins[used] = bin;
+    used += cells[bin].y != 0;
+  }
+  vstore8((long8)(0), 0, g + used);
+  vstore8((long8)(0), 0, h + used);
+  const Contest known = *contest;
+  const Judge same = *judge;
+  int8 best = 0, best_places = 0, places = (int8)(0, 1, 2, 3, 4, 5, 6, 7);
+  for (size_t first = 0; first < used; first += 8, places += 8) {
+    const long8 left_g = vload8(0, g + first), left_h = vload8(0, h + first);
+    const int8 gains = gain_of(&same, known.saved_unsplit, known.monotone, convert_float8(left_g),
+                               convert_float8(left_h), convert_float8(known.g - left_g),
+                               convert_float8(known.h - left_h));
+    best_places = gains > best ? places : best_places;
+    best = greater(gains, best);
+  }
+  const long8 keys = convert_long8(best) << 32 | convert_long8(255 - best_places);
+  const long4 four = greater(keys.lo, keys.hi);
+  const long2 two = greater(four.lo, four.hi);
+  const uint at = 255 - (uint)greater(two.x, two.y);
+  if (used == 0) return;
+  offer(contest, judge, 2 * bins[at] + has_missing, g[at], h[at], bins[at], has_missing, 0);
+}
+#endif
+
 // A bin against the others, or all up to it against the rest. Missing rows try both sides.
 void try_bins(Contest* contest, const Judge* judge, Feature feature, global const long2* cells,
               long2 missing) {
   long2 before = (long2)(0, 0);
+#if FOR_CPU
+  if (feature.kind == NUMERIC && feature.columns == 1) {
+    try_thresholds(contest, judge, feature.bins, cells, before, 0);
+    if (missing.y != 0) try_thresholds(contest, judge, feature.bins, cells, missing, 1);
+    return;
+  }
+#endif
   for (uint first = 0; first < feature.bins; first += LANES) {
     const uint bin = first + LANE;
     const long2 own = bin < feature.bins ? cells[cell_of(bin)] : (long2)(0, 0);
@@ -145,8 +162,9 @@ void evaluate_one(uint new_place, uint index, uint id, global Node* node,
     return;
   }
   const Judge judge = judge_for(settings, largest, node->lower, node->upper);
-  Contest contest = {whole.x,          whole.y, weigh(&judge, whole.x, whole.y).y,
-                     feature.monotone, 0,       {0, 0, 0, 0, 0}};
+  Contest contest = {
+      whole.x,          whole.y, FIRST(weigh(&judge, (float)whole.x, (float)whole.y).saved),
+      feature.monotone, 0,       {0, 0, 0, 0, 0}};
   if (feature.kind == PARTITIONED) {
     try_categories(&contest, &judge, feature, cells);
   } else {

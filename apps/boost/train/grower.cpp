@@ -159,7 +159,7 @@ void Grower::find_splits(const Gradients& gradients, const Plan& plan, std::uint
   const std::size_t bands = divide_up(bins_.columns, shape.band);
   const std::size_t group =
       shape.is_cpu ? shape.lanes : std::min<std::size_t>(512, histogram_.max_group_size());
-  const std::size_t parts = std::min(divide_up(shape.units * (shape.is_cpu ? 2 : 4), bands),
+  const std::size_t parts = std::min(divide_up(shape.units * (shape.is_cpu ? 6 : 4), bands),
                                      rows_.count / shape.least_tile + 1);
   queue.launch(histogram_, {bands * group, parts + plan.builds}, Group{group, 1}, plan_, builds_,
                splits_, narrow(parts), rows_.bins, settings_.stride, narrow(bins_.columns),
