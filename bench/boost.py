@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -35,9 +36,9 @@ def make_data(rows: int, width: int) -> tuple[Floats, Floats]:
         list(pool.map(fill, range(64), np.array_split(data, 64)))
     random = np.random.default_rng(99)
     used = data[:, :60]
-    signal = used @ random.normal(size=used.shape[1]).astype(np.float32) / 3
+    signal = used @ np.asarray(random.normal(size=used.shape[1]), np.float32) / 3
     signal += used[:, 0] * used[:, 1] + np.sin(3 * used[:, 2]) * used[:, 3]
-    return data, (signal + random.logistic(size=rows) > 0).astype(np.float32)
+    return data, np.asarray(signal + random.logistic(size=rows) > 0, np.float32)
 
 
 def timed(call: Callable[[], Any], repeats: int) -> tuple[float, Any]:
@@ -76,7 +77,8 @@ class Problem:
 
     def loss(self, booster: Any) -> float:
         data, labels = self.test
-        chances = booster.inplace_predict(data).astype(float)
+        ours = stoker.boost.Booster({"device": self.device.id}, model_file=booster.save_raw())
+        chances = ours.inplace_predict(data).astype(float)
         return float(-np.log(np.where(labels == 1, chances, 1 - chances)).mean())
 
 
@@ -112,6 +114,9 @@ def compare_prediction(problem: Problem, peer: Any) -> None:
     for place, data in arrays.items():
 
         def predict(booster: Any, data: Any = data) -> Any:
+            # XGBoost's own way from the host to a GPU is several times slower.
+            if booster is peer and "device" in arrays and data is problem.data:
+                return booster.inplace_predict(cupy.asarray(data)).get()
             results = booster.inplace_predict(data)
             float(results[-1])
             return results
@@ -141,6 +146,48 @@ def compare_memory(problem: Problem) -> None:
     ours = peak_bytes(lambda: problem.ours(20))
     theirs = peak_bytes(lambda: problem.theirs(20, "QuantileDMatrix"))
     print(f"  peak device memory: {ours / 2**20:.0f} MiB, XGBoost {theirs / 2**20:.0f} MiB")
+
+
+def compare_workers(problem: Problem, repeats: int) -> None:
+    """The data is on the workers already, and each is held to one core."""
+    import dask.array
+    import distributed
+
+    from stoker.boost import dask as on_dask
+    from stoker.dask import local_cluster
+
+    def bind(dask_worker: Any) -> None:
+        for thread in Path("/proc/self/task").iterdir():
+            os.sched_setaffinity(int(thread.name), [cores[dask_worker.name]])
+
+    cores, found = sorted(os.sched_getaffinity(0)), []
+    name = problem.device.id.rpartition(":")[0]
+    for count in (1, 2):
+        with local_cluster(name, n_workers=count) as cluster, distributed.Client(cluster) as client:
+            client.run(bind)
+            columns = []
+            for whole in (problem.data, problem.labels):
+                blocks = zip(np.array_split(whole, count), client.nthreads(), strict=True)
+                columns.append(
+                    dask.array.concatenate(
+                        [
+                            dask.array.from_delayed(
+                                client.scatter(it, [worker]), it.shape, it.dtype
+                            )
+                            for it, worker in blocks
+                        ]
+                    )
+                )
+            train = partial(
+                on_dask.train, client, problem.parameters, on_dask.DaskDMatrix(client, *columns)
+            )
+            train(45)
+            seconds, trained = timed(partial(train, problem.rounds), repeats)
+        found.append((seconds, trained["booster"].save_raw()))
+    if found[0][1] != found[1][1]:
+        raise SystemExit("the models differ")
+    one, two = found[0][0], found[1][0]
+    print(f"one worker {one:.2f} s, two {two:.2f} s: {one / two:.2f} times")
 
 
 def turn_parts_off(shape: str, options: argparse.Namespace) -> None:
@@ -175,6 +222,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--parts", action="store_true", help="turn the pool, cache and tuner off")
     parser.add_argument("--once", action="store_true", help="Stoker alone: seconds and loss")
+    parser.add_argument("--workers", action="store_true", help="one Dask worker beside two")
     options = parser.parse_args()
     ratios = []
     for shape in options.shapes:
@@ -186,6 +234,9 @@ def main() -> None:
             stoker.Queue(problem.device).finish()
             seconds, model = timed(partial(problem.ours, problem.rounds), 1)
             print(json.dumps([seconds, problem.loss(model)]))
+            continue
+        if options.workers:
+            compare_workers(problem, options.repeats)
             continue
         print(f"{shape} on {problem.device.id}")
         ratio, peer = compare_training(problem, options.repeats)

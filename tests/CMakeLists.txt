@@ -68,7 +68,7 @@ if(MPI_C_FOUND)
 endif()
 
 find_package(Python REQUIRED)
-stoker_test(programs programs "" ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider
+stoker_test(programs programs "" ${Python_EXECUTABLE} -m pytest -q -rs -n 2 --dist loadfile -p no:cacheprovider
             ${CMAKE_CURRENT_SOURCE_DIR}/python --build=${PROJECT_BINARY_DIR})
 set_tests_properties(programs PROPERTIES TIMEOUT 1500)
 

@@ -164,6 +164,7 @@ ROWS = "x,z,y\n" + "1,2,0\n3,4,1\n" * 3
             'line 2, column 0 ("x"): "1,234" could have a decimal comma',
         ),
         ("x;y\n1,5;0\n1.234;1\n", '"1.234" has a point'),
+        ("x;y\n77.516;0\n516;1\n", '"77.516" could have a decimal point'),
         ('x,y\n"1,234.5",0\n', "thousands separators"),
         (
             "x,y\n1,cat\n2,dog\n3,cat\n4,dog\n5,cow\n",

@@ -3,6 +3,7 @@
 import json
 import pickle
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -252,6 +253,24 @@ def test_columns_and_categories_go_by_name():
     )
     with pytest.raises(ValueError, match="lacks the model's feature 'few'"):
         booster.predict(other.drop(columns="few"))
+
+
+def test_names_that_xgboost_garbles_give_way_to_their_codes():
+    frame = pd.DataFrame({"colour": pd.Categorical(["blå", "röd", "grön", "x"] * 20)})
+    peer = xgboost.train({}, theirs(frame, np.arange(80) % 4), 3)
+    assert_same(
+        boost.Booster(model_file=peer.save_raw()).predict(frame), peer.predict(theirs(frame))
+    )
+
+
+def test_a_model_of_format_1_opens_whole():
+    path = Path(__file__).parent / "stored/boost-model-1.json"
+    model = boost.XGBClassifier()
+    model.load_model(path)
+    assert model.predict(
+        pd.DataFrame({"size": [1, 1, 9], "colour": ["red", "blue", "blue"]})
+    ).tolist() == ["b", "a", "c"]
+    assert json.loads(model.get_booster().save_raw("json")) == json.loads(path.read_text())
 
 
 def test_training_goes_on_from_a_model_or_a_checkpoint(tmp_path):

@@ -96,3 +96,15 @@ del a
 gc.collect()
 assert held - pool.statistics().live_bytes >= 999 * 999 * 4"""
     run(sys.executable, "-c", script)
+
+
+def test_trees_take_and_give_the_librarys_arrays(queue, library):
+    from stoker import boost
+
+    data = np.random.default_rng(0).normal(size=(5000, 3)).astype(np.float32)
+    theirs = library.from_dlpack(queue.upload(data))
+    booster = boost.train({}, boost.DMatrix(theirs, theirs[:, 1]), 3)
+    assert booster.save_raw() == boost.train({}, boost.DMatrix(data, data[:, 1]), 3).save_raw()
+    predicted = booster.predict(theirs)
+    assert type(predicted) is type(theirs)
+    assert predicted.tolist() == booster.predict(data).tolist()

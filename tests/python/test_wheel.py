@@ -31,6 +31,7 @@ def test_a_wheel_works_outside_the_checkout_with_no_variable_set(build, tmp_path
     )
     listed = json.loads(bare("venv/bin/stoker", "devices", "--json"))
     assert listed["devices"]
+    assert "predict" in bare("venv/bin/stoker-boost", "--help")
     assert all("setvars.sh" in it["remedy"] for it in listed["missing"] if it["backend"] == "sycl")
     script = """import stoker
 queue = stoker.Queue()

@@ -26,8 +26,8 @@ void Matrix::stream(
     const Queue& queue,
     const std::function<void(std::size_t, std::size_t, const View<float>&)>& use) const {
   // Large enough for a transfer's full speed, and small beside the bins.
-  const std::size_t floats = std::clamp<std::size_t>(rows * width / 16, 1U << 20, 1U << 24);
-  const std::size_t run = std::min(rows, floats / width + 1);
+  const std::size_t floats = std::clamp<std::size_t>(rows * width / 4, 1U << 20, 1U << 24);
+  const std::size_t run = std::min(rows, floats / width);
   const Buffer<float> staged = queue.allocate<float>(run * width, {"raw rows"});
   std::vector<float> spread;
   for (std::size_t first = 0; first < rows; first += run) {

@@ -122,6 +122,13 @@ Json parse_document(std::string_view bytes) {
   return Json::parse(text);
 }
 
+bool is_utf8(const std::string& text) {
+  const auto dumped = [&](Json::error_handler_t handler) {
+    return Json(text).dump(-1, ' ', false, handler);
+  };
+  return dumped(Json::error_handler_t::replace) == dumped(Json::error_handler_t::ignore);
+}
+
 std::string as_ubjson(const Json& document) {
   std::string out;
   put(out, document);

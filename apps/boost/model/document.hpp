@@ -12,5 +12,6 @@ using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, std:
 /// NaN, which JSON lacks, comes back as an empty array.
 Json parse_document(std::string_view bytes);
 std::string as_ubjson(const Json& document);
+bool is_utf8(const std::string& text);
 
 }  // namespace stoker::boost

@@ -102,6 +102,8 @@ void read_categories(const Json& names, Feature& feature) {
          ++byte)
       name += values.at(byte).get<char>();
   }
+  // XGBoost 3.2 cuts names that are not ASCII by their counts of characters, and loses their ends.
+  if (!std::ranges::all_of(feature.categories, is_utf8)) feature.categories.clear();
 }
 
 std::vector<Feature> features_of(const Json& learner, const Json& forest) {

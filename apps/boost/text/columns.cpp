@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "data/parallel.hpp"
+#include "model/document.hpp"
 
 namespace stoker::boost {
 namespace {
@@ -182,6 +183,11 @@ void check_decimal_marks(const Pass& pass, const std::vector<Column>& columns, c
   const bool has_commas = anywhere(comma), has_points = anywhere(point),
              has_clear_points = anywhere(clear_point);
   const bool are_commas_clear = anywhere(clear_comma) || separator == ';';
+  for (std::size_t at = 0;
+       separator == ';' && !has_commas && !has_clear_points && at < columns.size(); ++at)
+    pass.refuse(
+        at, columns[at], point,
+        "could have a decimal point or a thousands separator; give --decimal . or save it without");
   for (std::size_t at = 0; has_commas && at < columns.size(); ++at) {
     if (has_points && are_commas_clear && !has_clear_points)
       pass.refuse(at, columns[at], point,

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "model/document.hpp"
+
 namespace stoker::boost {
 namespace {
 

@@ -47,13 +47,6 @@ std::string shown(std::string_view cell) {
   return Json(start).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-bool is_utf8(const std::string& text) {
-  const auto dumped = [&](Json::error_handler_t handler) {
-    return Json(text).dump(-1, ' ', false, handler);
-  };
-  return dumped(Json::error_handler_t::replace) == dumped(Json::error_handler_t::ignore);
-}
-
 std::optional<float> parse_float(std::string_view text, char decimal_mark) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;

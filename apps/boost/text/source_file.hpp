@@ -33,7 +33,6 @@ std::string_view piece_of(std::string_view text, std::size_t index, std::size_t 
 std::string_view trimmed(std::string_view text);
 /// In quotes, and shortened, for a message.
 std::string shown(std::string_view cell);
-bool is_utf8(const std::string& text);
 
 /// Rounds through a double, as pandas and NumPy do. It takes `inf` and `nan`.
 std::optional<float> parse_float(std::string_view text, char decimal_mark = '.');

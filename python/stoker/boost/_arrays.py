@@ -58,7 +58,7 @@ def on_host(data: Any) -> Any:
 def as_floats(data: Any, what: str) -> Floats:
     """In C's order. It copies only if it must."""
     if np.ma.isMaskedArray(data):
-        data = data.astype(np.float32).filled(np.nan)
+        data = np.ma.filled(data.astype(np.float32), np.nan)
     is_pandas = hasattr(data, "iloc")
     try:
         with np.errstate(over="ignore"):

@@ -101,7 +101,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         data, labels = self._checked(X, reset=True), self._checked_labels(y)
         parameters = self._parameters(labels)
         matrix = self._matrix(data, self._coded(labels), sample_weight)
-        sets = []
+        sets: list[tuple[Any, str]] = []
         for (its_data, its_labels), weight in zip(
             eval_set or (), sample_weight_eval_set or [None] * len(eval_set or ()), strict=True
         ):
@@ -138,7 +138,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
     def load_model(self, fname: ModelFile) -> None:
         self._booster, self.evals_result_ = Booster(model_file=fname), {}
         self.n_features_in_ = self._booster.num_features()
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if self._booster.feature_names:
             self.feature_names_in_ = np.array(self._booster.feature_names, object)
 
@@ -288,7 +288,7 @@ def _codes(labels: Any, classes: npt.NDArray[Any]) -> _arrays.Floats:
     codes = np.searchsorted(classes, labels).clip(max=len(classes) - 1)
     if len(strange := labels[classes[codes] != labels]):
         raise stoker.InvalidArgument(f"the label {strange[0]!r} is not among the training data's")
-    return codes.astype(np.float32)
+    return np.asarray(codes, np.float32)
 
 
 def _chances(margins: _arrays.Floats) -> _arrays.Floats:
