@@ -6,8 +6,8 @@
 #include <limits>
 #include <unordered_map>
 
-#include "data/parallel.hpp"
 #include "model/document.hpp"
+#include "parallel.hpp"
 
 namespace stoker::boost {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "data/exact_sum.hpp"
-#include "data/parallel.hpp"
+#include "parallel.hpp"
 #include "text/data_file.hpp"
 
 namespace stoker::boost {

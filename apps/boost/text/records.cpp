@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "data/parallel.hpp"
+#include "parallel.hpp"
 
 namespace stoker::boost {
 namespace {

@@ -6,7 +6,7 @@
 #include <limits>
 #include <mutex>
 
-#include "data/parallel.hpp"
+#include "parallel.hpp"
 
 namespace stoker::boost {
 namespace {

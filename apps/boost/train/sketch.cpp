@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "data/exact_sum.hpp"
-#include "data/parallel.hpp"
+#include "parallel.hpp"
 #include "train/labels.hpp"
 
 namespace stoker::boost {

@@ -37,13 +37,15 @@ static inline uint stoker_tile_column(uint index) {
     }                                                                                \
   }
 
-#define __STOKER_SUMS(S)                                            \
-  typedef struct {                                                  \
-    S at[STOKER_TILE_SHARE] __attribute__((aligned(32)));           \
-  } stoker_sums_##S;                                                \
-  __STOKER_FUNCTION void stoker_tile_clear(stoker_sums_##S* sums) { \
-    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) sums->at[i] = 0;   \
-  }                                                                 \
+#define __STOKER_ALIGN (STOKER_CPU ? 64 : 32)
+
+#define __STOKER_SUMS(S)                                              \
+  typedef struct {                                                    \
+    S at[STOKER_TILE_SHARE] __attribute__((aligned(__STOKER_ALIGN))); \
+  } stoker_sums_##S;                                                  \
+  __STOKER_FUNCTION void stoker_tile_clear(stoker_sums_##S* sums) {   \
+    for (uint i = 0; i < STOKER_TILE_SHARE; ++i) sums->at[i] = 0;     \
+  }                                                                   \
   __STOKER_EACH_SPACE(__STOKER_STORE, S)
 
 __STOKER_SUMS(int)
@@ -63,36 +65,45 @@ static inline uint __stoker_round_tf32(uint bits) {
 #define __STOKER_PLAIN_LOADS(space, name, T, depth, read)                                 \
   __STOKER_FUNCTION void stoker_tile_load(stoker_left_##name* tile, const space T* from,  \
                                           uint stride) {                                  \
-    for (uint r = 0; r < __STOKER_ROWS; ++r) {                                            \
-      for (uint k = 0; k < depth; ++k)                                                    \
-        tile->at[r][k] = read(from, (size_t)__stoker_row(r) * stride + k);                \
+    _Pragma("unroll") for (uint r = 0; r < __STOKER_ROWS; ++r) {                          \
+      _Pragma("unroll") for (uint k = 0; k < depth; ++k) tile->at[r][k] =                 \
+          read(from, (size_t)__stoker_row(r) * stride + k);                               \
     }                                                                                     \
   }                                                                                       \
   __STOKER_FUNCTION void stoker_tile_load(stoker_right_##name* tile, const space T* from, \
                                           uint stride) {                                  \
-    for (uint c = 0; c < __STOKER_COLUMNS; ++c) {                                         \
-      for (uint k = 0; k < depth; ++k)                                                    \
-        tile->at[k][c] = read(from, (size_t)__stoker_column(c) * stride + k);             \
+    _Pragma("unroll") for (uint c = 0; c < __STOKER_COLUMNS; ++c) {                       \
+      _Pragma("unroll") for (uint k = 0; k < depth; ++k) tile->at[k][c] =                 \
+          read(from, (size_t)__stoker_column(c) * stride + k);                            \
     }                                                                                     \
   }
+
+// A CPU's compiler does not make vectors of the plain loops by itself.
+#if STOKER_CPU
+#define __STOKER_ADD_TO_ROW(S, depth)                       \
+  S##16 row = ((S##16 *)sums->at)[r];                       \
+  _Pragma("unroll") for (uint k = 0; k < depth; ++k) row += \
+      left->at[r][k] * ((const S##16 *)right->at)[k];       \
+  ((S##16 *)sums->at)[r] = row;
+#else
+#define __STOKER_ADD_TO_ROW(S, depth)                                         \
+  for (uint k = 0; k < depth; ++k) {                                          \
+    for (uint c = 0; c < __STOKER_COLUMNS; ++c)                               \
+      sums->at[r * __STOKER_COLUMNS + c] += left->at[r][k] * right->at[k][c]; \
+  }
+#endif
 
 #define __STOKER_PLAIN(name, T, depth, S, read)                                                  \
   typedef struct {                                                                               \
     S at[__STOKER_ROWS][depth];                                                                  \
   } stoker_left_##name;                                                                          \
   typedef struct {                                                                               \
-    S at[depth][__STOKER_COLUMNS];                                                               \
+    S at[depth][__STOKER_COLUMNS] __attribute__((aligned(__STOKER_ALIGN)));                      \
   } stoker_right_##name;                                                                         \
   __STOKER_EACH_SPACE(__STOKER_PLAIN_LOADS, name, T, depth, read)                                \
   __STOKER_FUNCTION void stoker_tile_product(                                                    \
       stoker_sums_##S* sums, const stoker_left_##name* left, const stoker_right_##name* right) { \
-    for (uint r = 0; r < __STOKER_ROWS; ++r) {                                                   \
-      for (uint k = 0; k < depth; ++k) {                                                         \
-        for (uint c = 0; c < __STOKER_COLUMNS; ++c) {                                            \
-          sums->at[r * __STOKER_COLUMNS + c] += left->at[r][k] * right->at[k][c];                \
-        }                                                                                        \
-      }                                                                                          \
-    }                                                                                            \
+    _Pragma("unroll") for (uint r = 0; r < __STOKER_ROWS; ++r) { __STOKER_ADD_TO_ROW(S, depth) } \
   }
 
 __STOKER_PLAIN(float, float, 8, float, __STOKER_READ)

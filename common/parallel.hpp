@@ -6,8 +6,6 @@
 #include <thread>
 #include <vector>
 
-namespace stoker::boost {
-
 /// Runs `task(index)` for each index. If some throw, the error is that of the lowest.
 template <class Task>
 void in_parallel(std::size_t count, std::size_t threads, const Task& task) {
@@ -32,5 +30,3 @@ void in_parallel(std::size_t count, std::size_t threads, const Task& task) {
     if (error) std::rethrow_exception(error);
   }
 }
-
-}  // namespace stoker::boost

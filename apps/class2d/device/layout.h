@@ -1,0 +1,69 @@
+// What the host and the kernels both read. It is OpenCL C, and C++ inside a namespace.
+
+// NOLINTBEGIN(modernize-use-using)
+
+// A spectrum is planes of the half-plane's pixels, which are in the order of their shells. With
+// h the CTF and scale, w the reciprocal of the noise, X the masked transform and X' the unmasked:
+enum {
+  MATCH_RE,
+  MATCH_IM,
+  MATCH_WEIGHT,  // w h X and w h h, in the shells that are compared
+  DATA_RE,
+  DATA_IM,
+  DATA_WEIGHT,  // w h X' and w h h
+  FIT_RE,
+  FIT_IM,
+  FIT_WEIGHT,  // h X and h h; later Re(X conj P) and |P|^2 in the first and last
+  PLANES
+};
+
+// A row is a class and a coarse angle, and a sample is a row and a coarse shift. It has eight fine
+// ones: two angles, each shifted by (+,+), (-,-), (+,-) and (-,+).
+enum { SHIFT_BITS = 12, FINE = 8 };
+
+// The CTF's phase in turns, as a polynomial in the pixel.
+typedef struct {
+  float phase, k2, k4, x2_less_y2, xy;
+  float amplitude, decay;
+} Ctf;
+
+typedef struct {
+  Ctf ctf;
+  int shift_x, shift_y;
+  float gain, scale;
+  uint optics;
+  uint side;  // 1 or 2
+} Input;
+
+typedef struct {
+  float log_share;
+  float x, y;        // its members' mean offset, in pixels
+  uint barred_side;  // or 0
+} Prior;
+
+typedef struct {
+  uint samples;  // that pass one kept
+  uint runner_up;
+  float lead;  // of the best class over that one, in pass one
+  uint best_sample, best_fine;
+  float best_weight, kept_weight, log_sum;
+  float cross, model, weighted_power;  // the first two in the shells with a strong signal
+} Outcome;
+
+typedef struct {
+  uint box, pitch, shells;
+  uint all_pixels;             // padded, to the last shell
+  uint pixels, coarse_pixels;  // padded
+  uint radius, match_radius, coarse_radius;
+  uint angles, rows, shifts, most_samples, fine_samples;
+  uint reach;  // of the padded transforms, in their own pixels
+  uint flips_phases, keeps_first_peak;
+  float quarter_step, offset_weight;
+} Sizes;
+
+typedef struct {
+  short x, y;
+  int shell;  // past the last in the padding
+} Pixel;
+
+// NOLINTEND(modernize-use-using)

@@ -1,0 +1,98 @@
+// From images to the planes of their spectra. The transforms between are two matrix products.
+
+float shifted_value(global const float* image, Input input, uint box, uint x, uint y) {
+  x -= input.shift_x;
+  y -= input.shift_y;
+  return x < box && y < box ? image[y * box + x] * input.gain : 0;
+}
+
+// `mask` has the rows' pitch, and `outside` is the reciprocal of the sum of its complement.
+kernel void prepare(global const float* images, global const Input* inputs,
+                    global const float* mask, float outside, Sizes sizes, global float* masked,
+                    global float* unmasked) {
+  const size_t particle = get_group_id(0);
+  const uint box = sizes.box, pitch = sizes.pitch;
+  const Input input = inputs[particle];
+  images += particle * box * box;
+  masked += particle * pitch * pitch;
+  unmasked += particle * pitch * pitch;
+  float background = 0;
+  for (uint y = 0; y < pitch; ++y) {
+    for (uint x = LANE; x < pitch; x += LANES) {
+      const float value = x < box && y < box ? shifted_value(images, input, box, x, y) : 0;
+      unmasked[y * pitch + x] = value;
+      background += value * (1 - mask[y * pitch + x]);
+    }
+  }
+  background = stoker_sub_group_reduce_add(background) * outside;
+  stoker_sub_group_barrier();
+  for (uint run = LANE; run < pitch * pitch / RUN; run += LANES) {
+    ((global Run*)masked)[run] =
+        background + ((global const Run*)mask)[run] * (((global Run*)unmasked)[run] - background);
+  }
+}
+
+// `sums` is by the wave along x, the particle, and the wave along y. Wave 2k is a cosine and 2k + 1
+// a sine; as the first and last sines are zero, wave 1 is the last cosine.
+float2 transform_at(global const float* sums, size_t x_step, Pixel pixel, uint box) {
+  const uint x = pixel.x, y = pixel.y < 0 ? -pixel.y : pixel.y;
+  global const float* by_cosine = sums + (2 * x == box ? 1 : 2 * x) * x_step;
+  const uint y_cosine = 2 * y == box ? 1 : 2 * y;
+  const bool has_x_sine = x != 0 && 2 * x != box, has_y_sine = y != 0 && 2 * y != box;
+  const float sign = pixel.y < 0 ? -1 : 1;
+  const float sine_cosine = has_x_sine ? by_cosine[x_step + y_cosine] : 0;
+  const float cosine_sine = has_y_sine ? by_cosine[y_cosine + 1] : 0;
+  const float sine_sine = has_x_sine && has_y_sine ? by_cosine[x_step + y_cosine + 1] : 0;
+  return (float2)(by_cosine[y_cosine] - sign * sine_sine, -sine_cosine - sign * cosine_sine);
+}
+
+float sine_of_turns(float turns) {
+  const int halves = (int)(2 * turns + (turns < 0 ? -0.5f : 0.5f));
+  const float x = (turns - 0.5f * halves) * (2 * M_PI_F), z = x * x;
+  const float sine =
+      x * (1 + z * (-0.166666666f +
+                    z * (8.33333097e-3f +
+                         z * (-1.98408623e-4f + z * (2.75253843e-6f - z * 2.38892176e-8f)))));
+  return as_float(as_uint(sine) ^ (uint)halves << 31);
+}
+
+float ctf_at(Ctf ctf, Pixel pixel, Sizes sizes) {
+  const float x = pixel.x, y = pixel.y, k2 = x * x + y * y;
+  const float turns = ctf.phase + k2 * (ctf.k2 + k2 * ctf.k4) +
+                      (x * x - y * y) * ctf.x2_less_y2 + x * y * ctf.xy;
+  float value = sizes.keeps_first_peak && fabs(turns) < 0.25f ? 1 : sine_of_turns(turns);
+  if (sizes.flips_phases) value = fabs(value);
+  return ctf.decay == 0 ? value * ctf.amplitude : value * ctf.amplitude * exp(-ctf.decay * k2);
+}
+
+// The range is all the pixels by the particles. `precisions` is by optics group and shell.
+kernel void unpack(global const float* masked, global const float* unmasked, uint waves,
+                   global const Pixel* pixels, global const Input* inputs,
+                   global const float* precisions, Sizes sizes, global float* planes,
+                   global float* powers) {
+  const size_t at = get_global_id(0), particle = get_global_id(1), count = get_global_size(1);
+  const Pixel pixel = pixels[at];
+  const float2 own =
+      transform_at(masked + particle * sizes.box, count * sizes.box, pixel, sizes.box);
+  powers[particle * sizes.all_pixels + at] = own.x * own.x + own.y * own.y;
+  if (at >= sizes.pixels) return;
+  float2 whole = (float2)(0, 0);
+  float h = 0, weighted = 0;
+  if (pixel.shell <= sizes.radius) {
+    whole = transform_at(unmasked + particle * waves, count * waves, pixel, sizes.box);
+    h = ctf_at(inputs[particle].ctf, pixel, sizes) * inputs[particle].scale;
+    weighted = h * precisions[inputs[particle].optics * sizes.shells + pixel.shell];
+  }
+  const float matched = pixel.shell != 0 && pixel.shell <= sizes.match_radius ? weighted : 0;
+  const size_t plane = sizes.pixels;
+  planes += particle * PLANES * plane + at;
+  planes[MATCH_RE * plane] = matched * own.x;
+  planes[MATCH_IM * plane] = matched * own.y;
+  planes[MATCH_WEIGHT * plane] = matched * h;
+  planes[DATA_RE * plane] = weighted * whole.x;
+  planes[DATA_IM * plane] = weighted * whole.y;
+  planes[DATA_WEIGHT * plane] = weighted * h;
+  planes[FIT_RE * plane] = h * own.x;
+  planes[FIT_IM * plane] = h * own.y;
+  planes[FIT_WEIGHT * plane] = h * h;
+}

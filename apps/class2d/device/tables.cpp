@@ -1,0 +1,205 @@
+#include "device/tables.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numbers>
+
+#include "parallel.hpp"
+
+namespace stoker::class2d {
+namespace {
+
+constexpr double kTurn = 2 * std::numbers::pi;
+constexpr std::size_t kMostKept = 1U << (32 - layout::SHIFT_BITS);
+
+layout::Sizes sizes_of(const Problem& problem, const State& state, const Sampling& sampling) {
+  const Geometry& geometry = problem.geometry;
+  const Settings& settings = problem.settings;
+  const double width = static_cast<double>(geometry.box) * geometry.pixel_size;
+  const auto within = [](std::uint32_t radius, double limit) {
+    return static_cast<std::uint32_t>(std::clamp<double>(limit, 1, radius));
+  };
+  const auto pixels_to = [&](std::size_t radius) {
+    return narrow(round_up(geometry.shell_starts[radius + 1], 16));
+  };
+  layout::Sizes sizes{};
+  sizes.box = narrow(geometry.box);
+  sizes.pitch = narrow(round_up(geometry.box, 16));
+  sizes.shells = narrow(geometry.shells());
+  sizes.radius = state.radius;
+  sizes.match_radius = within(state.radius, settings.resolution_limit > 0
+                                                ? std::round(width / settings.resolution_limit)
+                                                : width * 1e9);
+  sizes.coarse_radius = within(
+      sizes.match_radius,
+      settings.oversampling == 0
+          ? width * 1e9
+          : std::ceil(540 * width / (std::numbers::pi * geometry.diameter * settings.psi_step)));
+  sizes.all_pixels = narrow(geometry.pixels.size());
+  sizes.pixels = pixels_to(sizes.radius);
+  sizes.coarse_pixels = pixels_to(sizes.coarse_radius);
+  sizes.angles = narrow(sampling.angles);
+  sizes.rows = sizes.angles * settings.classes;
+  sizes.shifts = narrow(sampling.shifts.size());
+  sizes.most_samples = narrow(std::min(
+      {std::size_t{sizes.rows} * sizes.shifts,
+       settings.most_samples > 0 ? static_cast<std::size_t>(settings.most_samples) : kMostKept,
+       kMostKept}));
+  sizes.fine_samples = settings.oversampling == 0 ? 1 : layout::FINE;
+  sizes.reach = Window(state.radius).reach;
+  sizes.flips_phases = settings.flips_phases ? 1 : 0;
+  sizes.keeps_first_peak = settings.keeps_first_peak ? 1 : 0;
+  sizes.quarter_step = sampling.quarter_shift;
+  sizes.offset_weight =
+      static_cast<float>(geometry.pixel_size * geometry.pixel_size / (2 * state.offset_variance));
+  return sizes;
+}
+
+/// The waves of `transform_at`, each over a line of the box, with room for whole tiles.
+std::vector<float> basis_of(const layout::Sizes& sizes) {
+  std::vector<float> basis(std::size_t{sizes.pitch} * sizes.pitch);
+  for (std::size_t wave = 0; wave < sizes.box; ++wave) {
+    const std::size_t k = wave == 1 ? sizes.box / 2 : wave / 2;
+    for (std::size_t x = 0; x < sizes.box; ++x) {
+      const double angle =
+          kTurn * static_cast<double>(k * (x + sizes.box / 2) % sizes.box) / sizes.box;
+      basis[wave * sizes.pitch + x] = static_cast<float>(
+          (wave % 2 == 0 || wave == 1 ? std::cos(angle) : std::sin(angle)) / sizes.box);
+    }
+  }
+  return basis;
+}
+
+std::vector<float> waves_of(const Geometry& geometry, const Sampling& sampling,
+                            std::size_t pixels) {
+  auto shifts = sampling.shifts;
+  shifts.push_back({sampling.quarter_shift, sampling.quarter_shift});
+  shifts.push_back({sampling.quarter_shift, -sampling.quarter_shift});
+  std::vector<float> waves(2 * shifts.size() * pixels);
+  for (std::size_t shift = 0; shift < shifts.size(); ++shift) {
+    for (std::size_t at = 0; at < pixels; ++at) {
+      const layout::Pixel pixel = geometry.pixels[at];
+      const auto angle =
+          static_cast<float>(kTurn / static_cast<double>(geometry.box) *
+                             (shifts[shift][0] * pixel.x + shifts[shift][1] * pixel.y));
+      waves[2 * shift * pixels + at] = std::cos(angle);
+      waves[(2 * shift + 1) * pixels + at] = std::sin(angle);
+    }
+  }
+  return waves;
+}
+
+/// As `insert` takes them.
+std::vector<std::int32_t> places_of(const Geometry& geometry, const layout::Sizes& sizes) {
+  const int middle = static_cast<int>(sizes.radius) + 2, side = 2 * middle + 1;
+  std::vector<std::int32_t> places(static_cast<std::size_t>(side) * side,
+                                   static_cast<std::int32_t>(sizes.pixels));
+  for (const int sign : {-1, 1}) {
+    for (std::int32_t at = 0;
+         at < static_cast<std::int32_t>(geometry.shell_starts[sizes.radius + 1]); ++at)
+      places[(middle + sign * geometry.pixels[at].y) * side + middle +
+             sign * geometry.pixels[at].x] = sign > 0 ? at : ~at;
+  }
+  return places;
+}
+
+std::vector<layout::Input> inputs_of(const Problem& problem, const State& state) {
+  const double mean_norm = state.mean(&Pose::norm);
+  std::vector<layout::Input> inputs;
+  for (std::size_t row = problem.first; row < problem.first + problem.count; ++row) {
+    const Particle& particle = problem.set.particles[row];
+    const Pose& pose = state.poses[row];
+    inputs.push_back(
+        {particle.ctf, static_cast<int>(std::lround(pose.x)), static_cast<int>(std::lround(pose.y)),
+         problem.settings.corrects_norms
+             ? static_cast<float>(1 / std::max(pose.norm / mean_norm, 1e-3))
+             : 1,
+         static_cast<float>(state.scales[particle.group]), particle.optics, pose.side});
+  }
+  return inputs;
+}
+
+void project(const Problem& problem, const State& state, const Sampling& sampling,
+             const Kernels& kernels, Tables& tables) {
+  const Queue& queue = kernels.queue;
+  const layout::Sizes& sizes = tables.sizes;
+  const Window window(state.radius);
+  std::vector<Complex> references(state.classes.size() * window.size());
+  in_parallel(state.classes.size(), problem.threads, [&](std::size_t at) {
+    std::ranges::copy(problem.averages.reference_of(state.classes[at].average, window),
+                      references.begin() + at * window.size());
+  });
+  std::vector<std::array<float, 2>> coarse_turns, fine_turns;
+  const auto turn = [](double degrees) {
+    return std::array{static_cast<float>(std::cos(degrees * kTurn / 360)),
+                      static_cast<float>(std::sin(degrees * kTurn / 360))};
+  };
+  for (std::size_t angle = 0; angle < sampling.angles; ++angle) {
+    coarse_turns.push_back(turn(sampling.psi(angle)));
+    fine_turns.insert(fine_turns.end(),
+                      {turn(sampling.psi(angle, 0)), turn(sampling.psi(angle, 4))});
+  }
+  const Buffer<Complex> padded = queue.upload(references, {"classes"});
+  tables.fine_turns = queue.upload(fine_turns);
+  tables.coarse_spectra = kernels.operand(sizes.rows, 2 * sizes.coarse_pixels, "classes");
+  tables.coarse_squares = kernels.operand(sizes.rows, sizes.coarse_pixels, "classes");
+  tables.fine_spectra =
+      queue.allocate<float>(std::size_t{4} * sizes.rows * sizes.pixels, {"classes"});
+  const Kernel kernel = kernels.classes.kernel("project");
+  queue.launch(kernel, {sizes.coarse_pixels, sizes.angles, state.classes.size()}, padded,
+               tables.pixels, queue.upload(coarse_turns), sizes.coarse_radius, sizes.reach,
+               tables.coarse_spectra, tables.coarse_squares);
+  queue.launch(kernel, {sizes.pixels, 2 * sizes.angles, state.classes.size()}, padded,
+               tables.pixels, tables.fine_turns, sizes.radius, sizes.reach, tables.fine_spectra,
+               View<float>());
+}
+
+}  // namespace
+
+void check_sampling(const Settings& settings) {
+  constexpr double kMostSteps = 35, kMostSamples = 1U << 23;
+  if (settings.offset_range > kMostSteps * settings.offset_step)
+    throw InvalidArgument(fmt::format("--offset_range may be {} times --offset_step", kMostSteps));
+  const Sampling sampling(settings, 0);
+  const double rows = static_cast<double>(sampling.angles) * settings.classes;
+  if (rows > kMostKept || rows * static_cast<double>(sampling.shifts.size()) > kMostSamples)
+    throw InvalidArgument(
+        fmt::format("classes times angles may be {}, and times shifts {}; take larger steps",
+                    kMostKept, kMostSamples));
+}
+
+Tables::Tables(const Problem& problem, const State& state, const Kernels& kernels) {
+  const Span span("tables");
+  const Queue& queue = kernels.queue;
+  const Geometry& geometry = problem.geometry;
+  const Sampling sampling(problem.settings, state.perturbation);
+  sizes = sizes_of(problem, state, sampling);
+  std::vector<float> wide_mask(std::size_t{sizes.pitch} * sizes.pitch), reciprocals;
+  for (std::size_t y = 0; y < sizes.box; ++y)
+    std::copy_n(&geometry.mask[y * sizes.box], sizes.box, &wide_mask[y * sizes.pitch]);
+  for (const std::vector<double>& noise : state.noise) {
+    for (const double variance : noise) reciprocals.push_back(static_cast<float>(1 / variance));
+  }
+  std::vector<layout::Prior> all_priors;
+  std::vector<std::uint8_t> are_strong;
+  for (const Class& owner : state.classes) {
+    all_priors.push_back({static_cast<float>(std::log(owner.share)), static_cast<float>(owner.x),
+                          static_cast<float>(owner.y), owner.barred_side});
+    for (const double ssnr : owner.ssnr) are_strong.push_back(ssnr > 3 ? 1 : 0);
+  }
+  mask = queue.upload(wide_mask);
+  basis = queue.upload(basis_of(sizes));
+  pixels = queue.upload(geometry.pixels);
+  shell_starts = queue.upload(geometry.shell_starts);
+  places = queue.upload(places_of(geometry, sizes));
+  shifts = queue.upload(sampling.shifts);
+  waves = queue.upload(waves_of(geometry, sampling, sizes.pixels));
+  precisions = queue.upload(reciprocals);
+  priors = queue.upload(all_priors);
+  strong = queue.upload(are_strong);
+  inputs = queue.upload(inputs_of(problem, state));
+  project(problem, state, sampling, kernels, *this);
+}
+
+}  // namespace stoker::class2d

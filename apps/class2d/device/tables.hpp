@@ -1,0 +1,28 @@
+#pragma once
+
+#include "device/kernels.hpp"
+#include "method/steps.hpp"
+
+namespace stoker::class2d {
+
+/// What all batches of one iteration read on the device.
+struct Tables {
+  Tables(const Problem& problem, const State& state, const Kernels& kernels);
+
+  layout::Sizes sizes;
+  Buffer<float> mask, basis;
+  Buffer<layout::Pixel> pixels;
+  Buffer<std::uint32_t> shell_starts;
+  Buffer<std::int32_t> places;
+  Buffer<std::array<float, 2>> shifts, fine_turns;
+  Buffer<float> waves, precisions;
+  Buffer<layout::Prior> priors;
+  Buffer<std::uint8_t> strong;
+  Buffer<layout::Input> inputs;
+  Buffer<float> coarse_spectra, coarse_squares, fine_spectra;
+};
+
+/// Throws if the kernels cannot number so many samples.
+void check_sampling(const Settings& settings);
+
+}  // namespace stoker::class2d

@@ -1,0 +1,24 @@
+// Runs of pixels. Most kernels give a sub-group a particle, a sample or a row.
+
+#define LANES STOKER_SUB_GROUP_SIZE
+#define LANE stoker_sub_group_lane()
+
+#if STOKER_CPU
+typedef float16 Run;
+enum { RUN = 16 };
+float sum_of_run(Run run) {
+  const float8 eight = run.lo + run.hi;
+  const float4 four = eight.lo + eight.hi;
+  return (four.x + four.z) + (four.y + four.w);
+}
+#else
+typedef float4 Run;
+enum { RUN = 4 };
+float sum_of_run(Run run) { return (run.x + run.z) + (run.y + run.w); }
+#endif
+
+#define greater(a, b) ((a) > (b) ? (a) : (b))
+#define SUM(run) stoker_sub_group_reduce_add(sum_of_run(run))
+
+uint row_of(uint sample) { return sample >> SHIFT_BITS; }
+uint shift_of(uint sample) { return sample % (1 << SHIFT_BITS); }

@@ -1,0 +1,195 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "files/outputs.hpp"
+
+namespace stoker::class2d {
+namespace {
+
+using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+struct Labels {
+  template <class Value>
+  void add(std::string_view name, const Value& value) {
+    if constexpr (std::is_same_v<Value, bool>) return add(name, int{value});
+    pairs.emplace_back(fmt::format("rln{}", name), fmt::to_string(value));
+  }
+  /// Settings of other kinds of job, which RELION's programs look for all the same.
+  template <class Value>
+  void all(std::initializer_list<std::string_view> names, const Value& value) {
+    for (const std::string_view name : names) add(name, value);
+  }
+
+  Pairs pairs;
+};
+
+std::string general_block(const Problem& problem, const State& state) {
+  const Geometry& geometry = problem.geometry;
+  const std::size_t best_shell =
+      state.resolved_shell();
+  Labels labels;
+  labels.all({"ReferenceDimensionality", "DataDimensionality", "PaddingFactor"}, 2);
+  labels.add("OriginalImageSize", geometry.box);
+  labels.add("CurrentResolution", geometry.angstroms(best_shell));
+  labels.add("CurrentImageSize", 2 * state.radius);
+  labels.add("PixelSize", geometry.pixel_size);
+  labels.add("MinRadiusNnInterpolation", 10);
+  labels.add("NrClasses", state.classes.size());
+  labels.add("NrGroups", state.scales.size());
+  labels.add("NrOpticsGroups", state.noise.size());
+  labels.add("Tau2FudgeFactor", problem.settings.tau2_fudge);
+  labels.add("NormCorrectionAverage", state.mean(&Pose::norm));
+  labels.add("SigmaOffsetsAngst", std::sqrt(state.offset_variance));
+  labels.add("LogLikelihood",
+             state.mean(&Pose::log_likelihood) * static_cast<double>(state.poses.size()));
+  labels.add("AveragePmax", state.mean(&Pose::best_weight));
+  labels.all({"FourierSpaceInterpolator", "NrBodies"}, 1);
+  labels.all({"IsHelix", "OrientationalPriorMode", "SigmaPriorRotAngle", "SigmaPriorTiltAngle",
+              "SigmaPriorPsiAngle"},
+             0);
+  return star_pairs("model_general", labels.pairs);
+}
+
+std::string noise_block(const Geometry& geometry, const std::string& name,
+                        const std::vector<double>& noise) {
+  std::string text = star_loop(name, {"rlnSpectralIndex", "rlnResolution", "rlnSigma2Noise"});
+  for (std::size_t shell = 0; shell < noise.size(); ++shell)
+    text += fmt::format("{} {:.6f} {:e}\n", shell, shell == 0 ? 0 : 1 / geometry.angstroms(shell),
+                        noise[shell]);
+  return text;
+}
+
+}  // namespace
+
+std::string model_star(const Problem& problem, const State& state, const std::string& prefix) {
+  const Geometry& geometry = problem.geometry;
+  std::string text = general_block(problem, state), spectra;
+  text += star_loop("model_classes", {"rlnReferenceImage", "rlnClassDistribution",
+                                      "rlnAccuracyRotations", "rlnAccuracyTranslationsAngst",
+                                      "rlnEstimatedResolution", "rlnOverallFourierCompleteness",
+                                      "rlnClassPriorOffsetX", "rlnClassPriorOffsetY"});
+  for (std::size_t at = 0; at < state.classes.size(); ++at) {
+    const Class& owner = state.classes[at];
+    text +=
+        fmt::format("{} {:e} 999.0 999.0 {:.6f} {:.1f} {:e} {:e}\n",
+                    star_value(fmt::format("{:06}@{}classes.mrcs", at + 1, prefix)), owner.share,
+                    geometry.angstroms(owner.resolved_shell()), owner.share > 0 ? 1.0 : 0.0,
+                    owner.x * geometry.pixel_size, owner.y * geometry.pixel_size);
+    spectra += star_loop(
+        fmt::format("model_class_{}", at + 1),
+        {"rlnSpectralIndex", "rlnResolution", "rlnAngstromResolution", "rlnSsnrMap",
+         "rlnGoldStandardFsc", "rlnFourierCompleteness", "rlnReferenceSigma2", "rlnReferenceTau2"});
+    for (std::size_t shell = 0; shell < geometry.shells(); ++shell) {
+      const double ssnr = owner.ssnr[shell], tau2 = owner.tau2[shell];
+      spectra += fmt::format("{} {:.6f} {:.6f} {:e} 0.0 {:.1f} {:e} {:e}\n", shell,
+                             shell == 0 ? 0 : 1 / geometry.angstroms(shell),
+                             geometry.angstroms(shell), ssnr, ssnr >= 1 ? 1.0 : 0.0,
+                             ssnr > 0 ? problem.settings.tau2_fudge * tau2 / ssnr : 0, tau2);
+    }
+  }
+  text += spectra + star_loop("model_groups", {"rlnGroupNumber", "rlnGroupName",
+                                               "rlnGroupNrParticles", "rlnGroupScaleCorrection"});
+  std::vector<std::size_t> counts(state.scales.size()), optics(counts.size());
+  for (const Particle& particle : problem.set.particles) {
+    ++counts[particle.group];
+    optics[particle.group] = particle.optics;
+  }
+  for (std::size_t at = 0; at < counts.size(); ++at)
+    text += fmt::format("{} {} {} {:.6f}\n", at + 1, star_value(problem.set.group_names[at]),
+                        counts[at], state.scales[at]);
+  for (std::size_t at = 0; at < state.noise.size(); ++at)
+    text += noise_block(geometry, fmt::format("model_optics_group_{}", at + 1), state.noise[at]);
+  // RELION 3.1 looks for a spectrum for each group, and only to go on from the final files.
+  for (std::size_t at = 0; state.iteration == problem.settings.iterations && at < counts.size();
+       ++at)
+    text += noise_block(geometry, fmt::format("model_group_{}", at + 1), state.noise[optics[at]]);
+  return text;
+}
+
+std::string sampling_star(const Problem& problem, const State& state) {
+  const Settings& settings = problem.settings;
+  const double size = problem.geometry.pixel_size;
+  Labels labels;
+  labels.all({"Is3DSampling", "Is3DTranslationalSampling"}, 0);
+  labels.all({"PsiStep", "PsiStepOriginal"}, Sampling(settings, 0).psi_step);
+  labels.all({"OffsetRange", "OffsetRangeOriginal"}, settings.offset_range * size);
+  labels.all({"OffsetStep", "OffsetStepOriginal"}, settings.offset_step * size);
+  labels.add("HelicalOffsetStep", -1);
+  labels.add("SamplingPerturbInstance", state.perturbation);
+  labels.add("SamplingPerturbFactor", 0.5);
+  labels.add("HealpixOrderOriginal", 2);
+  return star_pairs("sampling_general", labels.pairs);
+}
+
+std::string optimiser_star(const Problem& problem, const State& state, const std::string& root,
+                           std::uint32_t number, const std::string& prefix) {
+  const Settings& settings = problem.settings;
+  const std::size_t best_shell =
+      state.resolved_shell();
+  Labels labels;
+  labels.add("OutputRootName", root);
+  labels.add("ModelStarFile", prefix + "model.star");
+  labels.add("ExperimentalDataStarFile", prefix + "data.star");
+  labels.add("OrientSamplingStarFile", prefix + "sampling.star");
+  labels.add("CurrentIteration", number);
+  labels.add("NumberOfIterations",
+             settings.last_number != 0 ? settings.last_number : settings.iterations);
+  labels.add("AdaptiveOversampleOrder", settings.oversampling);
+  labels.add("AdaptiveOversampleFraction", 0.999);
+  labels.add("RandomSeed", settings.seed);
+  labels.add("ParticleDiameter", problem.geometry.diameter);
+  labels.add("WidthMaskEdge", 5);
+  labels.add("DoSolventFlattening", settings.flattens);
+  labels.add("HighresLimitExpectation", settings.resolution_limit);
+  labels.add("IncrementImageSize", 10);
+  labels.add("BestResolutionThusFar", 1 / problem.geometry.angstroms(best_shell));
+  labels.add("DoCorrectNorm", settings.corrects_norms);
+  labels.add("DoCorrectScale", settings.corrects_scales);
+  labels.add("DoCorrectCtf", settings.has_ctf);
+  labels.add("RefsAreCtfCorrected", settings.has_ctf);
+  labels.add("DoCenterClasses", settings.centres);
+  labels.add("DoIgnoreCtfUntilFirstPeak", settings.keeps_first_peak);
+  labels.add("CtfDataArePhaseFlipped", settings.flips_phases);
+  labels.add("AutoLocalSearchesHealpixOrder", 4);
+  labels.add("HelicalCentralProportion", 0.3);
+  labels.all({"DoZeroMask", "DoMapEstimation", "NrHelicalNStart", "MaxNumberOfPooledParticles"}, 1);
+  labels.all({"SolventMaskName", "SolventMask2Name", "BodyStarFile", "TauSpectrumName",
+              "LocalSymmetryFile", "FourierMask"},
+             "None");
+  labels.all({"JoinHalvesUntilThisResolution", "MaximumCoarseImageSize", "LowresLimitExpectation",
+              "SgdSubsetSize", "HelicalMaskTubeInnerDiameter", "HelicalMaskTubeOuterDiameter",
+              "HelicalSigmaDistance"},
+             -1);
+  labels.all({"OverallAccuracyRotations", "OverallAccuracyTranslationsAngst",
+              "ChangesOptimalOrientations", "ChangesOptimalOffsets", "ChangesOptimalClasses",
+              "SmallestChangesOrientations", "SmallestChangesOffsets", "SmallestChangesClasses"},
+             999);
+  labels.all({"DoSplitRandomHalves",
+              "DoSolventFscCorrection",
+              "DoFastSubsetOptimisation",
+              "DoExternalReconstruct",
+              "DoStochasticGradientDescent",
+              "DoStochasticEM",
+              "DoAutoRefine",
+              "NumberOfIterWithoutResolutionGain",
+              "NumberOfIterWithoutChangingAssignments",
+              "DoSkipAlign",
+              "DoSkipRotate",
+              "DoHelicalRefine",
+              "IgnoreHelicalSymmetry",
+              "HelicalTwistInitial",
+              "HelicalRiseInitial",
+              "HelicalSymmetryLocalRefinement",
+              "HelicalKeepTiltPriorFixed",
+              "HasConverged",
+              "HasHighFscAtResolLimit",
+              "HasLargeSizeIncreaseIterationsAgo",
+              "DoOnlyFlipCtfPhases",
+              "FixSigmaNoiseEstimates",
+              "FixSigmaOffsetEstimates"},
+             0);
+  return "# Written by stoker-class2d\n" + star_pairs("optimiser_general", labels.pairs);
+}
+
+}  // namespace stoker::class2d

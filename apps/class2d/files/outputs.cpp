@@ -1,0 +1,108 @@
+#include "files/outputs.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "files/mrc.hpp"
+#include "files/saved_run.hpp"
+
+namespace stoker::class2d {
+namespace {
+
+constexpr std::array<std::string_view, 11> kWritten{"rlnGroupNumber",
+                                                    "rlnAngleRot",
+                                                    "rlnAngleTilt",
+                                                    "rlnAnglePsi",
+                                                    "rlnOriginXAngst",
+                                                    "rlnOriginYAngst",
+                                                    "rlnClassNumber",
+                                                    "rlnNormCorrection",
+                                                    "rlnLogLikeliContribution",
+                                                    "rlnMaxValueProbDistribution",
+                                                    "rlnNrOfSignificantSamples"};
+
+std::string block_of(const StarTable& table, std::string_view name) {
+  std::string text = star_loop(name, table.labels);
+  for (std::size_t at = 0; at < table.values.size(); ++at)
+    text.append(table.values[at]) += (at + 1) % table.labels.size() == 0 ? '\n' : ' ';
+  return text;
+}
+
+}  // namespace
+
+Outputs::Outputs(const Problem& problem, std::string root)
+    : problem_(problem), root_(std::move(root)), kept_columns_(problem.set.size()) {
+  const StarTable& table = problem.set.table;
+  std::vector<std::string> labels;
+  for (std::size_t column = 0; column < table.labels.size(); ++column) {
+    const std::string& label = table.labels[column];
+    if (std::ranges::count(kWritten, label) != 0 || label == "rlnOriginX" || label == "rlnOriginY")
+      continue;
+    labels.push_back(label);
+    for (std::size_t row = 0; row < table.rows(); ++row)
+      kept_columns_[row].append(table.values[row * table.labels.size() + column]) += ' ';
+  }
+  labels.insert(labels.end(), kWritten.begin(), kWritten.end());
+  for (const StarTable& block : problem.set.other_blocks) data_head_ += block_of(block, block.name);
+  data_head_ += block_of(problem.set.optics, "optics") + star_loop("particles", labels);
+}
+
+std::string Outputs::data_star(const State& state) const {
+  std::string text = data_head_;
+  const double size = problem_.geometry.pixel_size;
+  for (std::size_t row = 0; row < state.poses.size(); ++row) {
+    const Pose& pose = state.poses[row];
+    text += kept_columns_[row];
+    text += fmt::format("{} 0.0 0.0 {:#} {:#} {:#} {} {:#} {:#} {:#} {}\n",
+                        problem_.set.particles[row].group + 1, pose.psi,
+                        static_cast<float>(pose.x * size), static_cast<float>(pose.y * size),
+                        state.iteration == 0 ? 0 : pose.owner + 1, pose.norm, pose.log_likelihood,
+                        pose.best_weight, pose.samples);
+  }
+  return text;
+}
+
+void Outputs::write(const State& state) const {
+  const Span span("write outputs");
+  const Settings& settings = problem_.settings;
+  const bool is_last = state.iteration == settings.iterations;
+  const std::uint32_t number =
+      is_last && settings.last_number != 0 ? settings.last_number : state.iteration;
+  const std::string prefix = fmt::format("{}_it{:03}_", root_, number);
+  std::vector<float> averages;
+  for (const Class& owner : state.classes)
+    averages.insert(averages.end(), owner.average.begin(), owner.average.end());
+  write_atomically(prefix + "classes.mrcs",
+                   encode_mrc(averages, problem_.geometry.box, problem_.geometry.pixel_size));
+  write_atomically(prefix + "data.star", data_star(state));
+  write_atomically(prefix + "model.star", model_star(problem_, state, prefix));
+  write_atomically(prefix + "sampling.star", sampling_star(problem_, state));
+  write_atomically(prefix + kSavedRun, encode_run(settings, state));
+  write_atomically(prefix + "optimiser.star",
+                   optimiser_star(problem_, state, root_, number, prefix));
+  if (is_last) write_atomically(root_ + "_classes.svg", picture_of(problem_, state));
+}
+
+void Outputs::remove_later(const State& state, const std::filesystem::path& spared) const {
+  const std::filesystem::path start = std::filesystem::absolute(root_ + "_it");
+  const std::string stem = start.filename().string();
+  const std::array<std::string_view, 6> kinds{"classes.mrcs",  "data.star",      "model.star",
+                                              "sampling.star", "optimiser.star", kSavedRun};
+  for (const std::filesystem::path& path :
+       std::filesystem::directory_iterator(start.parent_path())) {
+    const std::string name = path.filename().string();
+    if (!name.starts_with(stem)) continue;
+    std::uint32_t number = 0;
+    const std::string_view rest =
+        std::from_chars(name.data() + stem.size(), name.data() + name.size(), number).ptr;
+    std::error_code absent;
+    if (number > state.iteration && rest.starts_with('_') &&
+        std::ranges::count(kinds, rest.substr(1)) != 0 &&
+        !std::filesystem::equivalent(path, spared, absent))
+      std::filesystem::remove(path);
+  }
+}
+
+}  // namespace stoker::class2d

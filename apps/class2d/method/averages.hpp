@@ -1,0 +1,72 @@
+#pragma once
+
+#include <complex>
+#include <memory>
+#include <span>
+
+#include "method/geometry.hpp"
+
+struct fftwf_plan_s;
+
+namespace stoker::class2d {
+
+using Complex = std::complex<float>;
+
+/// The part of a twice-padded transform that a radius needs: x from 0 to `reach`, y as far both
+/// ways.
+struct Window {
+  explicit Window(std::size_t its_radius)
+      : radius(its_radius), reach(2 * static_cast<int>(radius) + 2) {}
+
+  [[nodiscard]] std::size_t size() const {
+    return static_cast<std::size_t>(reach + 1) * (2 * reach + 1);
+  }
+  [[nodiscard]] std::size_t place(int x, int y) const {
+    return static_cast<std::size_t>(y + reach) * (reach + 1) + x;
+  }
+
+  std::size_t radius;
+  int reach;
+};
+
+/// A point of a window, as particles were inserted there.
+struct Inserted {
+  float re, im, weight;
+};
+
+/// Between class averages and their padded transforms, on the host. Threads may share it.
+class Averages {
+ public:
+  explicit Averages(const Geometry& geometry);
+
+  /// Point (2x, 2y) is the image's own (x, y).
+  [[nodiscard]] std::vector<Complex> padded_transform(std::span<const float> image) const;
+  [[nodiscard]] Complex at(const std::vector<Complex>& transform, int x, int y) const {
+    return transform[place(x, y)];
+  }
+
+  /// Ready for bilinear interpolation.
+  [[nodiscard]] std::vector<Complex> reference_of(std::span<const float> average,
+                                                  const Window& window) const;
+  /// Half the mean power of each shell.
+  [[nodiscard]] std::vector<double> tau2_of(std::span<const float> average) const;
+  /// Sets the class's average and its SSNR. A fudge of 0 leaves out the prior.
+  void reconstruct(std::span<const Inserted> sums, const Window& window, double tau2_fudge,
+                   Class& owner) const;
+  /// Moves the centroid of the positive pixels towards the origin.
+  void centre(std::vector<float>& average, double most_pixels) const;
+
+ private:
+  [[nodiscard]] std::size_t place(int x, int y) const {
+    return static_cast<std::size_t>((y + side_) % side_) * (side_ / 2 + 1) + x;
+  }
+  [[nodiscard]] std::vector<float> sharpened(std::span<const float> image) const;
+  [[nodiscard]] std::vector<float> image_of(std::vector<Complex> transform) const;
+
+  int box_, side_;
+  std::vector<float> sharpening_;
+  std::vector<int> shells_;  ///< of a whole padded transform's points
+  std::shared_ptr<fftwf_plan_s> forward_, backward_;
+};
+
+}  // namespace stoker::class2d

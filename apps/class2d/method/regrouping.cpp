@@ -1,0 +1,100 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "method/steps.hpp"
+
+namespace stoker::class2d {
+namespace {
+
+double knob(const char* name, double usual) {
+  return std::getenv(name) ? std::atof(std::getenv(name)) : usual;
+}
+
+struct Standing {
+  std::vector<std::size_t> members;
+  double misfit = 0;     ///< its members' mean
+  double worth = 0;      ///< the log-likelihood that they would lose in their next best classes
+  double excess = 0;     ///< their misfit beyond that of a pure class
+  std::size_t heir = 0;  ///< the next best class of most of them
+  bool is_taken = false;
+};
+
+std::vector<Standing> standings_of(const std::vector<Fit>& fits, const State& state) {
+  std::vector<Standing> standings(state.classes.size());
+  for (std::size_t row = 0; row < fits.size(); ++row)
+    standings[state.poses[row].owner].members.push_back(row);
+  std::vector<std::pair<double, std::size_t>> misfits;
+  for (Standing& standing : standings) {
+    std::vector<std::size_t> votes(standings.size());
+    for (const std::size_t row : standing.members) {
+      standing.misfit += fits[row].misfit / static_cast<double>(standing.members.size());
+      standing.worth += fits[row].lead;
+      ++votes[fits[row].runner_up];
+    }
+    standing.heir = std::ranges::max_element(votes) - votes.begin();
+    misfits.emplace_back(standing.misfit, standing.members.size());
+  }
+  std::ranges::sort(misfits);
+  double pure = 0;
+  for (std::size_t at = 0, seen = 0; seen <= fits.size() / 4; seen += misfits[at++].second)
+    pure = misfits[at].first;
+  for (Standing& standing : standings)
+    standing.excess = (standing.misfit - pure) * static_cast<double>(standing.members.size());
+  return standings;
+}
+
+void split(const Standing& mixed, const std::vector<Fit>& fits, Class& kept, Class& spare,
+           std::vector<Pose>& poses) {
+  std::vector<std::size_t> members = mixed.members;
+  std::ranges::stable_sort(members, {}, [&](std::size_t row) { return fits[row].misfit; });
+  for (std::size_t at = 0; at < members.size(); ++at)
+    poses[members[at]].side = at < members.size() / 2 ? 1 : 2;
+  kept.share /= 2;
+  spare = kept;
+  kept.barred_side = 2;
+  spare.barred_side = 1;
+}
+
+}  // namespace
+
+std::size_t regroup(const Problem& problem, const std::vector<Fit>& fits, State& state) {
+  const Settings& settings = problem.settings;
+  if (!settings.regroups || state.iteration < knob("FIRST", 4) ||
+      state.iteration % int(knob("EVERY", 3)) != 1 ||
+      state.iteration + knob("LAST", 5) > settings.iterations)
+    return 0;
+  std::vector<Standing> standings = standings_of(fits, state);
+  if (std::getenv("SHOW"))
+    for (auto& s : standings)
+      fmt::print("  n {:5} misfit {:7.1f} excess {:8.0f} worth {:8.0f} each {:5.1f} heir {}\n",
+                 s.members.size(), s.misfit, s.excess, s.worth, s.worth / s.members.size(), s.heir);
+  for (std::size_t row = 0; row < state.poses.size(); ++row)
+    state.poses[row].side = draw(settings.seed, kSide, row) < 0.5 ? 1 : 2;
+  const auto best_by = [&](const auto& merit) {
+    Standing* best = nullptr;
+    for (Standing& standing : standings) {
+      if (!standing.is_taken && (best == nullptr || merit(standing) > merit(*best)))
+        best = &standing;
+    }
+    if (best != nullptr) best->is_taken = true;
+    return best;
+  };
+  std::size_t count = 0;
+  for (;; ++count) {
+    Standing* spare = best_by([](const Standing& it) { return -it.worth; });
+    Standing* mixed = best_by([](const Standing& it) {
+      return it.members.size() < 20 ? -1e30 : it.excess + knob("BIAS", 2) * it.members.size();
+    });
+    if (mixed == nullptr || mixed->members.size() < 20 ||
+        spare->worth > knob("GAIN", 1) * (mixed->excess + knob("BIAS", 2) * mixed->members.size()))
+      break;
+    if (!spare->members.empty()) standings[spare->heir].is_taken = true;
+    split(*mixed, fits, state.classes[mixed - standings.data()],
+          state.classes[spare - standings.data()], state.poses);
+  }
+  return count;
+}
+
+}  // namespace stoker::class2d

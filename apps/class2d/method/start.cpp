@@ -1,0 +1,179 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numbers>
+#include <numeric>
+
+#include "method/steps.hpp"
+#include "parallel.hpp"
+
+namespace stoker::class2d {
+namespace {
+
+constexpr double kTurn = 2 * std::numbers::pi;
+
+/// In a random order, with at most 1,000 of each optics group.
+std::vector<std::size_t> draw_particles(const Problem& problem) {
+  std::vector<std::pair<double, std::size_t>> order;
+  for (std::size_t row = 0; row < problem.set.size(); ++row)
+    order.emplace_back(draw(problem.settings.seed, kShuffle, row), row);
+  std::ranges::sort(order);
+  std::vector<std::size_t> rows, taken(problem.set.optics.rows());
+  for (const auto& [key, row] : order) {
+    if (taken[problem.set.particles[row].optics]++ < 1000) rows.push_back(row);
+  }
+  return rows;
+}
+
+struct Masked {
+  std::vector<Complex> spectrum;
+  bool is_normalised = true;
+};
+
+Masked masked_spectrum(const Problem& problem, std::span<const float> raw,
+                       const Particle& particle) {
+  const Geometry& geometry = problem.geometry;
+  const std::size_t box = geometry.box, shift_x = std::lround(particle.x),
+                    shift_y = std::lround(particle.y);
+  std::vector<float> image(raw.size());
+  double background = 0, raw_mean = 0, raw_squares = 0;
+  for (std::size_t at = 0; at < image.size(); ++at) {
+    const std::size_t x = at % box - shift_x, y = at / box - shift_y;
+    const double share =
+        geometry.outside_mask > 0 ? (1 - geometry.mask[at]) / geometry.outside_mask : 0;
+    if (x < box && y < box) image[at] = raw[y * box + x];
+    background += share * image[at];
+    raw_mean += share * raw[at];
+    raw_squares += share * raw[at] * raw[at];
+  }
+  for (std::size_t at = 0; at < image.size(); ++at)
+    image[at] = static_cast<float>(background + geometry.mask[at] * (image[at] - background));
+  const std::vector<Complex> transform = problem.averages.padded_transform(image);
+  Masked masked{{},
+                geometry.outside_mask < 20 ||
+                    (std::abs(raw_mean) < 0.5 && std::abs(std::sqrt(raw_squares) - 1) < 0.5)};
+  for (std::size_t at = 0; at < geometry.shell_starts.back(); ++at)
+    masked.spectrum.push_back(
+        problem.averages.at(transform, 2 * geometry.pixels[at].x, 2 * geometry.pixels[at].y));
+  return masked;
+}
+
+float ctf_at(const layout::Ctf& ctf, layout::Pixel pixel, const Settings& settings) {
+  const double x = pixel.x, y = pixel.y, k2 = x * x + y * y;
+  const double turns = ctf.phase + k2 * (ctf.k2 + k2 * ctf.k4) +
+                       (x * x - y * y) * ctf.x2_less_y2 + x * y * ctf.xy;
+  const double value =
+      settings.keeps_first_peak && std::abs(turns) < 0.25 ? 1 : std::sin(kTurn * turns);
+  return static_cast<float>((settings.flips_phases ? std::abs(value) : value) * ctf.amplitude *
+                            std::exp(-ctf.decay * k2));
+}
+
+void insert(std::span<Inserted> sums, const Window& window, std::complex<double> place,
+            Complex value, float weight) {
+  for (int corner = 0; corner < 4; ++corner) {
+    const int x = static_cast<int>(std::floor(place.real())) + corner % 2,
+              y = static_cast<int>(std::floor(place.imag())) + corner / 2;
+    if (x < 0) continue;
+    const auto share =
+        static_cast<float>((1 - std::abs(place.real() - x)) * (1 - std::abs(place.imag() - y)));
+    Inserted& sum = sums[window.place(x, y)];
+    sum = {sum.re + share * value.real(), sum.im + share * value.imag(),
+           sum.weight + share * weight};
+  }
+}
+
+/// What the drawn particles add up to.
+struct Beginning {
+  explicit Beginning(const Problem& its_problem)
+      : problem(its_problem),
+        window(std::max<std::size_t>(std::lround(0.07 * static_cast<double>(problem.geometry.box)),
+                                     1)),
+        sums(problem.settings.classes, std::vector<Inserted>(window.size())),
+        powers(problem.set.optics.rows(), std::vector<double>(problem.geometry.shells())),
+        totals(powers.size(), std::vector<std::complex<double>>(problem.geometry.pixels.size())),
+        counts(powers.size()) {}
+
+  void add(std::size_t order, const Particle& particle, const std::vector<Complex>& spectrum) {
+    const auto turn = std::polar(2.0, kTurn * draw(problem.settings.seed, kFirstAngle, order));
+    ++counts[particle.optics];
+    for (std::size_t at = 0; at < spectrum.size(); ++at) {
+      const layout::Pixel pixel = problem.geometry.pixels[at];
+      const std::complex<double> value = spectrum[at];
+      powers[particle.optics][pixel.shell] +=
+          value.real() * value.real() + value.imag() * value.imag();
+      totals[particle.optics][at] += value;
+      if (static_cast<std::size_t>(pixel.shell) > window.radius) continue;
+      const float ctf = ctf_at(particle.ctf, pixel, problem.settings);
+      const auto place = turn * std::complex<double>(pixel.x, pixel.y);
+      insert(sums[order % sums.size()], window, place, ctf * spectrum[at], ctf * ctf);
+      if (at != 0)
+        insert(sums[order % sums.size()], window, -place, ctf * std::conj(spectrum[at]), ctf * ctf);
+    }
+  }
+
+  [[nodiscard]] std::vector<double> noise_of(std::size_t optics) const {
+    const Geometry& geometry = problem.geometry;
+    std::vector<double> noise = powers[optics];
+    // One particle would be all signal.
+    for (std::size_t at = 0; counts[optics] > 1 && at < geometry.shell_starts.back(); ++at)
+      noise[geometry.pixels[at].shell] -= std::norm(totals[optics][at]) / counts[optics];
+    for (std::size_t shell = 0; shell < noise.size(); ++shell)
+      noise[shell] /= 2 * geometry.pixels_in(shell) * std::max(counts[optics], 1.0);
+    mend_noise(noise, geometry);
+    return noise;
+  }
+
+  const Problem& problem;
+  Window window;
+  std::vector<std::vector<Inserted>> sums;
+  std::vector<std::vector<double>> powers;
+  std::vector<std::vector<std::complex<double>>> totals;
+  std::vector<double> counts;
+};
+
+}  // namespace
+
+State start(const Problem& problem, std::vector<std::string>& warnings) {
+  const Span span("start");
+  const Geometry& geometry = problem.geometry;
+  const std::vector<std::size_t> rows = draw_particles(problem);
+  const std::size_t each = geometry.mask.size(), step = std::max<std::size_t>((1U << 22) / each, 1);
+  Beginning beginning(problem);
+  std::size_t unusual = 0;
+  for (std::size_t first = 0; first < rows.size(); first += step) {
+    std::vector<Masked> masked(std::min(step, rows.size() - first));
+    in_parallel(masked.size(), problem.threads, [&](std::size_t at) {
+      std::vector<float> raw(each);
+      problem.set.read_images({&rows[first + at], 1}, raw, 1);
+      masked[at] = masked_spectrum(problem, raw, problem.set.particles[rows[first + at]]);
+    });
+    for (std::size_t at = 0; at < masked.size(); ++at) {
+      beginning.add(first + at, problem.set.particles[rows[first + at]], masked[at].spectrum);
+      unusual += masked[at].is_normalised ? 0 : 1;
+    }
+  }
+  if (unusual != 0)
+    warnings.push_back(fmt::format(
+        "{} of {} particles looked at are not normalised to a background of mean 0 and deviation 1",
+        unusual, rows.size()));
+
+  State state;
+  state.radius = next_radius(geometry, beginning.window.radius);
+  state.scales.assign(problem.set.group_names.size(), 1);
+  for (std::size_t optics = 0; optics < beginning.counts.size(); ++optics)
+    state.noise.push_back(beginning.noise_of(optics));
+  for (const Particle& particle : problem.set.particles)
+    state.poses.push_back({.x = particle.x, .y = particle.y, .norm = particle.norm});
+  state.classes.resize(problem.settings.classes);
+  in_parallel(state.classes.size(), problem.threads, [&](std::size_t at) {
+    Class& owner = state.classes[at];
+    owner.share = 1.0 / problem.settings.classes;
+    problem.averages.reconstruct(beginning.sums[at], beginning.window, 0, owner);
+    std::ranges::transform(owner.average, geometry.mask, owner.average.begin(), std::multiplies());
+    owner.tau2 = problem.averages.tau2_of(owner.average);
+    std::fill_n(owner.ssnr.begin(), beginning.window.radius + 1, 10);
+  });
+  return state;
+}
+
+}  // namespace stoker::class2d

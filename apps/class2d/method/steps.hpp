@@ -1,0 +1,62 @@
+#pragma once
+
+#include <stoker/stoker.hpp>
+
+#include "files/particles.hpp"
+#include "method/averages.hpp"
+
+/// The host's steps of the method. Every rank takes them alike.
+namespace stoker::class2d {
+
+/// What does not change during a run.
+struct Problem {
+  Problem(const Settings& its_settings, ParticleSet its_set, Communicator its_ranks,
+          std::size_t its_threads)
+      : settings(its_settings),
+        set(std::move(its_set)),
+        geometry(set.box, set.pixel_size, settings),
+        averages(geometry),
+        ranks(std::move(its_ranks)),
+        threads(its_threads),
+        first(set.size() * ranks.rank() / ranks.size()),
+        count(set.size() * (ranks.rank() + 1) / ranks.size() - first) {}
+
+  Settings settings;
+  ParticleSet set;
+  Geometry geometry;
+  Averages averages;
+  Communicator ranks;
+  std::size_t threads;
+  std::size_t first, count;  ///< this rank's particles
+};
+
+/// What the device found of this rank's particles.
+struct Expectation {
+  layout::Sizes sizes;
+  std::vector<layout::Outcome> outcomes;
+  std::vector<float> residuals;  ///< by particle and shell
+  std::vector<float> moments;    ///< four for each row
+  std::vector<float> inserted;   ///< each class's window of `Inserted`
+};
+
+/// How a particle sits in its class.
+struct Fit {
+  float misfit;  ///< its whitened residual at coarse resolution
+  float lead;    ///< of its class over the next best
+  std::uint32_t runner_up;
+};
+
+/// Adds a warning if the particles are not normalised.
+State start(const Problem& problem, std::vector<std::string>& warnings);
+/// Moves on to the next iteration's grid.
+void advance(const Settings& settings, State& state);
+/// Gives every particle's fit.
+std::vector<Fit> maximise(const Problem& problem, Expectation found, State& state);
+/// Gives empty and duplicate classes half of a mixed one. Returns their number.
+std::size_t regroup(const Problem& problem, const std::vector<Fit>& fits, State& state);
+
+/// Replaces variances that are not positive by a neighbour's.
+void mend_noise(std::vector<double>& noise, const Geometry& geometry);
+std::uint32_t next_radius(const Geometry& geometry, std::size_t best_shell);
+
+}  // namespace stoker::class2d

@@ -1,0 +1,404 @@
+"""stoker-class2d: the method, its files, and RELION's programs on them."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from xml.etree import ElementTree
+
+import mrcfile
+import numpy as np
+import pytest
+import starfile
+from class2d_reference import Iteration
+from conftest import missing, mpirun, shared_file
+
+GUI = """--tau2_fudge 2 --ctf --zero_mask --flatten_solvent --norm --scale --oversampling 1
+--psi_step 12 --offset_range 5 --offset_step 2 --pad 2 --pool 3 --dont_combine_weights_via_disc"""
+
+
+def simulate(folder, *options):
+    ribosome = shared_file("data/cryoem/clean70SRibosome_vol_65p.mrc")
+    subprocess.run(
+        [
+            sys.executable,
+            shared_file("tools/simulate-particles"),
+            ribosome,
+            folder,
+            *map(str, options),
+        ],
+        check=True,
+    )
+    return folder / "particles.star"
+
+
+@pytest.fixture(scope="session")
+def small(tmp_path_factory):
+    """A box of no whole number of tiles, every CTF column, and one that is not RELION's."""
+    path = simulate(
+        tmp_path_factory.mktemp("small"),
+        "--particles",
+        120,
+        "--box",
+        36,
+        "--views",
+        2,
+        "--snr",
+        0.6,
+    )
+    blocks = starfile.read(path)
+    extra = {
+        "rlnPhaseShift": 8.0,
+        "rlnCtfBfactor": 90.0,
+        "rlnCtfScalefactor": 0.9,
+        "myNote": "two words",
+    }
+    starfile.write(blocks | {"particles": blocks["particles"].assign(**extra)}, path)
+    return path
+
+
+@pytest.fixture
+def classify(run, small):
+    def on(*flags, star=small, root="out/run", **options):
+        usual = ["--K", 3, "--iter", 2, "--particle_diameter", 250, "--random_seed", 1]
+        return run(
+            "bin/stoker-class2d", "--i", star, "--o", root, *GUI.split(), *usual, *flags, **options
+        )
+
+    return on
+
+
+@pytest.fixture
+def results(tmp_path):
+    def of(root, iteration):
+        return [
+            (tmp_path / f"{root}_it{iteration:03}_{kind}").read_bytes()
+            for kind in ("classes.mrcs", "data.star")
+        ]
+
+    return of
+
+
+def distance(found, expected):
+    return np.linalg.norm(np.subtract(found, expected)) / np.linalg.norm(expected)
+
+
+@pytest.mark.parametrize(
+    ("device", "settings"),
+    [
+        ("opencl:cpu", {}),
+        ("sycl", {}),
+        ("sycl", {"STOKER_CPU_SUB_GROUPS": 1}),
+        ("cuda", {}),
+        ("opencl:gpu", {}),
+    ],
+    indirect=["device"],
+    ids=str,
+)
+def test_an_iteration_beside_double_precision(classify, small, device, settings, tmp_path):
+    classify("--iter", 3, "--maxsig", 6, "--no_regroup", STOKER_DEVICE=device, **settings)
+    after = tmp_path / "out/run_it003"
+    perturbation = starfile.read(f"{after}_sampling.star")["rlnSamplingPerturbInstance"]
+    iteration = Iteration(tmp_path / "out/run_it002", perturbation, 250, most=6)
+    expected = iteration.run(mrcfile.read(small.with_suffix(".mrcs")).astype(float))
+    model, rows = (
+        starfile.read(f"{after}_model.star"),
+        starfile.read(f"{after}_data.star")["particles"],
+    )
+    owners, angles, origins, weights, counts, norms = map(
+        np.array, zip(*expected["poses"], strict=True)
+    )
+    is_same = (rows.rlnClassNumber == owners) & (
+        abs((rows.rlnAnglePsi - angles + 1) % 360 - 1) < 1e-3
+    )
+    is_same &= abs(rows.rlnOriginXAngst + 1j * rows.rlnOriginYAngst - origins) < 1e-3
+    assert (is_same & (rows.rlnNrOfSignificantSamples == counts)).mean() > 0.97
+    assert np.median(abs(rows.rlnMaxValueProbDistribution - weights)) < 2e-3
+    assert distance(rows.rlnNormCorrection, norms) < 1e-3
+    assert distance(model["model_classes"].rlnClassDistribution, expected["shares"]) < 2e-3
+    assert distance(model["model_groups"].rlnGroupScaleCorrection, expected["scales"]) < 1e-3
+    assert (
+        distance(model["model_optics_group_1"].rlnSigma2Noise / expected["noise"], np.ones(19))
+        < 1e-3
+    )
+    assert distance(mrcfile.read(f"{after}_classes.mrcs"), expected["averages"]) < 3e-3
+
+
+def test_it_finds_the_views_and_refills_classes(classify, tmp_path):
+    star = simulate(tmp_path / "data", "--particles", 500, "--box", 32, "--views", 4, "--snr", 0.5)
+    printed = classify("--K", 6, "--iter", 15, "--center_classes", "--maxsig", 50, star=star).stderr
+    scorer = [
+        sys.executable,
+        shared_file("tools/score-classes"),
+        "data/truth.star",
+        "out/run_it015_data.star",
+    ]
+    score = json.loads(subprocess.check_output(scorer, cwd=tmp_path))
+    assert score["purity"] >= 0.95
+    assert score["psi_error_deg"] <= 2.5
+    assert "regrouped" in printed
+    captions = [
+        it.text.split()
+        for it in ElementTree.parse(tmp_path / "out/run_classes.svg").findall("{*}text")
+    ]
+    counts = [int(caption[1]) for caption in captions]
+    assert (counts, sum(counts)) == (sorted(counts, reverse=True), 500)
+
+
+def test_streaming_batches_and_continuing_change_nothing(classify, run, results, device, tmp_path):
+    star = simulate(tmp_path / "data", "--particles", 900, "--box", 48)
+    flags = ["--K", 2, "--iter", 3, "--maxsig", 9, "--center_classes"]
+    classify(*flags, star=star, root="whole", STOKER_DEVICE=device)
+    assert (
+        "streamed"
+        in classify(
+            *flags, "--pool_limit", 15, star=star, root="streamed", STOKER_DEVICE=device
+        ).stderr
+    )
+    assert results("streamed", 3) == results("whole", 3)
+    classify(*flags, "--iter", 2, star=star, root="short", STOKER_DEVICE=device)
+    run(
+        "bin/stoker-class2d",
+        "--continue",
+        "short_it002_optimiser.star",
+        "--o",
+        "on",
+        "--iter",
+        3,
+        STOKER_DEVICE=device,
+        STOKER_TUNE="off",
+    )
+    assert results("on", 3) == results("whole", 3)
+
+
+def test_a_run_resumes_across_a_regrouping(classify, run, results, tmp_path):
+    assert (
+        "regrouped"
+        in classify("--K", 8, "--iter", 9, "--maxsig", 20).stderr.split("Iteration 5")[0]
+    )
+    expected = results("out/run", 9)
+    (tmp_path / "out/run_it009_data.star").unlink()
+    run("bin/stoker-class2d", "--continue", "out/run_it004_optimiser.star", "--o", "out/run")
+    assert results("out/run", 9) == expected
+    saved = tmp_path / "out/run_it004_stoker.cbor"
+    saved.write_bytes(saved.read_bytes()[:-20])
+    assert (
+        "is damaged"
+        in run(
+            "bin/stoker-class2d", "--continue", "out/run_it004_optimiser.star", "--o", "x", status=1
+        ).stderr
+    )
+
+
+def test_ranks_agree(classify, tmp_path):
+    classify("--iter", 1, root="one")
+    classify("--iter", 1, root="three", before=mpirun(3))
+    assert (
+        distance(*(mrcfile.read(tmp_path / f"{it}_it001_classes.mrcs") for it in ("three", "one")))
+        < 1e-4
+    )
+    assert (tmp_path / "three_it001_data.star").read_text() == (
+        tmp_path / "one_it001_data.star"
+    ).read_text()
+
+
+def test_other_programs_read_the_files(classify, tmp_path):
+    classify()
+    assert mrcfile.validate(tmp_path / "out/run_it002_classes.mrcs")
+    assert set(starfile.read(tmp_path / "out/run_it002_data.star")["particles"].myNote) == {
+        "two words"
+    }
+    if not shutil.which("relion_refine"):
+        missing("RELION is not installed")
+    for command in (
+        "relion_star_handler --i out/run_it002_data.star --o some.star --select rlnClassNumber",
+        "relion_image_handler --i out/run_it002_classes.mrcs --stats",
+        "relion_refine --continue out/run_it002_optimiser.star --o theirs --iter 3",
+    ):
+        subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
+    ours, theirs = (
+        starfile.read(tmp_path / it)["particles"] for it in ("some.star", "theirs_it003_data.star")
+    )
+    assert len(ours) == len(theirs) == 120
+    averages = [
+        mrcfile.read(tmp_path / it).sum(axis=0)
+        for it in ("out/run_it002_classes.mrcs", "theirs_it003_classes.mrcs")
+    ]
+    assert np.corrcoef(*(it.ravel() for it in averages))[0, 1] > 0.9
+
+
+def test_the_pipeline_and_vdam_s_numbers(classify, tmp_path):
+    def marks():
+        return [it.name for it in (tmp_path / "out").glob("RELION_JOB_EXIT*")]
+
+    control = ["--pipeline_control", "out/", "--K", 1, "--maxsig", 2]
+    notice = classify(*control, "--grad", "--class_inactivity_threshold", 0.1, "--iter", 200).stderr
+    assert "25 iterations" in notice
+    assert starfile.read(tmp_path / "out/run_it200_optimiser.star")["rlnCurrentIteration"] == 200
+    assert marks() == ["RELION_JOB_EXIT_SUCCESS"]
+    classify(*control)
+    assert len(list((tmp_path / "out").glob("run_it*"))) == 3 * 6
+    assert (
+        "--helical_outer_diameter is not implemented"
+        in classify(*control, "--helical_outer_diameter", 200, status=2).stderr
+    )
+    assert marks() == ["RELION_JOB_EXIT_FAILURE"]
+    (tmp_path / "out/RELION_JOB_ABORT_NOW").touch()
+    classify(*control, status=1)
+    assert marks() == ["RELION_JOB_EXIT_ABORTED"]
+
+
+def test_the_wrappers_pass_on_other_jobs(run, build, small, tmp_path):
+    (tmp_path / "relion_refine_mpi").write_text('#!/bin/sh\necho RELION "$@"\n')
+    (tmp_path / "relion_refine_mpi").chmod(0o755)
+    path = os.pathsep.join([str(build / "lib/stoker/relion"), str(tmp_path), os.environ["PATH"]])
+    words = ["--i", small, "--o", "run", *GUI.split(), "--iter", 1, "--gpu", ""]
+    wrapper = "lib/stoker/relion/relion_refine_mpi"
+    assert run(wrapper, *words, "--ref", "a map", PATH=path).stdout.endswith("--gpu  --ref a map\n")
+    assert run(wrapper, *words, PATH=path, STOKER_DEVICE="cpu").stdout == ""
+    assert (tmp_path / "run_it001_model.star").exists()
+
+
+@pytest.fixture
+def restacked(small, tmp_path):
+    """Writes the first particles again, with other images. `names` replaces theirs."""
+
+    def write(images, names=None, mode=None, order="<"):
+        header = np.zeros(256, f"{order}i4")
+        mode = mode or {"i1": 0, "i2": 1, "f4": 2, "u2": 6, "f2": 12}[images.dtype.str[1:]]
+        header[[0, 1, 2, 3, 23]] = *images.shape[:0:-1], len(images), mode, 5
+        if mode == 101:
+            images = images[..., ::2] | images[..., 1::2] << 4
+        (tmp_path / "a.mrcs").write_bytes(
+            header.tobytes() + b"extra" + images.astype(images.dtype.newbyteorder(order)).tobytes()
+        )
+        names = names or [f"{at + 1}@a.mrcs" for at in range(len(images))]
+        blocks = starfile.read(small)
+        rows = blocks["particles"].iloc[np.arange(len(names)) % 120].assign(rlnImageName=names)
+        starfile.write(blocks | {"particles": rows}, tmp_path / "a.star")
+        return tmp_path / "a.star"
+
+    return write
+
+
+IMAGES = np.random.default_rng(0).integers(16, size=(4, 36, 36))
+
+
+def test_every_mode_and_byte_order(classify, restacked, results):
+    def averages(*arguments, **options):
+        classify("--iter", 1, "--maxsig", 3, star=restacked(*arguments, **options))
+        return results("out/run", 1)[0]
+
+    positive, signed = averages(IMAGES.astype("f4")), averages(IMAGES.astype("f4") - 8)
+    assert positive != signed
+    assert (
+        averages(IMAGES.astype("u1"), mode=101)
+        == averages(IMAGES.astype("u2"), order=">")
+        == positive
+    )
+    for kind, order in (
+        ("i1", "<"),
+        ("i2", "<"),
+        ("i2", ">"),
+        ("f2", "<"),
+        ("f2", ">"),
+        ("f4", ">"),
+    ):
+        assert averages((IMAGES - 8).astype(kind), order=order) == signed
+
+
+def test_odd_but_valid_jobs(classify, restacked, tmp_path):
+    few, blank = IMAGES.astype("f4") - 7.5, np.zeros((4, 36, 36), "f4")
+    for images, flags in (
+        (blank, []),
+        (few[:2], ["--K", 5]),
+        (np.r_[few, blank], ["--particle_diameter", 900, "--oversampling", 0]),
+    ):
+        classify("--iter", 6, "--maxsig", 9, "--center_classes", *flags, star=restacked(images))
+        assert np.isfinite(mrcfile.read(tmp_path / "out/run_it006_classes.mrcs")).all()
+        assert "nan" not in "".join(it.read_text() for it in tmp_path.glob("out/*006*.star"))
+    star = restacked(few, [f"1@{at}.mrcs" for at in range(10_000)])
+    for at in range(10_000):
+        os.link(tmp_path / "a.mrcs", tmp_path / f"{at}.mrcs")
+    classify(
+        "--iter",
+        1,
+        "--K",
+        1,
+        "--maxsig",
+        1,
+        "--offset_range",
+        0,
+        star=star,
+        before=["prlimit", "--nofile=256"],
+    )
+
+
+def test_bad_input_is_named_and_earlier_outputs_stay(classify, restacked, results, tmp_path):
+    classify("--iter", 1, "--maxsig", 1)
+    earlier, images = results("out/run", 0) + results("out/run", 1), IMAGES.astype("f4")
+
+    def message(star, **options):
+        return classify(star=star, status=1, **options).stderr
+
+    def cut(path, count):
+        path.write_bytes(path.read_bytes()[:-count])
+
+    assert "a.star, row 2 (line" in message(restacked(images, ["1@a.mrcs", "1@gone.mrcs"]))
+    assert "a.mrcs has 4 images, so none numbered 5" in message(restacked(images, ["5@a.mrcs"]))
+    assert "a.mrcs has a box of 34" in message(restacked(images[:, 2:, 2:]))
+    assert "not finite, or is beyond 1e9, in image 4" in message(
+        restacked(images * np.float32([1, 1, 1, np.nan])[:, None, None])
+    )
+    star = restacked(images)
+    cut(tmp_path / "a.mrcs", 1)
+    assert "a.mrcs is cut short" in message(star)
+    cut(star, 30)
+    assert "is the file cut short?" in message(star)
+    full_disk = ["sh", "-c", 'trap "" XFSZ; ulimit -f 20; exec "$@"', "sh"]
+    assert "cannot write out/run_it000_classes.mrcs" in message(restacked(images), before=full_disk)
+    assert results("out/run", 0) + results("out/run", 1) == earlier
+    assert not list(tmp_path.glob("out/*.tmp"))
+
+
+def test_real_files(classify, run, restacked, tmp_path):
+    for path in shared_file("data/cryoem").iterdir():
+        (tmp_path / path.name).symlink_to(path)
+    quick = ["--iter", 1, "--K", 1, "--maxsig", 2]
+
+    def rows_from(star):
+        classify(*quick, star=star)
+        return starfile.read(tmp_path / "out/run_it001_data.star")
+
+    old = rows_from("sample_particles_relion30.star")
+    assert old["optics"].rlnImagePixelSize[0] == pytest.approx(1.338, abs=1e-3)
+    assert len(old["particles"].rlnCtfFigureOfMerit) == 17
+    assert rows_from("relion31.star")["particles"].equals(
+        rows_from("relion31.v2.star")["particles"]
+    )
+    for name in "ab":
+        mrcfile.write(tmp_path / f"toy_images_{name}.mrcs", np.ones((13, 448, 448), "i1"))
+    assert "rlnOddZernike is not implemented" in classify(*quick, star="relion5.star").stderr
+    run("bin/stoker-class2d", "--i", "rln_proj_64_shifted.star", "--o", "plain", *quick)
+    for star, message in {
+        "rln_proj_64_shifted.star": "lacks the column rlnDefocusU",
+        "sample_incomplete_ctf_params.star": "lacks the column rlnVoltage",
+        "run_it025_sampling_2D.star": "has no particles",
+    }.items():
+        assert message in classify(star=star, status=1).stderr
+    for name in ("EMD-3001.map", "clean70SRibosome_vol_65p.mrc"):
+        assert (
+            "must be square, of an even size"
+            in classify(star=restacked(IMAGES.astype("f4"), [f"1@{name}"]), status=1).stderr
+        )
+    (tmp_path / "their_optimiser.star").symlink_to("run_it025_optimiser_2D.star")
+    assert (
+        "only RELION can continue"
+        in run(
+            "bin/stoker-class2d", "--continue", "their_optimiser.star", "--o", "x", status=1
+        ).stderr
+    )
+    genuine = starfile.read(tmp_path / "run_it025_optimiser_2D.star")
+    ours = starfile.read(tmp_path / "out/run_it001_optimiser.star")
+    assert {label for label in genuine if not label.startswith("rlnSgd")} <= set(ours)
