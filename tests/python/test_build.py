@@ -186,14 +186,28 @@ def test_every_portable_kernel_compiles_for_cuda(translate, architecture):
         assert " 0 refused" in translate(architecture, *defines, *ROOT.glob("examples/**/*.cl"))
 
 
-def test_the_trees_kernels_compile_for_cuda(translate, tmp_path):
-    names = "arithmetic shares gradients scores rows medians histogram gain splits growth predict"
+@pytest.mark.parametrize(
+    ("folder", "names", "defines"),
+    [
+        (
+            "boost/kernels",
+            "arithmetic shares gradients scores rows medians histogram gain splits growth predict",
+            "WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024",
+        ),
+        (
+            "class2d/device",
+            "vectors product spectra classes significance search sums",
+            "LEFT=stoker_left_tf32 RIGHT=stoker_right_tf32",
+        ),
+    ],
+    ids=["boost", "class2d"],
+)
+def test_the_programs_kernels_compile_for_cuda(translate, folder, names, defines, tmp_path):
     files = ["layout.h", *(f"{name}.cl" for name in names.split())]
     (tmp_path / "all.cl").write_text(
-        "".join(f'#include "{ROOT}/apps/boost/kernels/{it}"\n' for it in files)
+        "".join(f'#include "{ROOT}/apps/{folder}/{it}"\n' for it in files)
     )
-    defines = ["-DWALKED_TOGETHER=1", "-DMOVED_TOGETHER=16", "-DLEAST_TILE=1024"]
-    assert " 0 refused" in translate(75, *defines, "all.cl")
+    assert " 0 refused" in translate(75, *(f"-D{it}" for it in defines.split()), "all.cl")
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import starfile
 from class2d_reference import Iteration
-from conftest import missing, mpirun, shared_file
+from conftest import ROOT, missing, mpirun, shared_file
 
 GUI = """--tau2_fudge 2 --ctf --zero_mask --flatten_solvent --norm --scale --oversampling 1
 --psi_step 12 --offset_range 5 --offset_step 2 --pad 2 --pool 3 --dont_combine_weights_via_disc"""
@@ -127,7 +127,9 @@ def test_an_iteration_beside_double_precision(classify, small, device, settings,
 
 def test_it_finds_the_views_and_refills_classes(classify, tmp_path):
     star = simulate(tmp_path / "data", "--particles", 500, "--box", 32, "--views", 4, "--snr", 0.5)
-    printed = classify("--K", 6, "--iter", 15, "--center_classes", "--maxsig", 50, star=star).stderr
+    # Pixels of 10 Å need finer shifts than the usual.
+    flags = ["--K", 6, "--iter", 15, "--offset_step", 1, "--offset_range", 2.5, "--maxsig", 50]
+    printed = classify(*flags, "--center_classes", star=star).stderr
     scorer = [
         sys.executable,
         shared_file("tools/score-classes"),
@@ -214,7 +216,7 @@ def test_other_programs_read_the_files(classify, tmp_path):
     for command in (
         "relion_star_handler --i out/run_it002_data.star --o some.star --select rlnClassNumber",
         "relion_image_handler --i out/run_it002_classes.mrcs --stats",
-        "relion_refine --continue out/run_it002_optimiser.star --o theirs --iter 3",
+        "relion_refine --continue out/run_it002_optimiser.star --o ./theirs --iter 3",
     ):
         subprocess.run(command.split(), cwd=tmp_path, check=True, capture_output=True)
     ours, theirs = (
@@ -245,7 +247,7 @@ def test_the_pipeline_and_vdam_s_numbers(classify, tmp_path):
     )
     assert marks() == ["RELION_JOB_EXIT_FAILURE"]
     (tmp_path / "out/RELION_JOB_ABORT_NOW").touch()
-    classify(*control, status=1)
+    classify(*control, status=1, before=mpirun(2))
     assert marks() == ["RELION_JOB_EXIT_ABORTED"]
 
 
@@ -402,3 +404,17 @@ def test_real_files(classify, run, restacked, tmp_path):
     genuine = starfile.read(tmp_path / "run_it025_optimiser_2D.star")
     ours = starfile.read(tmp_path / "out/run_it001_optimiser.star")
     assert {label for label in genuine if not label.startswith("rlnSgd")} <= set(ours)
+
+
+def test_a_run_of_format_1_goes_on(run, tmp_path):
+    shutil.copytree(ROOT / "tests/python/stored/class2d-1", tmp_path, dirs_exist_ok=True)
+    run("bin/stoker-class2d", "--continue", "run_it001_optimiser.star", "--o", "same")
+    for kind in ("classes.mrcs", "data.star"):
+        assert (tmp_path / f"same_it001_{kind}").read_bytes() == (
+            tmp_path / f"run_it001_{kind}"
+        ).read_bytes()
+    run("bin/stoker-class2d", "--continue", "run_it001_optimiser.star", "--o", "on", "--iter", 2)
+    assert (
+        distance(*(mrcfile.read(tmp_path / f"{it}_it002_classes.mrcs") for it in ("on", "run")))
+        < 1e-4
+    )

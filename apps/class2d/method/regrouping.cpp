@@ -1,22 +1,22 @@
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <numeric>
 
 #include "method/steps.hpp"
 
 namespace stoker::class2d {
 namespace {
 
-double knob(const char* name, double usual) {
-  return std::getenv(name) ? std::atof(std::getenv(name)) : usual;
-}
+/// Classes take shape before the first regrouping, and settle after each.
+constexpr std::uint32_t kFirstIteration = 4, kIterationsBetween = 3, kIterationsAfter = 5;
+constexpr std::size_t kLeastToSplit = 20;
+/// The log-likelihood that a member may gain even where no misfit shows: mixing two views spreads
+/// it evenly over large classes.
+constexpr double kHopeForEach = 2;
 
 struct Standing {
   std::vector<std::size_t> members;
   double misfit = 0;     ///< its members' mean
   double worth = 0;      ///< the log-likelihood that they would lose in their next best classes
-  double excess = 0;     ///< their misfit beyond that of a pure class
+  double gain = 0;       ///< what they may gain by a split
   std::size_t heir = 0;  ///< the next best class of most of them
   bool is_taken = false;
 };
@@ -37,14 +37,18 @@ std::vector<Standing> standings_of(const std::vector<Fit>& fits, const State& st
     misfits.emplace_back(standing.misfit, standing.members.size());
   }
   std::ranges::sort(misfits);
+  // That of a pure class is taken to be the lower quartile, by members.
   double pure = 0;
   for (std::size_t at = 0, seen = 0; seen <= fits.size() / 4; seen += misfits[at++].second)
     pure = misfits[at].first;
   for (Standing& standing : standings)
-    standing.excess = (standing.misfit - pure) * static_cast<double>(standing.members.size());
+    standing.gain =
+        (standing.misfit - pure + kHopeForEach) * static_cast<double>(standing.members.size());
   return standings;
 }
 
+/// Both classes start from one average. For one iteration, the members that fit it worse may have
+/// only the spare one.
 void split(const Standing& mixed, const std::vector<Fit>& fits, Class& kept, Class& spare,
            std::vector<Pose>& poses) {
   std::vector<std::size_t> members = mixed.members;
@@ -61,15 +65,12 @@ void split(const Standing& mixed, const std::vector<Fit>& fits, Class& kept, Cla
 
 std::size_t regroup(const Problem& problem, const std::vector<Fit>& fits, State& state) {
   const Settings& settings = problem.settings;
-  if (!settings.regroups || state.iteration < knob("FIRST", 4) ||
-      state.iteration % int(knob("EVERY", 3)) != 1 ||
-      state.iteration + knob("LAST", 5) > settings.iterations)
+  if (!settings.regroups || state.iteration < kFirstIteration ||
+      (state.iteration - kFirstIteration) % kIterationsBetween != 0 ||
+      state.iteration + kIterationsAfter > settings.iterations) {
     return 0;
+  }
   std::vector<Standing> standings = standings_of(fits, state);
-  if (std::getenv("SHOW"))
-    for (auto& s : standings)
-      fmt::print("  n {:5} misfit {:7.1f} excess {:8.0f} worth {:8.0f} each {:5.1f} heir {}\n",
-                 s.members.size(), s.misfit, s.excess, s.worth, s.worth / s.members.size(), s.heir);
   for (std::size_t row = 0; row < state.poses.size(); ++row)
     state.poses[row].side = draw(settings.seed, kSide, row) < 0.5 ? 1 : 2;
   const auto best_by = [&](const auto& merit) {
@@ -84,12 +85,12 @@ std::size_t regroup(const Problem& problem, const std::vector<Fit>& fits, State&
   std::size_t count = 0;
   for (;; ++count) {
     Standing* spare = best_by([](const Standing& it) { return -it.worth; });
-    Standing* mixed = best_by([](const Standing& it) {
-      return it.members.size() < 20 ? -1e30 : it.excess + knob("BIAS", 2) * it.members.size();
-    });
-    if (mixed == nullptr || mixed->members.size() < 20 ||
-        spare->worth > knob("GAIN", 1) * (mixed->excess + knob("BIAS", 2) * mixed->members.size()))
-      break;
+    const auto gain = [](const Standing& it) {
+      return it.members.size() < kLeastToSplit ? -1 : it.gain;
+    };
+    Standing* mixed = best_by(gain);
+    if (mixed == nullptr || spare->worth > gain(*mixed)) break;
+    // Of two duplicates, one must stay.
     if (!spare->members.empty()) standings[spare->heir].is_taken = true;
     split(*mixed, fits, state.classes[mixed - standings.data()],
           state.classes[spare - standings.data()], state.poses);
