@@ -114,6 +114,11 @@ def test_classes_sort_by_value_or_by_bytes(labels, train, predict):
     assert predict("2\n", "--labels") == f"{labels[2]}\n"
 
 
+def test_known_words_are_not_taken_for_a_header(train, predict):
+    train("red,round,yes\nblue,flat,no\n" * 9, target=2)
+    assert predict("blue,flat\nred,round\n", "--labels") == "no\nyes\n"
+
+
 def test_libsvm(boost, predict, tmp_path):
     lines = shared_file("data/tables/agaricus.txt.train").read_text().splitlines(keepends=True)
     (tmp_path / "train").write_text("".join(it for row, it in enumerate(lines) if row % 5 != 4))

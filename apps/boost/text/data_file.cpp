@@ -194,8 +194,14 @@ DataFile read_data(const std::filesystem::path& path, const Reading& reading, Mo
   const auto file = std::make_shared<const SourceFile>(path);
   if (reading.hints.separator == 0 && is_libsvm(file->text))
     return read_libsvm(file, reading, model);
-  return read_sheet(std::make_shared<const Sheet>(file, reading, names_to_expect(reading, model)),
-                    model);
+  Reading informed = reading;
+  auto& known = informed.hints.known_words;
+  for (const Feature& feature : model.features)
+    known.insert(feature.categories.begin(), feature.categories.end());
+  known.insert(model.classes.names.begin(), model.classes.names.end());
+  return read_sheet(
+      std::make_shared<const Sheet>(file, std::move(informed), names_to_expect(reading, model)),
+      model);
 }
 
 }  // namespace stoker::boost

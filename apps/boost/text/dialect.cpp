@@ -82,7 +82,7 @@ bool has_header(const SourceFile& file, const Sample& sample, const Hints& hints
     const Evidence below = evidence_below_first(sample, column, hints);
     if (is_number(first[column])) {
       numbers.push_back(parse_float(first[column]).value_or(-1));
-    } else if (below.repeats_first) {
+    } else if (below.repeats_first || hints.known_words.contains(first[column])) {
       ++repeated_words;
     } else {
       (below.numbers > below.words ? words_over_numbers : new_words).push_back(column);

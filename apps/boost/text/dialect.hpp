@@ -12,6 +12,8 @@ struct Hints {
   char decimal_mark = 0;
   std::optional<bool> has_header{};
   std::vector<std::string> missing{};  ///< words besides the usual ones
+  std::set<std::string>
+      known_words{};  ///< a model's categories and classes, which are not names of columns
 
   [[nodiscard]] bool is_missing(std::string_view cell) const;
 };

@@ -26,8 +26,7 @@ struct Labels {
 
 std::string general_block(const Problem& problem, const State& state) {
   const Geometry& geometry = problem.geometry;
-  const std::size_t best_shell =
-      state.resolved_shell();
+  const std::size_t best_shell = state.resolved_shell();
   Labels labels;
   labels.all({"ReferenceDimensionality", "DataDimensionality", "PaddingFactor"}, 2);
   labels.add("OriginalImageSize", geometry.box);
@@ -65,17 +64,20 @@ std::string noise_block(const Geometry& geometry, const std::string& name,
 std::string model_star(const Problem& problem, const State& state, const std::string& prefix) {
   const Geometry& geometry = problem.geometry;
   std::string text = general_block(problem, state), spectra;
+  // A class that has just been regrouped has lost its share.
+  double shares = 0;
+  for (const Class& owner : state.classes) shares += owner.share;
   text += star_loop("model_classes", {"rlnReferenceImage", "rlnClassDistribution",
                                       "rlnAccuracyRotations", "rlnAccuracyTranslationsAngst",
                                       "rlnEstimatedResolution", "rlnOverallFourierCompleteness",
                                       "rlnClassPriorOffsetX", "rlnClassPriorOffsetY"});
   for (std::size_t at = 0; at < state.classes.size(); ++at) {
     const Class& owner = state.classes[at];
-    text +=
-        fmt::format("{} {:e} 999.0 999.0 {:.6f} {:.1f} {:e} {:e}\n",
-                    star_value(fmt::format("{:06}@{}classes.mrcs", at + 1, prefix)), owner.share,
-                    geometry.angstroms(owner.resolved_shell()), owner.share > 0 ? 1.0 : 0.0,
-                    owner.x * geometry.pixel_size, owner.y * geometry.pixel_size);
+    text += fmt::format("{} {:e} 999.0 999.0 {:.6f} {:.1f} {:e} {:e}\n",
+                        star_value(fmt::format("{:06}@{}classes.mrcs", at + 1, prefix)),
+                        owner.share / shares, geometry.angstroms(owner.resolved_shell()),
+                        owner.share > 0 ? 1.0 : 0.0, owner.x * geometry.pixel_size,
+                        owner.y * geometry.pixel_size);
     spectra += star_loop(
         fmt::format("model_class_{}", at + 1),
         {"rlnSpectralIndex", "rlnResolution", "rlnAngstromResolution", "rlnSsnrMap",
@@ -125,8 +127,7 @@ std::string sampling_star(const Problem& problem, const State& state) {
 std::string optimiser_star(const Problem& problem, const State& state, const std::string& root,
                            std::uint32_t number, const std::string& prefix) {
   const Settings& settings = problem.settings;
-  const std::size_t best_shell =
-      state.resolved_shell();
+  const std::size_t best_shell = state.resolved_shell();
   Labels labels;
   labels.add("OutputRootName", root);
   labels.add("ModelStarFile", prefix + "model.star");
