@@ -3,6 +3,7 @@ find_package(rapidcheck REQUIRED)
 
 # Tests spend their time in drivers, so they are compiled for a quick build.
 add_compile_options(-O0)
+set(CMAKE_UNITY_BUILD ON)
 include_directories(. ${PROJECT_SOURCE_DIR}/common)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 

@@ -16,7 +16,7 @@ namespace stoker::cli {
 namespace {
 
 constexpr std::size_t kItems = 64;
-constexpr float kRounds = 5;
+constexpr float kLoops = 5;
 
 /// The kernels differ in their constants and their shape, and all use the same names.
 std::string made_up_kernel(std::size_t number, bool for_cuda) {
@@ -37,7 +37,7 @@ void verify(const std::vector<unsigned>& results) {
   for (unsigned at = 0; at < results.size(); ++at) {
     const unsigned number = at / kItems;
     unsigned x = at % kItems;
-    for (unsigned round = 0; round < static_cast<unsigned>(kRounds); ++round) {
+    for (unsigned round = 0; round < static_cast<unsigned>(kLoops); ++round) {
       x = (x ^ (x >> (1 + number % 29))) * (2 * number + 3) + number;
       x = number % 2 == 0 ? x + round : x ^ round;
     }
@@ -54,12 +54,12 @@ std::vector<Source> sources_for(const BuildBenchOptions& options, bool for_cuda)
   return sources;
 }
 
-struct Outcome {
+struct Timing {
   double seconds;
   std::multiset<std::string> kernels;
 };
 
-Outcome on_bare_driver(const Queue& queue, const BuildBenchOptions& options) {
+Timing on_bare_driver(const Queue& queue, const BuildBenchOptions& options) {
   const auto bare = open_bare(queue);
   const bool made_up = options.files.empty();
   std::vector<unsigned> results(made_up ? options.kernels * kItems : 1);
@@ -73,7 +73,7 @@ Outcome on_bare_driver(const Queue& queue, const BuildBenchOptions& options) {
           made_up
               ? bare->build(source.text, "", {"work"})
               : bare->build(source.text, std::filesystem::absolute(source.name).parent_path(), {});
-      if (made_up) bare->launch(built[0], kItems, kItems, {&out, 1}, kRounds);
+      if (made_up) bare->launch(built[0], kItems, kItems, {&out, 1}, kLoops);
       for (void* kernel : built) kernels.insert(made_up ? "work" : bare->name_of(kernel));
     }
     bare->finish();
@@ -86,7 +86,7 @@ Outcome on_bare_driver(const Queue& queue, const BuildBenchOptions& options) {
   return {seconds, kernels};
 }
 
-Outcome through_stoker(const Queue& queue, const BuildBenchOptions& options) {
+Timing through_stoker(const Queue& queue, const BuildBenchOptions& options) {
   const bool made_up = options.files.empty();
   const auto out = queue.allocate<unsigned>(made_up ? options.kernels * kItems : 0);
   const std::vector<Source> sources = sources_for(options, false);
@@ -95,7 +95,7 @@ Outcome through_stoker(const Queue& queue, const BuildBenchOptions& options) {
     for (const Program& program : queue.device().build_all(sources)) {
       for (const std::string& name : program.kernel_names()) {
         const Kernel kernel = program.kernel(name);
-        if (made_up) queue.launch(kernel, {kItems}, Group{kItems}, out, kRounds);
+        if (made_up) queue.launch(kernel, {kItems}, Group{kItems}, out, kLoops);
         kernels.insert(name);
       }
     }
@@ -114,7 +114,7 @@ void bench_build_child(const CommonOptions& common, const BuildBenchOptions& opt
   if (options.child == "tbb") settings.executor = open_tbb_executor();
   configure_builds(settings);
   const Queue queue(common.select_device());
-  const Outcome outcome =
+  const Timing outcome =
       options.child == "bare" ? on_bare_driver(queue, options) : through_stoker(queue, options);
   if (outcome.kernels.empty()) throw Error("these files have no kernels");
   fmt::print("{} {} {}\n", outcome.seconds, outcome.seconds + seconds_of(finish_builds),

@@ -18,7 +18,7 @@ namespace {
 
 constexpr int kLaunches = 40;
 constexpr float kValue = 0.5F;
-constexpr std::size_t kRounds = 9;
+constexpr std::size_t kTurns = 9;
 
 struct Case {
   const char* kernel;
@@ -55,9 +55,9 @@ std::vector<Group> every_group(const Range& range, const Kernel& kernel, const D
   return groups;
 }
 
-class Contest {
+class GroupContest {
  public:
-  Contest(const Queue& queue, const Program& program, const Case& its_case)
+  GroupContest(const Queue& queue, const Program& program, const Case& its_case)
       : queue_(queue), range_(its_case.range), kernel_(program.kernel(its_case.kernel)) {
     numbers_.resize(range_[0] * range_[1] * range_[2]);
     for (std::size_t at = 0; at < numbers_.size(); ++at)
@@ -103,7 +103,7 @@ class Contest {
     std::vector<std::function<double()>> leaders;
     for (std::size_t at = 0; at < std::min(kLeaders, times.size()); ++at)
       leaders.emplace_back([&, at] { return run(times[at].second); });
-    const std::vector<double> again = interleaved_medians(kRounds, leaders);
+    const std::vector<double> again = interleaved_medians(kTurns, leaders);
     return times[std::ranges::min_element(again) - again.begin()].second;
   }
 
@@ -128,7 +128,7 @@ class Contest {
                repeats_;
       });
     }
-    const std::vector<double> times = interleaved_medians(2 * kRounds + 1, ways);
+    const std::vector<double> times = interleaved_medians(2 * kTurns + 1, ways);
     for (std::size_t way = 1; way < ways.size(); ++way)
       rows.push_back({kernel_.name(), "us", times[0] * 1e6, times[way] * 1e6, names[way]});
     if (bare == nullptr) return;
@@ -173,7 +173,7 @@ void bench_groups(const CommonOptions& common) {
   {
     ProgressBar bar("measuring", cases.size());
     for (std::size_t done = 0; done < cases.size(); bar.show(++done)) {
-      Contest contest(queue, program, cases[done]);
+      GroupContest contest(queue, program, cases[done]);
       contest.let_it_tune();
       contest.compare(contest.sweep(), bare.get(), rows);
     }

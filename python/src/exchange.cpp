@@ -105,8 +105,9 @@ Array import_dlpack(const QueueRef& queue, const Any& tensor) {
   const auto stream =
       reinterpret_cast<std::intptr_t>(detail::native_queue(*queue.p, Backend::cuda));
   nb::ndarray<nb::c_contig> theirs;
-  if (!nb::try_cast(tensor.attr("__dlpack__")("stream"_a = std::max(stream, kLegacyStream)), theirs,
-                    false)) {
+  const nb::object capsule =
+      tensor.attr("__dlpack__")("stream"_a = std::max(stream, kLegacyStream));
+  if (!nb::try_cast(capsule, theirs, false)) {
     throw InvalidArgument("only an array that is contiguous in C's order can be shared");
   }
   auto storage = std::make_shared<Storage>();

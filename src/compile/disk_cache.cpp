@@ -111,7 +111,8 @@ void DiskCache::write(const std::string& name, std::string_view payload) {
     return;
   }
   // Listing the folder is slow, so it is done for a process's first file and then now and again.
-  if ((unchecked_bytes_ += payload.size()) > limit_bytes_ / 32) {
+  unchecked_bytes_ += payload.size();
+  if (unchecked_bytes_ > limit_bytes_ / 32) {
     unchecked_bytes_ = 0;
     prune(limit_bytes_);
   }

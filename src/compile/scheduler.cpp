@@ -87,6 +87,7 @@ void Scheduler::start_workers(Lock& lock) {
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): a new JSON object is never of the wrong type
 void Scheduler::work() noexcept {
   Lock lock(mutex_);
   --requested_;

@@ -19,7 +19,7 @@ std::optional<DeviceName> parse_device_name(std::string_view text) {
   if (name.kind && ++part == parts.end()) return name;
   const auto index = parse_number<std::size_t>(*part);
   if (!index || ++part != parts.end()) return std::nullopt;
-  name.index = *index;
+  name.index = index;
   return name;
 }
 

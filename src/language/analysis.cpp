@@ -116,8 +116,8 @@ std::vector<Signature> cuda_signatures(const Syntax& syntax) {
     Signature& signature = signatures.emplace_back();
     signature.name = syntax[function.name_at].text;
     signature.as_written = signature.depends_on_groups = true;
-    for (std::size_t back = at; back-- > 0 && !syntax.is(back, {";", "{", "}"});) {
-      if (syntax[back] != "template") continue;
+    for (std::size_t back = at; back > 0 && !syntax.is(back - 1, {";", "{", "}"}); --back) {
+      if (syntax[back - 1] != "template") continue;
       signature.refusal =
           fmt::format("{}: it is a template; call it from a plain __global__ function",
                       syntax[at].where.text());

@@ -64,6 +64,7 @@ std::size_t slurm_tasks_here(const Environment& environment) {
        split(value_of(environment, "SLURM_STEP_TASKS_PER_NODE"), ',')) {
     std::size_t tasks = 0;
     std::size_t nodes = 1;
+    // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): seven digits cannot overflow
     std::sscanf(std::string(run).c_str(), "%7zu(x%7zu)", &tasks, &nodes);
     if (node < nodes) return tasks;
     node -= nodes;

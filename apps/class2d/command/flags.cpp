@@ -74,8 +74,8 @@ Flags parse_flags(const std::vector<std::string>& words, const Settings& setting
   app.add_option("--continue", flags.continued, "An optimiser.star to go on from");
   const CLI::Option* gpu =
       app.add_option("--gpu", "Use GPUs, with RELION's map if one follows")->expected(0, 1);
-  const CLI::Option* gradient =
-      app.add_flag("--grad")->description("Runs 25 iterations of this method instead, numbered as --iter asks");
+  const CLI::Option* gradient = app.add_flag("--grad")->description(
+      "Runs 25 iterations of this method instead, numbered as --iter asks");
   const CLI::Option* verbosity = app.add_option("--verb", "0 is silent");
   app.add_option("--pool_limit", flags.pool_mebibytes, "The device memory to use, in MiB")
       ->check(CLI::Range(1, 1 << 30));

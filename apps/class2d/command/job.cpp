@@ -53,8 +53,7 @@ void require_fit(const State& state, const Problem& problem) {
 
 void report(const Problem& problem, const State& state, std::size_t regrouped,
             double seconds_each) {
-  const std::size_t shell =
-      state.resolved_shell();
+  const std::size_t shell = state.resolved_shell();
   const long left = std::lround(seconds_each * (problem.settings.iterations - state.iteration));
   fmt::print(stderr, "Iteration {}/{}: {:.1f} Å, mean best weight {:.2f}{}; {}:{:02} left\n",
              state.iteration, problem.settings.iterations, problem.geometry.angstroms(shell),

@@ -58,8 +58,8 @@ float sine_of_turns(float turns) {
 
 float ctf_at(Ctf ctf, Pixel pixel, Sizes sizes) {
   const float x = pixel.x, y = pixel.y, k2 = x * x + y * y;
-  const float turns = ctf.phase + k2 * (ctf.k2 + k2 * ctf.k4) +
-                      (x * x - y * y) * ctf.x2_less_y2 + x * y * ctf.xy;
+  const float turns =
+      ctf.phase + k2 * (ctf.k2 + k2 * ctf.k4) + (x * x - y * y) * ctf.x2_less_y2 + x * y * ctf.xy;
   float value = sizes.keeps_first_peak && fabs(turns) < 0.25f ? 1 : sine_of_turns(turns);
   if (sizes.flips_phases) value = fabs(value);
   return ctf.decay == 0 ? value * ctf.amplitude : value * ctf.amplitude * exp(-ctf.decay * k2);

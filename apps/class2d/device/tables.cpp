@@ -3,14 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numbers>
 
 #include "parallel.hpp"
 
 namespace stoker::class2d {
 namespace {
 
-constexpr double kTurn = 2 * std::numbers::pi;
 constexpr std::size_t kMostKept = 1U << (32 - layout::SHIFT_BITS);
 
 layout::Sizes sizes_of(const Problem& problem, const State& state, const Sampling& sampling) {

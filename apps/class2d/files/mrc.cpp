@@ -29,7 +29,7 @@ enum Word {
   kMost,
   kMean,
   kExtension = 23,
-  kVersion = 27,
+  kMrcVersion = 27,
   kMap = 52,
   kStamp,
   kDeviation
@@ -136,7 +136,7 @@ std::string encode_mrc(std::span<const float> images, std::size_t box, double pi
   header[kMean] = real(mean);
   header[kDeviation] =
       real(std::sqrt(std::max(squares / static_cast<double>(images.size()) - mean * mean, 0.0)));
-  header[kVersion] = 20141;
+  header[kMrcVersion] = 20141;
   std::memcpy(&header[kMap], "MAP ", 4);
   header[kStamp] = 0x4444;
   return std::string(reinterpret_cast<const char*>(header.data()), sizeof header)

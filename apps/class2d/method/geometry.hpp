@@ -1,11 +1,14 @@
 #pragma once
 
 #include <array>
+#include <numbers>
 
 #include "device/layout.hpp"
 #include "method/state.hpp"
 
 namespace stoker::class2d {
+
+inline constexpr double kTurn = 2 * std::numbers::pi;
 
 constexpr std::size_t round_up(std::size_t count, std::size_t to) {
   return (count + to - 1) / to * to;

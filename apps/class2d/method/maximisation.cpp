@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <numbers>
 #include <numeric>
 
 #include "method/steps.hpp"
@@ -14,7 +13,6 @@ std::span<const float> residuals_of(const Expectation& found, std::size_t at) {
 
 /// Sets every particle's pose.
 std::vector<Fit> update_poses(const Problem& problem, const Expectation& found, State& state) {
-  constexpr double kTurn = 2 * std::numbers::pi;
   const Sampling sampling(problem.settings, state.perturbation);
   const double mean_norm = state.mean(&Pose::norm);
   std::vector<double> log_volumes;
@@ -141,9 +139,7 @@ void update_averages(const Problem& problem, std::vector<float>& inserted, State
                              std::multiplies());
     owner.tau2 = problem.averages.tau2_of(owner.average);
   });
-  state.radius = next_radius(
-      problem.geometry,
-      state.resolved_shell());
+  state.radius = next_radius(problem.geometry, state.resolved_shell());
 }
 
 }  // namespace

@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <numbers>
 #include <numeric>
 
 #include "method/steps.hpp"
@@ -9,8 +8,6 @@
 
 namespace stoker::class2d {
 namespace {
-
-constexpr double kTurn = 2 * std::numbers::pi;
 
 /// In a random order, with at most 1,000 of each optics group.
 std::vector<std::size_t> draw_particles(const Problem& problem) {
@@ -60,8 +57,8 @@ Masked masked_spectrum(const Problem& problem, std::span<const float> raw,
 
 float ctf_at(const layout::Ctf& ctf, layout::Pixel pixel, const Settings& settings) {
   const double x = pixel.x, y = pixel.y, k2 = x * x + y * y;
-  const double turns = ctf.phase + k2 * (ctf.k2 + k2 * ctf.k4) +
-                       (x * x - y * y) * ctf.x2_less_y2 + x * y * ctf.xy;
+  const double turns =
+      ctf.phase + k2 * (ctf.k2 + k2 * ctf.k4) + (x * x - y * y) * ctf.x2_less_y2 + x * y * ctf.xy;
   const double value =
       settings.keeps_first_peak && std::abs(turns) < 0.25 ? 1 : std::sin(kTurn * turns);
   return static_cast<float>((settings.flips_phases ? std::abs(value) : value) * ctf.amplitude *

@@ -107,8 +107,7 @@ std::string compile_cubin(const Compilation& compilation, int architecture) {
     std::string log(size, '\0');
     check(STOKER_NVRTC(nvrtcGetProgramLog)(program, log.data()));
     log.pop_back();
-    throw BuildError(log.empty() ? STOKER_NVRTC(nvrtcGetErrorString)(result)
-                                 : with_colons(std::move(log)));
+    throw BuildError(log.empty() ? STOKER_NVRTC(nvrtcGetErrorString)(result) : with_colons(log));
   }
   check(STOKER_NVRTC(nvrtcGetCUBINSize)(program, &size));
   std::string cubin(size, '\0');
