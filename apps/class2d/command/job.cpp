@@ -68,12 +68,11 @@ class Writer {
     if (problem.ranks.rank() == 0) outputs_.emplace(problem, root);
   }
 
-  void begin(const State& state, const std::filesystem::path& input) {
+  /// It waits, so that a full disk is found before any work.
+  void begin(const State& state, const std::filesystem::path& input) const {
     if (!outputs_) return;
-    writing_ = std::async(std::launch::async, [this, state, input] {
-      outputs_->write(state);
-      outputs_->remove_later(state, input);
-    });
+    outputs_->write(state);
+    outputs_->remove_later(state, input);
   }
   void write(const State& state) {
     finish();
