@@ -75,11 +75,4 @@ struct Table {
   bool is_weighted = false;    ///< on any rank
 };
 
-/// The same mix as the kernels', for draws that are keyed by a row or a round.
-constexpr std::uint64_t scramble(std::uint64_t x) {
-  x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9U;
-  x = (x ^ (x >> 27)) * 0x94D049BB133111EBU;
-  return x ^ (x >> 31);
-}
-
 }  // namespace stoker::boost

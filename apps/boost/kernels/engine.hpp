@@ -2,14 +2,10 @@
 
 #include <stoker/stoker.hpp>
 
+#include "counts.hpp"
 #include "kernels/layout.hpp"
 
 namespace stoker::boost {
-
-/// A count as kernels take it. Callers have checked that it fits.
-constexpr std::uint32_t narrow(std::size_t count) { return static_cast<std::uint32_t>(count); }
-
-constexpr std::size_t divide_up(std::size_t count, std::size_t by) { return (count + by - 1) / by; }
 
 /// How the kernels cut their work on one kind of device.
 struct Shape {

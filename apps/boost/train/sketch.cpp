@@ -7,6 +7,7 @@
 
 #include "data/exact_sum.hpp"
 #include "parallel.hpp"
+#include "scramble.hpp"
 #include "train/labels.hpp"
 
 namespace stoker::boost {

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "scramble.hpp"
 namespace stoker::boost {
 namespace {
 

@@ -2,9 +2,9 @@
 
 #include <stoker/stoker.hpp>
 
-namespace stoker::class2d {
+#include "counts.hpp"
 
-constexpr std::uint32_t narrow(std::size_t count) { return static_cast<std::uint32_t>(count); }
+namespace stoker::class2d {
 
 /// The kernels on one queue. Making it starts their builds.
 class Kernels {

@@ -3,6 +3,7 @@
 #include <array>
 #include <numbers>
 
+#include "counts.hpp"
 #include "device/layout.hpp"
 #include "method/state.hpp"
 
@@ -10,9 +11,6 @@ namespace stoker::class2d {
 
 inline constexpr double kTurn = 2 * std::numbers::pi;
 
-constexpr std::size_t round_up(std::size_t count, std::size_t to) {
-  return (count + to - 1) / to * to;
-}
 int shell_of(double x, double y);
 
 /// The box, its mask, and the pixels of its transform's half-plane.

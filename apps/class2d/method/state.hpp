@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "scramble.hpp"
+
 namespace stoker::class2d {
 
 /// All that decides the result. The numbers are those of RELION's GUI.
@@ -73,11 +75,8 @@ struct State {
 /// A draw from [0, 1) that depends on nothing but its arguments.
 constexpr double draw(std::int64_t seed, std::uint64_t purpose, std::uint64_t index) {
   std::uint64_t x = static_cast<std::uint64_t>(seed);
-  for (const std::uint64_t part : {purpose, index, std::uint64_t{0}}) {
-    x = (x ^ (x >> 30)) * 0xBF58476D1CE4E5B9U;
-    x = (x ^ (x >> 27)) * 0x94D049BB133111EBU;
-    x = (x ^ (x >> 31)) + (part + 1) * 0x9E3779B97F4A7C15U;
-  }
+  for (const std::uint64_t part : {purpose, index, std::uint64_t{0}})
+    x = scramble(x) + (part + 1) * 0x9E3779B97F4A7C15U;
   return static_cast<double>(x >> 11) * 0x1p-53;
 }
 
