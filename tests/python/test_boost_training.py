@@ -183,11 +183,27 @@ def test_every_device_gives_the_same_bytes(parameters, device):
     np.testing.assert_array_equal(models[0].predict(frame), models[1].predict(frame))
 
 
+def test_wide_rows_predict_alike_on_every_device(device):
+    """Neither the rows nor each class's trees fill a GPU's last group."""
+    random = np.random.default_rng(0)
+    data = random.normal(size=(203, 500)).astype("f4")
+    labels = (data[:, [0, 250, 499]] + random.normal(size=(203, 3))).argmax(axis=1)
+    data[random.random(data.shape) < 0.1] = np.nan
+    parameters = {"objective": "multi:softprob", "num_class": 3, "max_depth": 4, "eta": 0.05}
+    peer = xgboost.train(parameters, theirs(data, labels), 38)
+    ours, on_cpu = (
+        boost.Booster({"device": it}, model_file=peer.save_raw()).inplace_predict(data)
+        for it in (device, "opencl:cpu")
+    )
+    assert_same(ours, peer.inplace_predict(data))
+    np.testing.assert_array_equal(ours, on_cpu)
+
+
 def test_a_gpu_s_kernels_give_the_same_bytes_on_a_cpu(run, device_ids):
     if "sycl:cpu:0" not in device_ids:
         missing("there is no sycl device")
     arguments = ["-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", "every_device and sycl"]
-    assert "4 passed" in run(sys.executable, *arguments, STOKER_CPU_SUB_GROUPS=1).stdout
+    assert "5 passed" in run(sys.executable, *arguments, STOKER_CPU_SUB_GROUPS=1).stdout
 
 
 @pytest.mark.parametrize("seed", range(8))

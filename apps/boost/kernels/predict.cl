@@ -69,6 +69,43 @@ kernel void sum_trees_staged(global const float* raw, uint width, uint rows,
   margins[row * row_step + (size_t)output * output_step] = sum;
 }
 
+// The same for wide rows on a GPU. Several items share out a row's trees, so that the rows in
+// flight are few enough to stay in the cache. The first of them adds the leaves, in order.
+kernel void sum_trees_shared(global const float* raw, uint width, uint rows,
+                             global const Test* tests, global const uint* sets,
+                             global const uint2* trees, global const uint* first_trees,
+                             global const float* intercepts, uint row_step, uint output_step,
+                             global float* margins, local float* leaves) {
+  const size_t row = get_global_id(0);
+  const uint group_rows = get_local_size(0), step = 4 * get_local_size(1);
+  const uint own = 4 * get_local_id(1), output = get_group_id(1), end = first_trees[output + 1];
+  raw += min(row, (size_t)rows - 1) * width;
+  leaves += get_local_id(0);
+  float sum = intercepts[output];
+  for (uint first = first_trees[output]; first < end; first += step) {
+    if (first + own < end) {
+      uint4 at[4];
+#pragma unroll
+      for (uint k = 0; k < 4; ++k) at[k] = test_at(tests, trees[min(first + own + k, end - 1)].x);
+      while ((at[0].x | at[1].x | at[2].x | at[3].x) != 0) {
+        float values[4];
+#pragma unroll
+        for (uint k = 0; k < 4; ++k) values[k] = raw[at[k].y];
+#pragma unroll
+        for (uint k = 0; k < 4; ++k) {
+          if (at[k].x != 0) at[k] = test_at(tests, child_of(at[k], sets, values[k]));
+        }
+      }
+#pragma unroll
+      for (uint k = 0; k < 4; ++k) leaves[(own + k) * group_rows] = as_float(at[k].z);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint k = 0; own == 0 && k < min(step, end - first); ++k) sum += leaves[k * group_rows];
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+  if (own == 0 && row < rows) margins[row * row_step + (size_t)output * output_step] = sum;
+}
+
 // In place, from a row's margins to its predictions.
 kernel void transform(global float* values, uint outputs, uint loss) {
   values += get_global_id(0) * outputs;

@@ -69,21 +69,25 @@ void Predictor::sum_trees(const Queue& queue, const View<float>& raw, std::size_
                           std::size_t output_step, const View<float>& margins) const {
   const std::size_t rows = raw.size() / width_;
   const auto launch = [&](const char* kernel, const Range& range, const auto& group,
-                          const auto&... staged) {
+                          const auto&... local) {
     std::apply(
         [&](const auto&... shape) {
           queue.launch(program_.kernel(kernel), range, shape..., raw, narrow(width_), narrow(rows),
                        tests_, sets_, trees_, first_trees_, intercepts_, narrow(row_step),
-                       narrow(output_step), margins, staged...);
+                       narrow(output_step), margins, local...);
         },
         group);
   };
-  constexpr std::size_t kStagedRows = 128;
-  const Local staged{kStagedRows * width_ * sizeof(float)};
-  if (shape_.is_cpu || staged.bytes > queue.device().info().local_memory_bytes * 3 / 4)
+  if (shape_.is_cpu)
     return launch("sum_trees", {divide_up(rows, shape_.walked_together), outputs()}, std::tuple());
-  launch("sum_trees_staged", {divide_up(rows, kStagedRows) * kStagedRows, outputs()},
-         std::tuple(Group{kStagedRows, 1}), staged);
+  constexpr std::size_t kStagedRows = 128, kSharedRows = 16, kSharers = 8;
+  const Local staged{kStagedRows * width_ * sizeof(float)};
+  if (staged.bytes <= queue.device().info().local_memory_bytes * 3 / 4)
+    return launch("sum_trees_staged", {round_up(rows, kStagedRows), outputs()},
+                  std::tuple(Group{kStagedRows, 1}), staged);
+  launch("sum_trees_shared", {round_up(rows, kSharedRows), outputs() * kSharers},
+         std::tuple(Group{kSharedRows, kSharers}),
+         Local{4 * kSharedRows * kSharers * sizeof(float)});
 }
 
 void Predictor::predict(const Queue& queue, const View<float>& raw, bool as_margins,

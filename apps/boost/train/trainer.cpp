@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "scramble.hpp"
+
 namespace stoker::boost {
 namespace {
 
