@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import mrcfile
@@ -146,6 +147,53 @@ def test_it_finds_the_views_and_refills_classes(classify, tmp_path):
     ]
     counts = [int(caption[1]) for caption in captions]
     assert (counts, sum(counts)) == (sorted(counts, reverse=True), 500)
+
+
+def test_skipping_alignment_sorts_by_the_given_poses(classify, run, results, tmp_path):
+    simulate(tmp_path / "data", "--particles", 400, "--box", 32, "--views", 3, "--snr", 0.3)
+    flags = ["--skip_align", "--center_classes", "--K", 5, "--iter", 12]
+    classify(*flags, star="data/truth.star")
+    given, found = (
+        starfile.read(tmp_path / it)["particles"]
+        for it in ("data/truth.star", "out/run_it012_data.star")
+    )
+    poses = ["rlnAnglePsi", "rlnOriginXAngst", "rlnOriginYAngst"]
+    np.testing.assert_allclose(found[poses], given[poses], atol=1e-4)
+    views = given.rlnClassNumber.groupby(found.rlnClassNumber)
+    assert views.agg(lambda it: it.value_counts().max()).sum() >= 0.95 * 400
+    assert starfile.read(tmp_path / "out/run_it012_optimiser.star")["rlnDoSkipAlign"] == 1
+    run("bin/stoker-class2d", "--continue", "out/run_it006_optimiser.star", "--o", "on")
+    assert results("on", 12) == results("out/run", 12)
+
+
+def test_a_kept_pose_turns_the_image_and_its_astigmatism(classify, restacked, device, tmp_path):
+    random = np.random.default_rng(1)
+    blobs, origins = (random.uniform(-1, 1, (count, 2)) @ [1, 1j] for count in (6, 40))
+    psi, steps = random.uniform(-180, 180, 40), np.arange(-18, 18)
+    places = steps + 1j * steps[:, None]
+
+    def picture(at):
+        return np.exp(-(abs(at[..., None] - 5 * blobs) ** 2) / 4).sum(-1)
+
+    blocks = starfile.read(restacked(np.zeros((40, 36, 36), "f4")))
+    optics = blocks["optics"].iloc[0]
+    size = optics.rlnImagePixelSize
+    rows = blocks["particles"] = blocks["particles"].assign(
+        rlnDefocusU=90_000.0,
+        rlnDefocusV=20_000.0,
+        rlnDefocusAngle=25.0,
+        rlnAnglePsi=psi,
+        rlnOriginXAngst=2 * origins.real * size,
+        rlnOriginYAngst=2 * origins.imag * size,
+    )
+    grid = SimpleNamespace(optics=optics, k=np.fft.ifftshift(places), box=36, size=size)
+    posed = (places + 2 * origins[:, None, None]) * np.exp(1j * np.radians(psi))[:, None, None]
+    images = np.fft.ifft2(np.fft.fft2(picture(posed)) * Iteration.ctf(grid, rows.iloc[0])).real
+    star = restacked(images.astype("f4"))
+    starfile.write(blocks, star)
+    flags = ["--skip_align", "--no_norm", "--K", 1, "--iter", 4]
+    classify(*flags, star=star, STOKER_DEVICE=device)
+    assert distance(mrcfile.read(tmp_path / "out/run_it004_classes.mrcs"), picture(places)) < 0.02
 
 
 def test_streaming_batches_and_continuing_change_nothing(classify, run, results, device, tmp_path):

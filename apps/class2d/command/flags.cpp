@@ -40,9 +40,18 @@ void add_method(CLI::App& app, Settings& settings) {
   app.add_flag("--center_classes", settings.centres, "Centre the averages");
   app.add_flag("--norm,!--no_norm", settings.corrects_norms, "Correct each particle's norm");
   app.add_flag("--scale,!--no_scale", settings.corrects_scales, "Correct each group's scale");
+  app.add_flag("!--skip_align", settings.aligns, "Keep the particles' poses, and only sort them");
   app.add_flag("!--no_regroup", settings.regroups,
                "Leave empty and duplicate classes alone, as RELION does");
   app.add_flag("--float32", settings.is_precise, "Multiply in full float32 on a GPU too");
+}
+
+/// The one sample that is left is the particle's own pose, which a moved average would not fit.
+void leave_search_out(Settings& settings) {
+  settings.psi_step = 360;
+  settings.offset_range = 0;
+  settings.oversampling = 0;
+  settings.centres = false;
 }
 
 /// They steer only RELION's own speed, or its VDAM.
@@ -98,6 +107,7 @@ Flags parse_flags(const std::vector<std::string>& words, const Settings& setting
     throw UsageError("give --o, and --i or --continue");
   if (flags.root.find_first_of("\r\n") != std::string::npos)
     throw UsageError("a STAR file cannot hold the line break in --o");
+  if (!flags.settings.aligns) leave_search_out(flags.settings);
   if (*gpu) flags.gpus = gpu->results().back();
   flags.is_quiet = *verbosity && verbosity->results().back() == "0";
   if (!flags.masks_with_zeros && flags.continued.empty())

@@ -30,6 +30,7 @@ typedef struct {
 typedef struct {
   Ctf ctf;
   int shift_x, shift_y;
+  float x, y, cosine, sine;  // the pose, if it is kept; the CTF is then turned with the image
   float gain, scale;
   uint optics;
   uint side;  // 1 or 2
@@ -57,7 +58,7 @@ typedef struct {
   uint radius, match_radius, coarse_radius;
   uint angles, rows, shifts, most_samples, fine_samples;
   uint reach;  // of the padded transforms, in their own pixels
-  uint flips_phases, keeps_first_peak;
+  uint flips_phases, keeps_first_peak, keeps_poses;
   float quarter_step, offset_weight;
 } Sizes;
 

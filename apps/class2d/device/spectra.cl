@@ -6,6 +6,30 @@ float shifted_value(global const float* image, Input input, uint box, uint x, ui
   return x < box && y < box ? image[y * box + x] * input.gain : 0;
 }
 
+// Keys' cubic over six points (IEEE Trans. ASSP 29:1153, 1981).
+float cubic_weight(float distance) {
+  const float s = fabs(distance);
+  if (s < 1) return 1 + s * s * (4 * s - 7) / 3;
+  return s < 2 ? (30 + s * (-59 + s * (36 - 7 * s))) / 12 : (-18 + s * (21 + s * (s - 8))) / 12;
+}
+
+// The image as it lies in its class.
+float posed_value(global const float* image, Input input, uint box, uint x, uint y) {
+  const float middle = box / 2, u = x - middle, v = y - middle;
+  const float from_x = middle + input.cosine * u + input.sine * v - input.x;
+  const float from_y = middle - input.sine * u + input.cosine * v - input.y;
+  const int left = (int)floor(from_x) - 2, top = (int)floor(from_y) - 2;
+  float across[6], sum = 0;
+  for (int i = 0; i < 6; ++i) across[i] = cubic_weight(from_x - (left + i));
+  for (int j = 0; j < 6; ++j) {
+    float line = 0;
+    for (int i = 0; i < 6; ++i)
+      line += across[i] * shifted_value(image, input, box, left + i, top + j);
+    sum += line * cubic_weight(from_y - (top + j));
+  }
+  return sum;
+}
+
 // `mask` has the rows' pitch, and `outside` is the reciprocal of the sum of its complement.
 kernel void prepare(global const float* images, global const Input* inputs,
                     global const float* mask, float outside, Sizes sizes, global float* masked,
@@ -19,7 +43,11 @@ kernel void prepare(global const float* images, global const Input* inputs,
   float background = 0;
   for (uint y = 0; y < pitch; ++y) {
     for (uint x = LANE; x < pitch; x += LANES) {
-      const float value = x < box && y < box ? shifted_value(images, input, box, x, y) : 0;
+      float value = 0;
+      if (x < box && y < box) {
+        value = sizes.keeps_poses ? posed_value(images, input, box, x, y)
+                                  : shifted_value(images, input, box, x, y);
+      }
       unmasked[y * pitch + x] = value;
       background += value * (1 - mask[y * pitch + x]);
     }

@@ -48,6 +48,7 @@ layout::Sizes sizes_of(const Problem& problem, const State& state, const Samplin
   sizes.reach = Window(state.radius).reach;
   sizes.flips_phases = settings.flips_phases ? 1 : 0;
   sizes.keeps_first_peak = settings.keeps_first_peak ? 1 : 0;
+  sizes.keeps_poses = settings.aligns ? 0 : 1;
   sizes.quarter_step = sampling.quarter_shift;
   sizes.offset_weight =
       static_cast<float>(geometry.pixel_size * geometry.pixel_size / (2 * state.offset_variance));
@@ -102,18 +103,37 @@ std::vector<std::int32_t> places_of(const Geometry& geometry, const layout::Size
   return places;
 }
 
+void set_pose(layout::Input& input, const Pose& pose, bool keeps_pose) {
+  if (!keeps_pose) {
+    input.shift_x = static_cast<int>(std::lround(pose.x));
+    input.shift_y = static_cast<int>(std::lround(pose.y));
+    return;
+  }
+  const Complex turn = std::polar(1.0F, static_cast<float>(pose.psi * kTurn / 360));
+  const Complex astigmatism = Complex(input.ctf.x2_less_y2, input.ctf.xy / 2) * turn * turn;
+  input.ctf.x2_less_y2 = astigmatism.real();
+  input.ctf.xy = 2 * astigmatism.imag();
+  input.x = pose.x;
+  input.y = pose.y;
+  input.cosine = turn.real();
+  input.sine = turn.imag();
+}
+
 std::vector<layout::Input> inputs_of(const Problem& problem, const State& state) {
   const double mean_norm = state.mean(&Pose::norm);
   std::vector<layout::Input> inputs;
   for (std::size_t row = problem.first; row < problem.first + problem.count; ++row) {
     const Particle& particle = problem.set.particles[row];
     const Pose& pose = state.poses[row];
-    inputs.push_back(
-        {particle.ctf, static_cast<int>(std::lround(pose.x)), static_cast<int>(std::lround(pose.y)),
-         problem.settings.corrects_norms
-             ? static_cast<float>(1 / std::max(pose.norm / mean_norm, 1e-3))
-             : 1,
-         static_cast<float>(state.scales[particle.group]), particle.optics, pose.side});
+    layout::Input& input = inputs.emplace_back();
+    input.ctf = particle.ctf;
+    input.gain = problem.settings.corrects_norms
+                     ? static_cast<float>(1 / std::max(pose.norm / mean_norm, 1e-3))
+                     : 1;
+    input.scale = static_cast<float>(state.scales[particle.group]);
+    input.optics = particle.optics;
+    input.side = pose.side;
+    set_pose(input, pose, !problem.settings.aligns);
   }
   return inputs;
 }

@@ -149,6 +149,7 @@ std::string optimiser_star(const Problem& problem, const State& state, const std
   labels.add("DoCorrectScale", settings.corrects_scales);
   labels.add("DoCorrectCtf", settings.has_ctf);
   labels.add("RefsAreCtfCorrected", settings.has_ctf);
+  labels.all({"DoSkipAlign", "DoSkipRotate"}, settings.aligns ? 0 : 1);
   labels.add("DoCenterClasses", settings.centres);
   labels.add("DoIgnoreCtfUntilFirstPeak", settings.keeps_first_peak);
   labels.add("CtfDataArePhaseFlipped", settings.flips_phases);
@@ -175,8 +176,6 @@ std::string optimiser_star(const Problem& problem, const State& state, const std
               "DoAutoRefine",
               "NumberOfIterWithoutResolutionGain",
               "NumberOfIterWithoutChangingAssignments",
-              "DoSkipAlign",
-              "DoSkipRotate",
               "DoHelicalRefine",
               "IgnoreHelicalSymmetry",
               "HelicalTwistInitial",

@@ -181,7 +181,7 @@ void read_particles(ParticleSet& set, bool has_ctf) {
   const bool in_angstroms = table.column("rlnOriginXAngst").has_value();
   const auto x = table.column(in_angstroms ? "rlnOriginXAngst" : "rlnOriginX"),
              y = table.column(in_angstroms ? "rlnOriginYAngst" : "rlnOriginY");
-  const auto norm = table.column("rlnNormCorrection");
+  const auto psi = table.column("rlnAnglePsi"), norm = table.column("rlnNormCorrection");
   const double unit = in_angstroms ? set.pixel_size : 1;
   Numbering number_stack(set.stacks), number_group(set.group_names);
   for (std::size_t row = 0; row < table.rows(); ++row) {
@@ -196,6 +196,7 @@ void read_particles(ParticleSet& set, bool has_ctf) {
                             ctf ? ctf->at(row, own->second) : layout::Ctf{0.25F, 0, 0, 0, 0, 1, 0},
                             static_cast<float>(table.number_or(row, x, 0) / unit),
                             static_cast<float>(table.number_or(row, y, 0) / unit),
+                            static_cast<float>(std::fmod(table.number_or(row, psi, 0), 360)),
                             static_cast<float>(table.number_or(row, norm, 1))};
     if (std::max(std::abs(particle.x), std::abs(particle.y)) > static_cast<float>(set.box))
       table.fail(row, "the origin is outside the box");

@@ -12,6 +12,7 @@ struct Particle {
   std::uint32_t optics, group;
   layout::Ctf ctf;
   float x, y;  ///< the file's origin, in pixels
+  float psi;   ///< in degrees
   float norm;
 };
 

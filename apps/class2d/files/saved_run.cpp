@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, classes, iterations, l
                                                 offset_step, resolution_limit, most_samples,
                                                 oversampling, seed, has_ctf, flips_phases,
                                                 keeps_first_peak, flattens, centres, corrects_norms,
-                                                corrects_scales, regroups, is_precise)
+                                                corrects_scales, regroups, is_precise, aligns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Class, share, x, y, barred_side, tau2, ssnr)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(State, iteration, radius, perturbation,
                                                 offset_variance, classes, noise, scales)

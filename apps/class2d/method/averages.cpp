@@ -14,12 +14,13 @@ fftwf_complex* for_fftw(std::vector<Complex>& values) {
 
 }  // namespace
 
-Averages::Averages(const Geometry& geometry)
-    : box_(static_cast<int>(geometry.box)), side_(2 * box_) {
+Averages::Averages(const Geometry& geometry, bool are_turned)
+    : box_(static_cast<int>(geometry.box)), side_(2 * box_), are_turned_(are_turned) {
   for (int y = -box_ / 2; y < box_ / 2; ++y) {
     for (int x = -box_ / 2; x < box_ / 2; ++x) {
       const double u = std::numbers::pi * std::hypot(x, y) / side_;
-      sharpening_.push_back(u == 0 ? 1 : static_cast<float>(std::pow(u / std::sin(u), 2)));
+      sharpening_.push_back(
+          u == 0 || !are_turned ? 1 : static_cast<float>(std::pow(u / std::sin(u), 2)));
     }
   }
   shells_.resize(static_cast<std::size_t>(side_) * (box_ + 1));
@@ -116,10 +117,13 @@ void Averages::reconstruct(std::span<const Inserted> sums, const Window& window,
       priors[shell] = variance > 0 ? 1 / variance : 1e3 * weights[shell];
   }
   if (tau2_fudge == 0) std::ranges::transform(weights, counts, weights.begin(), std::divides());
+  // Unturned, an even point stands for four. The first averages, which have no prior, are always
+  // turned.
+  const float share = are_turned_ || tau2_fudge == 0 ? 1 : 0.25F;
   std::vector<Complex> transform(shells_.size());
   for_points([&](const Inserted& sum, std::size_t shell, std::size_t at) {
     const double denominator =
-        std::max(sum.weight + priors[shell], 1e-3 * (weights[shell] + priors[shell]));
+        std::max(share * sum.weight + priors[shell], 1e-3 * (weights[shell] + priors[shell]));
     if (denominator > 0)
       transform[at] = Complex(static_cast<float>(sum.re / denominator),
                               static_cast<float>(sum.im / denominator));

@@ -37,7 +37,8 @@ struct Inserted {
 /// Between class averages and their padded transforms, on the host. Threads may share it.
 class Averages {
  public:
-  explicit Averages(const Geometry& geometry);
+  /// Unless spectra are turned, they meet only the even points, and no interpolation blurs them.
+  Averages(const Geometry& geometry, bool are_turned);
 
   /// Point (2x, 2y) is the image's own (x, y).
   [[nodiscard]] std::vector<Complex> padded_transform(std::span<const float> image) const;
@@ -64,6 +65,7 @@ class Averages {
   [[nodiscard]] std::vector<float> image_of(std::vector<Complex> transform) const;
 
   int box_, side_;
+  bool are_turned_;
   std::vector<float> sharpening_;
   std::vector<int> shells_;  ///< of a whole padded transform's points
   std::shared_ptr<fftwf_plan_s> forward_, backward_;

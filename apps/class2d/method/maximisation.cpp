@@ -36,10 +36,12 @@ std::vector<Fit> update_poses(const Problem& problem, const Expectation& found, 
         sampling.shift(outcome.best_sample % (1U << layout::SHIFT_BITS), outcome.best_fine);
     const std::span<const float> residuals = residuals_of(found, at);
     Pose pose = state.poses[problem.first + at];
-    pose.x = std::round(pose.x) + x;
-    pose.y = std::round(pose.y) + y;
-    pose.psi = static_cast<float>(
-        std::remainder(sampling.psi(row % sampling.angles, outcome.best_fine), 360));
+    if (problem.settings.aligns) {
+      pose.x = std::round(pose.x) + x;
+      pose.y = std::round(pose.y) + y;
+      pose.psi = static_cast<float>(
+          std::remainder(sampling.psi(row % sampling.angles, outcome.best_fine), 360));
+    }
     pose.owner = row / sampling.angles;
     pose.best_weight = outcome.best_weight;
     pose.log_likelihood =
@@ -160,8 +162,8 @@ std::uint32_t next_radius(const Geometry& geometry, std::size_t best_shell) {
 
 void advance(const Settings& settings, State& state) {
   ++state.iteration;
-  state.perturbation = std::remainder(
-      state.perturbation + 0.25 + 0.25 * draw(settings.seed, kPerturbation, state.iteration), 1);
+  const double step = 0.25 * draw(settings.seed, kPerturbation, state.iteration);
+  state.perturbation = settings.aligns ? std::remainder(state.perturbation + 0.25 + step, 1) : 0;
 }
 
 std::vector<Fit> maximise(const Problem& problem, Expectation found, State& state) {

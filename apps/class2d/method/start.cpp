@@ -91,7 +91,10 @@ struct Beginning {
         counts(powers.size()) {}
 
   void add(std::size_t order, const Particle& particle, const std::vector<Complex>& spectrum) {
-    const auto turn = std::polar(2.0, kTurn * draw(problem.settings.seed, kFirstAngle, order));
+    const Settings& settings = problem.settings;
+    const auto turn = std::polar(
+        2.0,
+        kTurn * (settings.aligns ? draw(settings.seed, kFirstAngle, order) : particle.psi / 360));
     ++counts[particle.optics];
     for (std::size_t at = 0; at < spectrum.size(); ++at) {
       const layout::Pixel pixel = problem.geometry.pixels[at];
@@ -100,7 +103,7 @@ struct Beginning {
           value.real() * value.real() + value.imag() * value.imag();
       totals[particle.optics][at] += value;
       if (static_cast<std::size_t>(pixel.shell) > window.radius) continue;
-      const float ctf = ctf_at(particle.ctf, pixel, problem.settings);
+      const float ctf = ctf_at(particle.ctf, pixel, settings);
       const auto place = turn * std::complex<double>(pixel.x, pixel.y);
       insert(sums[order % sums.size()], window, place, ctf * spectrum[at], ctf * ctf);
       if (at != 0)
@@ -160,7 +163,8 @@ State start(const Problem& problem, std::vector<std::string>& warnings) {
   for (std::size_t optics = 0; optics < beginning.counts.size(); ++optics)
     state.noise.push_back(beginning.noise_of(optics));
   for (const Particle& particle : problem.set.particles)
-    state.poses.push_back({.x = particle.x, .y = particle.y, .norm = particle.norm});
+    state.poses.push_back(
+        {.x = particle.x, .y = particle.y, .psi = particle.psi, .norm = particle.norm});
   state.classes.resize(problem.settings.classes);
   in_parallel(state.classes.size(), problem.threads, [&](std::size_t at) {
     Class& owner = state.classes[at];

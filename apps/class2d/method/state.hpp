@@ -22,6 +22,7 @@ struct Settings {
   bool has_ctf = false, flips_phases = false, keeps_first_peak = false;
   bool flattens = false, centres = false, corrects_norms = false, corrects_scales = false;
   bool regroups = true, is_precise = false;
+  bool aligns = true;  ///< or else the images are laid in their poses, and only sorted
 };
 
 struct Pose {

@@ -15,7 +15,7 @@ struct Problem {
       : settings(its_settings),
         set(std::move(its_set)),
         geometry(set.box, set.pixel_size, settings),
-        averages(geometry),
+        averages(geometry, settings.aligns),
         ranks(std::move(its_ranks)),
         threads(its_threads),
         first(set.size() * ranks.rank() / ranks.size()),
