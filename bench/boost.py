@@ -162,8 +162,13 @@ def compare_workers(problem: Problem, repeats: int) -> None:
 
     cores, found = sorted(os.sched_getaffinity(0)), []
     name = problem.device.id.rpartition(":")[0]
+    # A lone worker's driver would start a thread for every core, and they would take turns.
+    threads = {"POCL_MAX_PTHREAD_COUNT": "1", "DPCPP_CPU_NUM_CUS": "1"}
     for count in (1, 2):
-        with local_cluster(name, n_workers=count) as cluster, distributed.Client(cluster) as client:
+        with (
+            local_cluster(name, n_workers=count, env=threads) as cluster,
+            distributed.Client(cluster) as client,
+        ):
             client.run(bind)
             columns = []
             for whole in (problem.data, problem.labels):
