@@ -9,12 +9,20 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 GUI = """--tau2_fudge 2 --ctf --zero_mask --flatten_solvent --norm --scale --oversampling 1
 --psi_step 12 --offset_range 5 --offset_step 2 --pad 2 --pool 3 --dont_combine_weights_via_disc
 --iter 25 --particle_diameter 270"""
+
+
+class Result(NamedTuple):
+    seconds: float
+    purity: float
+    degrees: float
 
 
 @dataclass
@@ -23,8 +31,7 @@ class Case:
     folder: Path
     seed: int
 
-    def run(self, name: str, command: list[str], **settings: str) -> tuple[float, float]:
-        """Gives the seconds and the purity."""
+    def run(self, name: str, command: list[str], **settings: str) -> Result:
         files = ["--i", str(self.folder / "particles.star"), "--o", str(self.folder / "run")]
         flags = [*GUI.split(), *shlex.split(self.options.flags), "--random_seed", str(self.seed)]
         start = time.perf_counter()
@@ -47,10 +54,14 @@ class Case:
         cost = f"{seconds:7.2f} s {usage.ru_maxrss >> 10:6} MiB"
         quality = f"purity {score['purity']:.4f}, {score['psi_error_deg']} degrees"
         print(f"seed {self.seed}, {name:16} {cost}, {quality}", flush=True)
-        return seconds, score["purity"]
+        return Result(seconds, score["purity"], score["psi_error_deg"])
 
-    def ours(self, name: str, *flags: str, **settings: str) -> tuple[float, float]:
+    def ours(self, name: str, *flags: str, **settings: str) -> Result:
         return self.run(name, [self.options.program, "--center_classes", *flags], **settings)
+
+    def on_ranks(self, count: int) -> Result:
+        launcher = ["mpirun", "--oversubscribe", "-n", str(count)]
+        return self.run(f"{count} ranks", [*launcher, self.options.program, "--center_classes"])
 
     def turn_parts_off(self) -> None:
         self.ours("no pool", STOKER_POOL="passthrough")
@@ -63,7 +74,7 @@ class Case:
 
     def profile(self) -> None:
         trace = self.folder / "trace.json"
-        seconds, _ = self.ours("traced", STOKER_TRACE=str(trace))
+        seconds = self.ours("traced", STOKER_TRACE=str(trace)).seconds
         kernels: dict[str, float] = {}
         for event in json.loads(trace.read_text())["traceEvents"]:
             if event.get("cat") == "kernel":
@@ -83,11 +94,12 @@ def main() -> None:
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 2, 3])
     parser.add_argument("--program", default="stoker-class2d")
     parser.add_argument("--relion", action="store_true", help="run relion_refine on all cores too")
+    parser.add_argument("--ranks", type=int, nargs="+", default=[], help="run under mpirun too")
     parser.add_argument("--float32", action="store_true", help="run in full precision too")
     parser.add_argument("--parts", action="store_true", help="turn each part off, for one seed")
     parser.add_argument("--profile", action="store_true", help="trace one seed")
     options = parser.parse_args()
-    results: list[tuple[float, float]] = []
+    results: dict[str, list[Result]] = defaultdict(list)
     for seed in options.seeds:
         with tempfile.TemporaryDirectory() as folder:
             subprocess.run(
@@ -97,20 +109,23 @@ def main() -> None:
             case, is_first = Case(options, Path(folder), seed), not results
             if is_first:
                 case.ours("to fill caches")
-            results.append(case.ours("Stoker"))
-            if (
-                options.float32
-                and abs(case.ours("float32", "--float32")[1] - results[-1][1]) > 0.02
-            ):
-                raise SystemExit("the purity in float32 is more than 0.02 away")
+            results["Stoker"].append(case.ours("Stoker"))
+            if options.float32:
+                results["float32"].append(case.ours("float32", "--float32"))
+                if abs(results["float32"][-1].purity - results["Stoker"][-1].purity) > 0.02:
+                    raise SystemExit("the purity in float32 is more than 0.02 away")
+            for count in options.ranks:
+                results[f"{count} ranks"].append(case.on_ranks(count))
             if options.relion:
-                case.run("RELION", ["relion_refine", "--j", str(len(os.sched_getaffinity(0)))])
+                peer = ["relion_refine", "--j", str(len(os.sched_getaffinity(0)))]
+                results["RELION"].append(case.run("RELION", peer))
             if options.parts and is_first:
                 case.turn_parts_off()
             if options.profile and is_first:
                 case.profile()
-    seconds, purity = map(statistics.median, zip(*results, strict=True))
-    print(f"Stoker's medians: {seconds:.2f} s, purity {purity:.4f}")
+    for name, runs in results.items():
+        seconds, purity, degrees = map(statistics.median, zip(*runs, strict=True))
+        print(f"medians, {name:15} {seconds:7.2f} s, purity {purity:.4f}, {degrees} degrees")
 
 
 if __name__ == "__main__":
