@@ -16,6 +16,11 @@
 namespace stoker::transport {
 namespace {
 
+/// Between two ranks. More of them send more, so their limit falls with the square.
+constexpr std::size_t kMostSwapped = std::size_t{1} << 20U;
+/// Gloo's own collectives have prefixes from 1 to 8 in the top byte.
+constexpr std::uint64_t kSwapSlot = std::uint64_t{0x80} << 56U;
+
 using Combine = void (*)(void*, const void*, const void*, std::size_t);
 
 template <class T>
@@ -133,10 +138,33 @@ class Gloo : public Transport {
 
   template <class T>
   void reduce_now(std::span<char> values, Reduction reduction) {
+    if (values.size() <= kMostSwapped / std::max<std::size_t>((size - 1) * (size - 1), 1))
+      return swap_and_combine(values, combine_for<T>(reduction), values.size() / sizeof(T));
     gloo::AllreduceOptions options(context_);
     options.setOutput(reinterpret_cast<T*>(values.data()), values.size() / sizeof(T));
     options.setReduceFunction(combine_for<T>(reduction));
     gloo::allreduce(options);
+  }
+
+  /// One round, where Gloo's ring takes several for each rank. All combine in the ranks' order, and
+  /// so round alike.
+  void swap_and_combine(std::span<char> values, Combine combine, std::size_t count) {
+    const std::size_t bytes = values.size();
+    swapped_.resize(std::max(swapped_.size(), size * bytes));
+    std::ranges::copy(values, swapped_.data() + rank * bytes);
+    const auto buffer = context_->createUnboundBuffer(swapped_.data(), size * bytes);
+    for (std::size_t step = 1; step < size; ++step) {
+      const std::size_t to = (rank + step) % size, from = (rank + size - step) % size;
+      buffer->recv(static_cast<int>(from), kSwapSlot, from * bytes, bytes);
+      buffer->send(static_cast<int>(to), kSwapSlot, rank * bytes, bytes);
+    }
+    for (std::size_t step = 1; step < size; ++step) {
+      buffer->waitRecv(context_->getTimeout());
+      buffer->waitSend(context_->getTimeout());
+    }
+    std::copy_n(swapped_.data(), bytes, values.data());
+    for (std::size_t other = 1; other < size; ++other)
+      combine(values.data(), values.data(), swapped_.data() + other * bytes, count);
   }
 
   template <class Call>
@@ -152,6 +180,7 @@ class Gloo : public Transport {
   }
 
   NoticeBoard board_;
+  std::vector<char> swapped_;
   std::shared_ptr<gloo::rendezvous::Context> context_;
 };
 
