@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstring>
 #include <utility>
 
 #include "base/hash.hpp"
@@ -61,6 +62,20 @@ std::optional<std::string> binary_from_new_process(const Compiled& compiled) {
   }
 }
 
+/// PoCL fails now and then, with no diagnostic, while another process builds the same text. Taken
+/// for the source's fault, that would change how its kernels launch, or end the run.
+template <class Build>
+std::shared_ptr<backend::Module> despite_silent_failures(const Build& build) {
+  constexpr int kAttempts = 6;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      return build();
+    } catch (const BuildError& error) {
+      if (attempt == kAttempts || strcasestr(error.what(), "error") != nullptr) throw;
+    }
+  }
+}
+
 backend::Compilation compile_translated(std::span<const JobPointer> jobs, WorkerProcess* worker) {
   const TracedStep step(worker == nullptr ? "compile" : "compile in a process", jobs);
   std::vector<const language::Translation*> members;
@@ -68,9 +83,10 @@ backend::Compilation compile_translated(std::span<const JobPointer> jobs, Worker
   Compiler& compiler = jobs[0]->compiler;
   backend::Compilation compilation{language::link(members, compiler.description.target),
                                    members[0]->math};
-  const auto binary = worker == nullptr ? std::nullopt : worker->binary(compilation);
-  const auto module =
-      binary ? compiler.context.load(*binary) : compiler.context.compile(compilation);
+  const auto module = despite_silent_failures([&] {
+    const auto binary = worker == nullptr ? std::nullopt : worker->binary(compilation);
+    return binary ? compiler.context.load(*binary) : compiler.context.compile(compilation);
+  });
   for (std::size_t index = 0; index < jobs.size(); ++index) {
     jobs[index]->built = {module, index, members[index]->kernels, members[index]->dependencies};
   }
@@ -86,7 +102,7 @@ backend::Compilation compile_as_written(Job& job) {
   for (const auto& folder : job.options.include_dirs) {
     compilation.include_dirs.push_back(std::filesystem::absolute(folder));
   }
-  auto module = job.compiler.context.compile(compilation);
+  auto module = despite_silent_failures([&] { return job.compiler.context.compile(compilation); });
   language::Inspection found = language::inspect(
       job.source, job.options, job.compiler.description.target, module->declarations());
   job.built = {std::move(module), 0, std::move(found.kernels), std::move(found.dependencies)};

@@ -35,12 +35,14 @@ struct RecordingContext : backend::Context {
   std::shared_ptr<backend::Module> compile(const backend::Compilation& compilation) override {
     const std::lock_guard lock(mutex);
     texts.push_back(compilation.text);
-    if (compilation.text.find("oops") != std::string::npos) throw BuildError("oops");
+    if (compilation.text.find("oops") != std::string::npos) throw BuildError("error: oops");
+    if (texts.size() <= silent_failures) throw BuildError("Device cpu failed to build the program");
     return load(compilation.text);
   }
 
   std::mutex mutex;
   std::vector<std::string> texts;
+  std::size_t silent_failures = 0;  ///< of the first builds
 };
 
 /// An application's executor, which runs its tasks only when told to.
@@ -147,6 +149,27 @@ TEST_F(Builds, ABadSourceFailsAlone) {
   manual->drain();
   for (std::size_t index = 0; index < jobs.size(); ++index)
     EXPECT_EQ(jobs[index]->error != nullptr, index == 2);
+}
+
+TEST_F(Builds, ADriverThatFailsWithoutADiagnosticIsAskedAgain) {
+  use(manual, 1);
+  context.silent_failures = 3;
+  const JobPointer job = submit({""})[0];
+  manual->drain();
+  EXPECT_EQ(context.texts, std::vector(4, context.texts.at(0)));
+  EXPECT_FALSE(job->built.kernels.at(0).as_written);
+
+  context.silent_failures = 1000;
+  const JobPointer hopeless = submit({"1;"})[0];
+  manual->drain();
+  EXPECT_NE(hopeless->error, nullptr);
+}
+
+TEST_F(Builds, ADiagnosedFailureIsBuiltOnceTranslatedAndOnceAsWritten) {
+  use(manual, 1);
+  submit({"oops;"});
+  manual->drain();
+  EXPECT_EQ(context.texts.size(), 2U);
 }
 
 TEST_F(Builds, EditingOneOfSixteenRebuildsOne) {
