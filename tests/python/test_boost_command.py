@@ -171,6 +171,11 @@ ROWS = "x,z,y\n" + "1,2,0\n3,4,1\n" * 3
         ("x;y\n1,5;0\n1.234;1\n", '"1.234" has a point'),
         ("x;y\n77.516;0\n516;1\n", '"77.516" could have a decimal point'),
         ('x,y\n"1,234.5",0\n', "thousands separators"),
+        ('x,y\n"1,23,456.5",0\n', "thousands separators"),
+        *[
+            (f"x;y\n1{mark}234,5;0\n".encode(), "thousands separators")
+            for mark in "' \u00a0\u202f\u2009\u2019"
+        ],
         (
             "x,y\n1,cat\n2,dog\n3,cat\n4,dog\n5,cow\n",
             'line 6, column 1 ("y"): "cow" is the rarest of 3',
@@ -187,6 +192,19 @@ def test_bad_data_is_named_and_the_old_model_stays(content, message, train, tmp_
     (tmp_path / "m.json").write_text("old")
     assert message in train(content, "objective=binary:logistic", status=1)
     assert (tmp_path / "m.json").read_text() == "old"
+
+
+@pytest.mark.parametrize("cell", ["(1.5)", "1.5-", "12%", "-$1,200.50", "3,50\u00a0€"])
+def test_numbers_in_a_display_format_do_not_become_categories(cell, train):
+    content = f"x\ty\n{cell}\t1\n{cell}\t0\n2\t0\n"
+    assert "is not a plain number" in train(content, status=1)
+    assert train(content, "--categorical", "x")
+    assert train(content + "low\t1\n" * 4)
+
+
+def test_the_minus_sign_is_a_minus(train):
+    content = "x,y\n-1.5,-2\n-3,1\n2,4\n"
+    assert train(content.replace("-", "\u2212")) == train(content)
 
 
 def test_other_refusals(train, boost):

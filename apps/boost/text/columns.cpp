@@ -19,6 +19,7 @@ constexpr std::int64_t kNowhere = std::numeric_limits<std::int64_t>::max();
 /// Kinds of cell whose first place in the file matters.
 enum Sighting {
   word,
+  dressed,
   infinite,
   too_many,
   not_utf8,
@@ -58,8 +59,10 @@ class PieceReader {
       if (number && found.first[clear_comma] == kNowhere) see_mark(found, cell, comma);
     }
     if (number ? std::isnan(*number) : hints_->is_missing(cell.text)) return kMissing;
-    ++found.numbers_and_words[number ? 0 : 1];
-    if (!number || std::isinf(*number)) see(found, cell, number ? infinite : word);
+    const bool is_dressed = !number && is_dressed_number(cell.text);
+    ++found.numbers_and_words[number || is_dressed ? 0 : 1];
+    if (!number) see(found, cell, is_dressed ? dressed : word);
+    if (number && std::isinf(*number)) see(found, cell, infinite);
     return number.value_or(kMissing);
   }
 
@@ -68,7 +71,7 @@ class PieceReader {
     auto known = found.codes.find(name_);
     if (known == found.codes.end()) {
       if (hints_->is_missing(cell.text)) return kMissing;
-      const bool is_numeric = is_number(cell.text);
+      const bool is_numeric = is_number(cell.text) || is_dressed_number(cell.text);
       if (!is_numeric && may_have_thousands(cell.text)) see(found, cell, thousands);
       if (!is_utf8(name_)) see(found, cell, not_utf8);
       if (!column.names.empty()) return kMissing;
@@ -206,6 +209,10 @@ void check_decimal_marks(const Pass& pass, const std::vector<Column>& columns, c
 
 void check_cells(const Pass& pass, std::size_t at, const Column& column) {
   const bool is_chosen = column.content == Content::either;
+  pass.refuse(
+      at, column, dressed,
+      fmt::format("is not a plain number; save it without brackets, units or a trailing sign{}",
+                  is_chosen ? ", or give the column to --categorical" : ""));
   pass.refuse(at, column, word,
               is_chosen ? "is a stray word in a column of numbers; correct it, or give it to "
                           "--missing, or the column to --categorical"

@@ -125,15 +125,35 @@ bool may_have_thousands(std::string_view cell) {
   };
   if (cell.starts_with('-') || cell.starts_with('+')) cell.remove_prefix(1);
   if (cell.starts_with('0') || take_digits() - 1 > 2 || cell.empty()) return false;
-  const char mark = cell[0];
-  if (std::string_view(".,' ").find(mark) == std::string_view::npos) return false;
-  while (cell.starts_with(mark)) {
-    cell.remove_prefix(1);
-    if (take_digits() != 3) return false;
+  // Spreadsheets in French, Nordic and Swiss locales write the last four.
+  constexpr std::array<std::string_view, 8> kMarks{".",      ",",      "'",      " ",
+                                                   "\u00A0", "\u202F", "\u2009", "\u2019"};
+  const auto* const mark =
+      std::ranges::find_if(kMarks, [&](std::string_view it) { return cell.starts_with(it); });
+  if (mark == kMarks.end()) return false;
+  while (cell.starts_with(*mark)) {
+    cell.remove_prefix(mark->size());
+    const std::size_t digits = take_digits();
+    const bool is_lakh = digits == 2 && *mark == "," && cell.starts_with(',');
+    if (digits != 3 && !is_lakh) return false;
   }
   if (!cell.starts_with('.') && !cell.starts_with(',')) return cell.empty();
   cell.remove_prefix(1);
   return take_digits() != 0 && cell.empty();
+}
+
+bool is_dressed_number(std::string_view cell) {
+  constexpr std::array<std::string_view, 12> kDress{"(", ")", "-", "\u2212", "%",      "$",
+                                                    "€", "£", "¥", " ",      "\u00A0", "\u202F"};
+  const std::size_t whole = cell.size();
+  for (std::size_t before = 0; before != cell.size();) {
+    before = cell.size();
+    for (const std::string_view piece : kDress) {
+      if (cell.starts_with(piece)) cell.remove_prefix(piece.size());
+      if (cell.ends_with(piece)) cell.remove_suffix(piece.size());
+    }
+  }
+  return cell.size() != whole && (is_number(cell) || may_have_thousands(cell));
 }
 
 Dialect::Dialect(const SourceFile& file, const Hints& hints,

@@ -38,5 +38,7 @@ struct Dialect {
 bool is_number(std::string_view cell);
 /// Such as `1,234` or `1.234.567,8`.
 bool may_have_thousands(std::string_view cell);
+/// A number as a spreadsheet displays it, such as `(1.5)`, `1.5-`, `12%` or `$1,200`.
+bool is_dressed_number(std::string_view cell);
 
 }  // namespace stoker::boost

@@ -48,13 +48,18 @@ std::string shown(std::string_view cell) {
 }
 
 std::optional<float> parse_float(std::string_view text, char decimal_mark) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  constexpr std::string_view kMinusSign = "\u2212";
+  const bool has_minus_sign = text.starts_with(kMinusSign);
+  if (has_minus_sign || text.starts_with('+')) {
+    text.remove_prefix(has_minus_sign ? kMinusSign.size() : 1);
+    if (text.starts_with('-')) return std::nullopt;
+  }
   double value = 0;
   const char* end = text.data() + text.size();
   const auto parsed = fast_float::from_chars_advanced(
       text.data(), end, value, fast_float::parse_options(fast_float::general, decimal_mark));
   if (parsed.ec == std::errc::invalid_argument || parsed.ptr != end) return std::nullopt;
-  return static_cast<float>(value);
+  return static_cast<float>(has_minus_sign ? -value : value);
 }
 
 }  // namespace stoker::boost
