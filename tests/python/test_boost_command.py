@@ -171,6 +171,7 @@ ROWS = "x,z,y\n" + "1,2,0\n3,4,1\n" * 3
         ("x;y\n1,5;0\n1.234;1\n", '"1.234" has a point'),
         ("x;y\n77.516;0\n516;1\n", '"77.516" could have a decimal point'),
         ('x,y\n"1,234.5",0\n', "thousands separators"),
+        ('x,y\n"-1,234.5",0\n', "thousands separators"),
         ('x,y\n"1,23,456.5",0\n', "thousands separators"),
         *[
             (f"x;y\n1{mark}234,5;0\n".encode(), "thousands separators")

@@ -145,7 +145,7 @@ bool may_have_thousands(std::string_view cell) {
 bool is_dressed_number(std::string_view cell) {
   constexpr std::array<std::string_view, 12> kDress{"(", ")", "-", "\u2212", "%",      "$",
                                                     "€", "£", "¥", " ",      "\u00A0", "\u202F"};
-  const std::size_t whole = cell.size();
+  if (is_number(cell) || may_have_thousands(cell)) return false;
   for (std::size_t before = 0; before != cell.size();) {
     before = cell.size();
     for (const std::string_view piece : kDress) {
@@ -153,7 +153,7 @@ bool is_dressed_number(std::string_view cell) {
       if (cell.ends_with(piece)) cell.remove_suffix(piece.size());
     }
   }
-  return cell.size() != whole && (is_number(cell) || may_have_thousands(cell));
+  return is_number(cell) || may_have_thousands(cell);
 }
 
 Dialect::Dialect(const SourceFile& file, const Hints& hints,
