@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <exception>
 #include <functional>
 #include <future>
@@ -30,6 +31,23 @@ struct BatcherStatistics {
   std::size_t batches = 0;
 };
 
+namespace detail {
+
+enum class Admission { refused, gathered, started };
+
+/// What became of a request, and its place in line.
+struct Receipt {
+  Admission admission = Admission::refused;
+  std::uint64_t batcher = 0;  ///< no two batchers of a process share a number, and none has 0
+  std::uint64_t request = 0;
+};
+
+/// Calls `wait`, which blocks until the request is answered. If that could never happen, because
+/// the answer needs a batcher's callback on this thread to return, it throws InvalidArgument.
+STOKER_API void await_answer(const Receipt& receipt, const std::function<void()>& wait);
+
+}  // namespace detail
+
 /// A future. If its request found the device idle, it looks for the answer for a moment before it
 /// sleeps, since waking a thread can take as long as the work.
 template <class Value>
@@ -39,12 +57,17 @@ class Answer : public std::future<Value> {
   Answer(std::future<Value> plain, bool is_imminent) : std::future<Value>(std::move(plain)) {
     if (is_imminent) awake_until_ = Clock::now() + std::chrono::microseconds(300);
   }
+  Answer(std::future<Value> plain, const detail::Receipt& receipt)
+      : Answer(std::move(plain), receipt.admission == detail::Admission::started) {
+    receipt_ = receipt;
+  }
 
+  /// Throws InvalidArgument if it is called from a `work` that the answer itself waits for.
   void wait() const {
-    while (Clock::now() < awake_until_ &&
-           this->wait_for(Clock::duration::zero()) != std::future_status::ready) {
+    while (this->wait_for(Clock::duration::zero()) != std::future_status::ready) {
+      if (Clock::now() < awake_until_) continue;
+      return detail::await_answer(receipt_, [this] { std::future<Value>::wait(); });
     }
-    std::future<Value>::wait();
   }
   Value get() {
     wait();
@@ -54,11 +77,10 @@ class Answer : public std::future<Value> {
  private:
   using Clock = std::chrono::steady_clock;
   Clock::time_point awake_until_;
+  detail::Receipt receipt_;
 };
 
 namespace detail {
-
-enum class Admission { refused, gathered, started };
 
 /// The batcher, on bytes.
 class STOKER_API UntypedBatcher {
@@ -73,13 +95,13 @@ class STOKER_API UntypedBatcher {
   UntypedBatcher& operator=(UntypedBatcher&&) noexcept;
   ~UntypedBatcher();
 
-  [[nodiscard]] Admission submit(std::span<const std::byte> request, Reply reply,
-                                 bool may_wait) const;
+  [[nodiscard]] Receipt submit(std::span<const std::byte> request, Reply reply,
+                               bool may_wait) const;
   void close() const;
   [[nodiscard]] BatcherStatistics statistics() const;
 
  private:
-  std::unique_ptr<BatcherState> state_;
+  std::shared_ptr<BatcherState> state_;
 };
 
 }  // namespace detail
@@ -105,13 +127,15 @@ class Batcher {
             }) {}
 
   /// Copies the request. Waits while there is no room for it, and throws once the batcher is
-  /// closed.
+  /// closed. If the room would have to come from the `work` that calls it, it does not wait, and
+  /// the request is kept until there is room.
   [[nodiscard]] Answer submit(std::span<const In> request) const { return *enter(request, true); }
   /// Empty instead of waiting.
   [[nodiscard]] std::optional<Answer> try_submit(std::span<const In> request) const {
     return enter(request, false);
   }
-  /// Refuses new requests, and waits until all others are answered. `work` must not call it.
+  /// Refuses new requests, and waits until all others are answered. Called from `work`, it does not
+  /// wait, and the others are still answered.
   void close() const { batcher_.close(); }
   [[nodiscard]] BatcherStatistics statistics() const { return batcher_.statistics(); }
 
@@ -132,9 +156,9 @@ class Batcher {
       const auto* first = static_cast<const Out*>(bytes);
       error ? promise->set_exception(error) : promise->set_value({first, first + size});
     };
-    const auto admission = batcher_.submit(std::as_bytes(request), std::move(reply), may_wait);
-    if (admission == detail::Admission::refused) return std::nullopt;
-    return Answer(std::move(future), admission == detail::Admission::started);
+    const auto receipt = batcher_.submit(std::as_bytes(request), std::move(reply), may_wait);
+    if (receipt.admission == detail::Admission::refused) return std::nullopt;
+    return Answer(std::move(future), receipt);
   }
 
   std::size_t output_size_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <cstddef>
 #include <type_traits>
 #include <utility>
@@ -8,7 +9,12 @@
 
 namespace stoker {
 
-/// A run of elements in a buffer. It owns nothing, and is valid while the buffer lives.
+template <class T, MemoryKind Kind = MemoryKind::device>
+class Buffer;
+
+/// A run of elements in a buffer. It is valid while the buffer lives, and after that any use of its
+/// memory throws InvalidArgument. The exception is a view that is made from a temporary buffer: it
+/// keeps the memory, and so do its copies and slices.
 template <class T, MemoryKind Kind = MemoryKind::device>
 class View {
   static_assert(std::is_trivially_copyable_v<T>, "buffers hold trivially copyable types");
@@ -19,12 +25,24 @@ class View {
   View() = default;
   explicit View(const detail::Memory& memory) : memory_(memory) {}
 
+  // These two are templates so that `view = {}` does not match them.
+  template <std::same_as<T> Same>
+  View(const Buffer<Same, Kind>&& temporary)  // NOLINT(google-explicit-constructor)
+      : View(static_cast<const View&>(temporary).shared()) {}
+  template <std::same_as<T> Same>
+  View& operator=(const Buffer<Same, Kind>&& temporary) {
+    *this = static_cast<const View&>(temporary).shared();
+    return *this;
+  }
+
   [[nodiscard]] std::size_t size() const { return memory_.bytes / sizeof(T); }
   [[nodiscard]] std::size_t size_bytes() const { return memory_.bytes; }
   [[nodiscard]] bool empty() const { return memory_.bytes == 0; }
 
   [[nodiscard]] View slice(std::size_t first, std::size_t count) const {
-    return View(detail::slice(memory_, first, count, sizeof(T)));
+    View part(detail::slice(memory_, first, count, sizeof(T)));
+    part.owner_ = owner_;
+    return part;
   }
 
   /// The first element's address. Throws for OpenCL device memory, which has none.
@@ -32,6 +50,7 @@ class View {
     if constexpr (Kind == MemoryKind::device) {
       return static_cast<T*>(detail::device_address(memory_));
     } else {
+      detail::require_live(memory_);
       return reinterpret_cast<T*>(static_cast<char*>(memory_.base) + memory_.offset);
     }
   }
@@ -48,27 +67,55 @@ class View {
 
  protected:
   friend detail::Access;
+
+  /// Only for a buffer. From now on it shares its memory with the views that are copied from it.
+  [[nodiscard]] const View& shared() const {
+    if (owner_.empty() && memory_.block != nullptr) owner_ = detail::SharedOwner(memory_.block);
+    return *this;
+  }
+
   detail::Memory memory_;
+  mutable detail::SharedOwner owner_;
 };
 
 /// Pooled memory with one owner. Dropping it never blocks, and is safe while queued work uses it.
-template <class T, MemoryKind Kind = MemoryKind::device>
+template <class T, MemoryKind Kind>
 class Buffer : public View<T, Kind> {
  public:
   Buffer() = default;
   explicit Buffer(const detail::Memory& owned) : View<T, Kind>(owned) {}
   Buffer(const Buffer&) = delete;
-  Buffer(Buffer&& other) noexcept : View<T, Kind>(std::exchange(other.memory_, {})) {}
+  Buffer(Buffer&& other) noexcept : View<T, Kind>(std::exchange(other.memory_, {})) {
+    this->owner_.swap(other.owner_);
+  }
   Buffer& operator=(const Buffer&) = delete;
   Buffer& operator=(Buffer&& other) noexcept {
-    memory::Block* dropped = std::exchange(this->memory_, std::exchange(other.memory_, {})).block;
-    if (dropped != nullptr) detail::release(dropped);
+    Buffer dropped(std::move(other));
+    std::swap(this->memory_, dropped.memory_);
+    this->owner_.swap(dropped.owner_);
     return *this;
   }
   ~Buffer() {
-    if (this->memory_.block != nullptr) detail::release(this->memory_.block);
+    if (this->memory_.block != nullptr && this->owner_.empty())
+      detail::release(this->memory_.block);
   }
 
+  [[nodiscard]] View<T, Kind> slice(std::size_t first, std::size_t count) const& {
+    return View<T, Kind>::slice(first, count);
+  }
+  /// A slice of a temporary buffer keeps the memory.
+  [[nodiscard]] View<T, Kind> slice(std::size_t first, std::size_t count) const&& {
+    return this->shared().slice(first, count);
+  }
+
+  // A buffer is always live, so a loop over it is spared the check that a view makes.
+  // clang-format off
+  T& operator[](std::size_t at) const requires(Kind == MemoryKind::pinned) {
+    return reinterpret_cast<T*>(static_cast<char*>(this->memory_.base) + this->memory_.offset)[at];
+  }
+  // clang-format on
+
+  /// A view that does not keep the memory, even if this buffer is a temporary.
   [[nodiscard]] View<T, Kind> view() const { return *this; }
 };
 

@@ -52,6 +52,10 @@ struct Owner {
 class STOKER_API Pool {
  public:
   [[nodiscard]] PoolStatistics statistics() const;
+  /// How many more bytes could be allocated now: what this and other processes have left free, and
+  /// the pool's own idle bytes, within its limit. Those need not lie in one piece, and others may
+  /// take some at any time, so leave a margin. It asks the driver, and is too slow for a hot loop.
+  [[nodiscard]] std::size_t available_bytes() const;
   /// Who holds the live blocks, largest first.
   [[nodiscard]] std::vector<Owner> owners() const;
   /// Starts the peaks again from the current figures.

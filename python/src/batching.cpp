@@ -32,7 +32,7 @@ class RawBatcher {
     };
     bool taken = false;
     poll([&] {
-      taken = batcher_->submit(std::as_bytes(bytes.span()), answer, false) !=
+      taken = batcher_->submit(std::as_bytes(bytes.span()), answer, false).admission !=
               detail::Admission::refused;
       return taken || !may_wait;
     });

@@ -48,6 +48,9 @@ void bind_pool(nb::module_& module) {
       .def_ro("bytes", &Owner::bytes);
   nb::class_<Pool>(module, "Pool", "One kind of memory on one device.")
       .def("statistics", &Pool::statistics, WithoutGil())
+      .def(
+          "available_bytes", &Pool::available_bytes, WithoutGil(),
+          "What could still be allocated: free memory and the pool's idle bytes, within its limit.")
       .def("owners", &Pool::owners, WithoutGil())
       .def("reset_peaks", &Pool::reset_peaks, WithoutGil())
       .def("reserve", &Pool::reserve, "bytes"_a, WithoutGil())

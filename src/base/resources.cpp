@@ -83,9 +83,10 @@ std::size_t free_memory(const fs::path& root) {
     const std::size_t limit =
         number_in(group / "memory.max") + number_in(group / "memory.limit_in_bytes");
     if (limit == 0) continue;
-    // Cached files count against the limit too, but give way.
-    const std::size_t used =
-        field_in(group / "memory.stat", "anon") + field_in(group / "memory.stat", "total_rss");
+    // Cached files count against the limit too, but give way. Shared memory does not.
+    std::size_t used = 0;
+    for (const char* field : {"anon", "shmem", "total_rss"})
+      used += field_in(group / "memory.stat", field);
     bytes = std::min(bytes, limit - std::min(limit, used));
   }
   return bytes;

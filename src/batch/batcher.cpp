@@ -155,20 +155,23 @@ class BatcherState {
 };
 
 UntypedBatcher::UntypedBatcher(const Device& device, const BatcherOptions& options, Work work)
-    : state_(std::make_unique<BatcherState>(device, options, std::move(work))) {}
+    : state_(std::make_shared<BatcherState>(device, options, std::move(work))) {}
 
 UntypedBatcher::UntypedBatcher(UntypedBatcher&&) noexcept = default;
 UntypedBatcher& UntypedBatcher::operator=(UntypedBatcher&&) noexcept = default;
 
 UntypedBatcher::~UntypedBatcher() {
   // A forked child has none of its threads to join.
-  if (process::state == process::State::forked) static_cast<void>(state_.release());
+  if (process::state == process::State::forked)
+    static_cast<void>(new (std::nothrow) std::shared_ptr(std::move(state_)));
 }
 
-Admission UntypedBatcher::submit(std::span<const std::byte> request, Reply reply,
-                                 bool may_wait) const {
-  return state_->submit(request, std::move(reply), may_wait);
+Receipt UntypedBatcher::submit(std::span<const std::byte> request, Reply reply,
+                               bool may_wait) const {
+  return {state_->submit(request, std::move(reply), may_wait)};
 }
+
+void await_answer(const Receipt& /*receipt*/, const std::function<void()>& wait) { wait(); }
 
 void UntypedBatcher::close() const { state_->close(); }
 

@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/resources.hpp"
 #include "base/text.hpp"
-#include "device/device_state.hpp"
 
 namespace stoker {
 namespace batch {
@@ -53,20 +51,11 @@ std::size_t estimate(const DeviceInfo& device, std::size_t cache, const Workload
 
 namespace {
 
-std::size_t free_bytes(const Device& device) {
-  const PoolStatistics pool = device.pool().statistics();
-  const auto from_driver = device.info().integrated
-                               ? free_memory()
-                               : detail::Access::state(device)->open().context.free_bytes();
-  const std::size_t reach =
-      std::min(pool.limit_bytes, pool.reserved_bytes + from_driver.value_or(pool.limit_bytes));
-  return reach - std::min(reach, pool.live_bytes);
-}
-
 std::size_t most_that_fit(const Device& device, const Workload& workload) {
   if (workload.bytes_per_item == 0 || workload.max_batch == 0)
     throw InvalidArgument("a workload's bytes_per_item and max_batch must be above 0");
-  const std::size_t room = std::min(free_bytes(device), device.info().max_allocation_bytes);
+  const std::size_t room =
+      std::min(device.pool().available_bytes(), device.info().max_allocation_bytes);
   if (room < workload.bytes_per_item) {
     throw OutOfMemory(fmt::format("one item takes {}, but {} has room for {}",
                                   format_bytes(workload.bytes_per_item), device.id(),

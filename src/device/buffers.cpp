@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <atomic>
 #include <cmath>
 #include <utility>
 
@@ -37,7 +38,8 @@ Memory allocate(const Queue& queue, MemoryKind kind, std::size_t count, std::siz
   const std::int64_t start = trace::kEnabled ? trace::now() : 0;
   memory::Block* block = arena.pool.allocate(arena, request);
   if (trace::kEnabled) trace_pool(arena.pool, "allocate", start, request.bytes);
-  return {&state.device, block, block->span->slab.base, block->offset, request.bytes};
+  return {&state.device,   block,         block->span->slab.base,
+          block->offset(), request.bytes, block->generation};
 }
 
 void release(memory::Block* block) noexcept {
@@ -51,8 +53,30 @@ void release(memory::Block* block) noexcept {
   trace_pool(pool, "free", start, bytes);
 }
 
+void throw_buffer_is_gone() {
+  throw InvalidArgument(
+      "this view's buffer has been dropped, and its memory may hold something else by now; keep "
+      "the buffer for as long as its views are used");
+}
+
+struct SharedOwner::Count {
+  memory::Block* block;
+  std::atomic<std::size_t> owners{1};
+};
+
+SharedOwner::SharedOwner(memory::Block* block) : count_(new Count{block}) {}
+
+void SharedOwner::add_owner(Count* count) noexcept { ++count->owners; }
+
+void SharedOwner::remove_owner(Count* count) noexcept {
+  if (--count->owners != 0) return;
+  release(count->block);
+  delete count;
+}
+
 void declare_use(const Memory& memory, const Queue& queue) {
   process::require_drivers();
+  require_live(memory);
   if (memory.block == nullptr) return;
   QueueState& state = *Access::state(queue);
   require_device(memory.device, &state.device, "the buffer");
@@ -62,6 +86,7 @@ void declare_use(const Memory& memory, const Queue& queue) {
 }
 
 void* device_address(const Memory& memory) {
+  require_live(memory);
   if (memory.base == nullptr) return nullptr;
   if (!memory.device->description.target.has_pointers) {
     throw InvalidArgument(fmt::format(
@@ -78,8 +103,10 @@ Memory slice(const Memory& memory, std::size_t first, std::size_t count,
     throw InvalidArgument(
         fmt::format("a slice of {} elements from {} does not fit in {}", count, first, size));
   }
-  return {memory.device, memory.block, memory.base, memory.offset + first * element_bytes,
-          count * element_bytes};
+  Memory part = memory;
+  part.offset += first * element_bytes;
+  part.bytes = count * element_bytes;
+  return part;
 }
 
 void* allocate_raw(const Queue& queue, MemoryKind kind, std::size_t count,
@@ -129,6 +156,8 @@ memory::Pool& usable(memory::Pool* pool) {
 }  // namespace
 
 PoolStatistics Pool::statistics() const { return usable(state_).statistics(); }
+
+std::size_t Pool::available_bytes() const { return usable(state_).available_bytes(); }
 
 std::vector<Owner> Pool::owners() const { return usable(state_).owners(); }
 

@@ -5,6 +5,7 @@
 
 #include "base/plugins.hpp"
 #include "base/process.hpp"
+#include "base/resources.hpp"
 #include "device/device_state.hpp"
 #include "device/pool_debugging.hpp"
 
@@ -14,7 +15,10 @@ namespace {
 
 class DriverUpstream : public memory::Upstream {
  public:
-  DriverUpstream(backend::Context& context, MemoryKind kind) : context_(context), kind_(kind) {}
+  DriverUpstream(backend::Context& context, const DeviceInfo& device, MemoryKind kind)
+      : context_(context),
+        kind_(kind),
+        is_host_memory_(kind == MemoryKind::pinned || device.integrated) {}
 
   std::optional<backend::Slab> allocate(std::size_t bytes) override {
     const std::int64_t start = trace::now();
@@ -26,10 +30,14 @@ class DriverUpstream : public memory::Upstream {
     return slab;
   }
   void release(const backend::Slab& slab) noexcept override { context_.release(slab); }
+  std::optional<std::size_t> free_bytes() override {
+    return is_host_memory_ ? free_memory() : context_.free_bytes();
+  }
 
  private:
   backend::Context& context_;
   MemoryKind kind_;
+  bool is_host_memory_;
 };
 
 memory::PoolSettings pool_settings(const backend::Description& description, const std::string& id,
@@ -45,7 +53,8 @@ memory::PoolSettings pool_settings(const backend::Description& description, cons
     settings.total_bytes =
         static_cast<std::size_t>(::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGESIZE));
   }
-  settings.max_slab_bytes = description.info.max_allocation_bytes;
+  settings.max_slab_bytes =
+      std::min(settings.max_slab_bytes, description.info.max_allocation_bytes);
   return settings;
 }
 
@@ -59,9 +68,9 @@ std::vector<std::string> worker_command(Backend backend, std::size_t index) {
 OpenDevice::OpenDevice(backend::Context& its_context, const backend::Description& description,
                        const std::string& id, std::size_t index)
     : context(its_context),
-      device_pool(std::make_unique<DriverUpstream>(context, MemoryKind::device),
+      device_pool(std::make_unique<DriverUpstream>(context, description.info, MemoryKind::device),
                   pool_settings(description, id, MemoryKind::device)),
-      pinned_pool(std::make_unique<DriverUpstream>(context, MemoryKind::pinned),
+      pinned_pool(std::make_unique<DriverUpstream>(context, description.info, MemoryKind::pinned),
                   pool_settings(description, id, MemoryKind::pinned)),
       compiler(context, description, id, worker_command(description.info.backend, index)) {
   report_leaks_at_exit(device_pool);

@@ -62,7 +62,7 @@ class BlockAccess {
 
  private:
   [[nodiscard]] backend::Place place(std::size_t first) const {
-    return {block_.span->slab.base, block_.offset + first};
+    return {block_.span->slab.base, block_.offset() + first};
   }
 
   OpenDevice& device_;
@@ -115,7 +115,8 @@ Memory allocate_guarded(DeviceState& device, memory::Arena& arena, memory::Reque
     memory::Pool::free(block);
     throw;
   }
-  return {&device, block, block->span->slab.base, block->offset + guard, bytes};
+  return {&device,          block, block->span->slab.base, block->offset() + guard, bytes,
+          block->generation};
 }
 
 void inspect_guarded(memory::Block& block) noexcept {

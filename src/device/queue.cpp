@@ -94,6 +94,7 @@ Submission::~Submission() {
 }
 
 backend::Place Submission::use(const Memory& memory) {
+  require_live(memory);
   if (memory.device != nullptr) require_device(memory.device, &queue_.device, "a buffer");
   if (memory.block != nullptr && memory::Pool::prepare_use(*memory.block, *queue_.progress)) {
     foreign_.push_back(memory.block);
@@ -137,6 +138,7 @@ void* native_queue(const Queue& queue, Backend backend) {
 }
 
 void require_backend(const Memory& memory, Backend backend) {
+  require_live(memory);
   if (memory.device != nullptr) require_backend_of(*memory.device, backend, "the buffer");
 }
 

@@ -161,6 +161,10 @@ void Queue::transfer(const detail::Memory& from, MemoryKind from_kind, const det
                      MemoryKind to_kind) const {
   require_same_size(from.bytes, to.bytes);
   if (from.bytes == 0) return;
+  // A view that has outlived its buffer often overlaps the next one, which is not the cause to
+  // name.
+  detail::require_live(from);
+  detail::require_live(to);
   if (from.base == to.base && from.offset < to.offset + to.bytes &&
       to.offset < from.offset + from.bytes) {
     throw InvalidArgument("cannot copy between views that overlap; copy through a third buffer");

@@ -68,14 +68,25 @@ struct alignas(64) Block {
     std::uint32_t padding;  ///< the bytes that were not asked for
   };
 
+  /// Offsets are multiples of this, so that 32 bits reach across a slab of 1 TiB.
+  static constexpr std::size_t kOffsetUnit = 256;
+  static constexpr std::size_t kMaxSlabBytes = kOffsetUnit << 32U;
+
+  /// From the start of the slab.
+  [[nodiscard]] std::size_t offset() const { return offset_units * kOffsetUnit; }
+  void set_offset(std::size_t bytes) {
+    offset_units = static_cast<std::uint32_t>(bytes / kOffsetUnit);
+  }
   [[nodiscard]] std::size_t size() const { return size_and_state >> 2U; }
   [[nodiscard]] State state() const { return State{size_and_state & 3U}; }
   [[nodiscard]] std::size_t requested() const { return size() - tenant.padding; }
   void set(std::size_t new_size, State new_state) { size_and_state = new_size << 2U | new_state; }
   void set(State new_state) { set(size(), new_state); }
 
+  /// Raised by each free, and never reset, so that a view can tell that its buffer has gone.
+  std::uint32_t generation;
+  std::uint32_t offset_units;
   std::size_t size_and_state;  ///< one word, written whole: bit-fields stall the loads after them
-  std::size_t offset;          ///< from the start of the slab
   Span* span;
   Block* left;
   Block* right;
@@ -89,5 +100,6 @@ struct alignas(64) Block {
 };
 
 static_assert(sizeof(Block) == 64);
+static_assert(offsetof(Block, generation) == 0, "detail::require_live reads it there");
 
 }  // namespace stoker::memory

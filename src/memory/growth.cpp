@@ -122,7 +122,7 @@ Block* Pool::borrow(Arena& arena, Arena& lender, const Need& need) {
     return nullptr;
   }
   const std::lock_guard lock(arena.lock);
-  arena.add_span(loan->span->slab, loan->offset, loan->size(), loan,
+  arena.add_span(loan->span->slab, loan->offset(), loan->size(), loan,
                  idle ? 0 : arena.queue->stamp());
   return carve(arena, arena.spans.back()->first, need);
 }

@@ -2,11 +2,57 @@
 
 #include <sys/mman.h>
 
+#include <cstdlib>
+#include <mutex>
 #include <new>
 
 #include "base/numbers.hpp"
 
 namespace stoker::memory {
+namespace {
+
+/// A view reads its block's generation however long ago the block's queue ended. So records are
+/// never freed: those of a heap that has gone wait here for the next heap.
+struct IdleChunks {
+  std::mutex mutex;
+  std::list<std::span<Block>> chunks;
+};
+
+IdleChunks& idle_chunks() {
+  static auto* const idle = new IdleChunks;
+  return *idle;
+}
+
+/// A list of one chunk of `count` records.
+std::list<std::span<Block>> take_chunk(std::size_t count) {
+  std::list<std::span<Block>> taken;
+  IdleChunks& idle = idle_chunks();
+  const std::lock_guard lock(idle.mutex);
+  const auto found = std::ranges::find(idle.chunks, count, &std::span<Block>::size);
+  if (found != idle.chunks.end()) {
+    taken.splice(taken.end(), idle.chunks, found);
+    return taken;
+  }
+  constexpr std::size_t kHugePage = 2 * kMiB;
+  const std::size_t bytes = count * sizeof(Block);
+  taken.emplace_back();
+  auto* blocks =
+      static_cast<Block*>(std::aligned_alloc(bytes == kHugePage ? bytes : alignof(Block), bytes));
+  if (blocks == nullptr) throw std::bad_alloc();
+  if (bytes == kHugePage) ::madvise(blocks, bytes, MADV_HUGEPAGE);
+  std::uninitialized_value_construct_n(blocks, count);
+  taken.back() = {blocks, count};
+  return taken;
+}
+
+}  // namespace
+
+Heap::~Heap() {
+  if (chunks_.empty()) return;
+  IdleChunks& idle = idle_chunks();
+  const std::lock_guard lock(idle.mutex);
+  idle.chunks.splice(idle.chunks.begin(), chunks_);
+}
 
 Block* Heap::search(std::size_t bytes) const {
   if (Block* block = find(bytes)) return block;
@@ -18,7 +64,10 @@ Block* Heap::search(std::size_t bytes) const {
 void Heap::add(Span& span, std::size_t offset, Epoch epoch) {
   if (spare_count_ == 0) add_spares();
   span.first = take_spare();
-  *span.first = {0, offset, &span, nullptr, nullptr, epoch, {}};
+  span.first->set_offset(offset);
+  span.first->span = &span;
+  span.first->left = span.first->right = nullptr;
+  span.first->epoch = epoch;
   span.first->set(span.bytes, Block::free);
   link(span.first);
 }
@@ -40,15 +89,10 @@ std::size_t Heap::largest_free() const {
 
 void Heap::add_spares() {
   // Chunks double up to a huge page, which spares a large pool its TLB misses.
-  constexpr std::size_t kHugePage = 2 * kMiB;
   const std::size_t bytes = (4 * kKiB) << std::min<std::size_t>(chunks_.size(), 9);
-  std::unique_ptr<void, Free> chunk(
-      std::aligned_alloc(bytes == kHugePage ? bytes : alignof(Block), bytes));
-  if (!chunk) throw std::bad_alloc();
-  if (bytes == kHugePage) ::madvise(chunk.get(), bytes, MADV_HUGEPAGE);
-  auto* blocks = static_cast<Block*>(chunks_.emplace_back(std::move(chunk)).get());
-  for (std::size_t index = bytes / sizeof(Block); index-- > 0;)
-    give_spare(new (blocks + index) Block);
+  chunks_.splice(chunks_.end(), take_chunk(bytes / sizeof(Block)));
+  const std::span<Block> blocks = chunks_.back();
+  for (std::size_t index = blocks.size(); index-- > 0;) give_spare(&blocks[index]);
 }
 
 }  // namespace stoker::memory

@@ -5,9 +5,8 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
-#include <vector>
+#include <list>
+#include <span>
 
 #include "memory/block.hpp"
 
@@ -18,6 +17,11 @@ namespace stoker::memory {
 class Heap {
  public:
   static constexpr std::size_t kMaxBytes = std::size_t{1} << 47U;
+
+  Heap() = default;
+  Heap(const Heap&) = delete;
+  Heap& operator=(const Heap&) = delete;
+  ~Heap();
 
   /// A close fit of at least `bytes`, still in the heap; null if there is none.
   [[nodiscard]] Block* find(std::size_t bytes) const {
@@ -111,7 +115,7 @@ class Heap {
   Block* split(Block* block, std::size_t bytes) {
     Block* rest = take_spare();
     rest->set(block->size() - bytes, Block::free);
-    rest->offset = block->offset + bytes;
+    rest->set_offset(block->offset() + bytes);
     rest->span = block->span;
     rest->left = block;
     rest->right = block->right;
@@ -144,17 +148,13 @@ class Heap {
   }
   void add_spares();
 
-  struct Free {
-    void operator()(void* chunk) const { std::free(chunk); }
-  };
-
   Block sink_{};
   std::uint64_t occupied_words_ = 0;
   Block* spares_ = nullptr;
   std::size_t spare_count_ = 0;
   std::array<std::uint64_t, kClasses / 64> occupied_{};
   std::array<Block*, kClasses> lists_{};
-  std::vector<std::unique_ptr<void, Free>> chunks_;
+  std::list<std::span<Block>> chunks_;  ///< the records of its blocks
 };
 
 }  // namespace stoker::memory

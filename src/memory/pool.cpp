@@ -83,7 +83,7 @@ Block* Pool::carve(Arena& arena, Block* block, const Need& need) const {
   if (need.room != need.size) {
     const auto base = reinterpret_cast<std::uintptr_t>(block->span->slab.base);
     skip =
-        -((settings_.has_addresses ? base : 0) + block->offset) & (request.options.alignment - 1);
+        -((settings_.has_addresses ? base : 0) + block->offset()) & (request.options.alignment - 1);
   }
   block = arena.heap.take(block, skip, need.size);
   block->tenant = {nullptr, label, static_cast<std::uint32_t>(need.size - request.bytes)};
@@ -99,6 +99,7 @@ void Pool::free(Block* block) noexcept {
     const std::lock_guard lock(arena.lock);
     arena.live_bytes.store(arena.live_bytes.load(kRelaxed) - block->requested(), kRelaxed);
     --arena.live_blocks;
+    ++block->generation;
     // Native work cannot be seen, so all that the queue has been given counts as a use.
     block->epoch = arena.queue->stamp();
     // The host does not wait its turn in a queue, so pinned memory must be wholly idle.

@@ -21,13 +21,15 @@ class Upstream {
   /// Empty if there is no room.
   virtual std::optional<backend::Slab> allocate(std::size_t bytes) = 0;
   virtual void release(const backend::Slab& slab) noexcept = 0;
+  /// What this and other processes have left, if that can be known.
+  virtual std::optional<std::size_t> free_bytes() { return std::nullopt; }
 };
 
 struct PoolSettings {
   std::string name = "memory";  ///< as in `device memory of cuda:0`
   MemoryKind kind = MemoryKind::device;
   std::size_t total_bytes = Heap::kMaxBytes / 2;
-  std::size_t max_slab_bytes = Heap::kMaxBytes / 2;
+  std::size_t max_slab_bytes = Block::kMaxSlabBytes;
   std::size_t granule = 256;  ///< slabs are aligned to it, and blocks are multiples of it
   bool has_addresses = true;  ///< otherwise alignment applies to the offset in the slab
   bool pass_through = false;  ///< every block is a slab of its own
@@ -71,6 +73,7 @@ class Pool {
   PoolStatistics statistics();
   /// The statistics, less the two that take a look inside every arena.
   PoolStatistics totals();
+  std::size_t available_bytes();
   std::vector<Owner> owners();
   void reset_peaks();
   void reserve(std::size_t bytes);

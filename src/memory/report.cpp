@@ -27,6 +27,15 @@ PoolStatistics Pool::statistics() {
   return statistics;
 }
 
+std::size_t Pool::available_bytes() {
+  // The mutex keeps slabs from coming or going between the two readings.
+  const std::lock_guard lock(mutex_);
+  const std::size_t limit = totals_.limit_bytes;
+  const std::size_t free = std::min(upstream_->free_bytes().value_or(limit), limit);
+  const std::size_t reach = std::min(limit, totals_.reserved_bytes + free);
+  return reach - std::min(reach, update_peak());
+}
+
 void Pool::reset_peaks() {
   const std::lock_guard lock(mutex_);
   for (const auto& arena : arenas_) arena->margin = 0;

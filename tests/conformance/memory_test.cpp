@@ -171,6 +171,78 @@ TEST_F(Memory, TheLimitIsExactAndTheErrorExplains) {
   EXPECT_EQ(pool.statistics().live_bytes, 1000U);
 }
 
+TEST_F(Memory, WhatIsAvailableCanBeAllocated) {
+  const stoker::Pool pool = device.pool();
+  EXPECT_GT(pool.available_bytes(), 0U);
+  EXPECT_LE(pool.available_bytes(), device.info().memory_bytes);
+  queue.finish();
+  pool.trim();
+  pool.set_limit(8 * kMiB);
+  const auto half = queue.allocate<char>(4 * kMiB);
+  EXPECT_EQ(pool.available_bytes(), 4 * kMiB);
+  const auto rest = queue.allocate<char>(pool.available_bytes());
+  EXPECT_EQ(pool.available_bytes(), 0U);
+}
+
+TEST_F(Memory, AViewOfATemporaryKeepsTheMemory) {
+  using View = stoker::View<unsigned>;
+  {
+    const View whole = queue.upload(data);
+    const View part = queue.upload(data).slice(1, 1);
+    View assigned;
+    assigned = queue.upload(data);
+    const View part_of_a_copy = View(assigned).slice(0, 1);
+    assigned = {};
+    scribble(queue, data.size());
+    EXPECT_EQ(queue.download(whole), data);
+    EXPECT_EQ(queue.download(part), std::vector{data[1]});
+    EXPECT_EQ(queue.download(part_of_a_copy), std::vector{data[0]});
+    EXPECT_EQ(device.pool().statistics().live_blocks, 3U);
+  }
+  EXPECT_EQ(device.pool().statistics().live_blocks, 0U);
+
+  // NOLINTBEGIN(*-use-after-move, performance-*): a view must take nothing from its buffer
+  const auto by_value = [&](View view) { return queue.download(view); };
+  EXPECT_EQ(by_value(queue.upload(data)), data);
+  auto named = queue.upload(data);
+  EXPECT_EQ(by_value(std::move(named)), data);
+  const auto moved = std::move(named);
+  // NOLINTEND(*-use-after-move, performance-*)
+  scribble(queue, data.size());
+  EXPECT_EQ(queue.download(moved), data);
+}
+
+TEST_F(Memory, EveryUseOfAViewThatOutlivedItsBufferThrows) {
+  stoker::View<unsigned> view;
+  stoker::HostView<unsigned> host_view;
+  {
+    const Queue short_lived(device);
+    const auto buffer = short_lived.upload(data);
+    const auto host_buffer = short_lived.allocate_host<unsigned>(2);
+    view = buffer;
+    host_view = host_buffer;
+    short_lived.finish();
+  }
+  const auto kernel = device.kernel("kernel void set(global uint* v) { v[0] = 1; }", "set");
+  // The second time, the queue's part of the pool has gone too, and a new one has its records.
+  for (int round = 0; round < 2; ++round) {
+    const Queue next(device);
+    const auto tenant = next.upload(data);
+    for (const auto& use : std::vector<std::function<void()>>{
+             [&] { static_cast<void>(queue.download(view)); }, [&] { queue.upload(data, view); },
+             [&] { queue.fill(view.slice(1, 1), 0); }, [&] { queue.copy(view, tenant); },
+             [&] { queue.copy(tenant, view); }, [&] { queue.copy(host_view, tenant); },
+             [&] { queue.launch(kernel, {1}, view); }, [&] { view.used_on(queue); },
+             [&] { static_cast<void>(view.data()); }, [&] { host_view[0] = 1; },
+             [&] { static_cast<void>(host_view.begin()); }}) {
+      EXPECT_TRUE(throws<InvalidArgument>(use, {"buffer has been dropped"}));
+    }
+    EXPECT_EQ(next.download(tenant), data);
+    device.pool().trim();
+    device.pool(MemoryKind::pinned).trim();
+  }
+}
+
 TEST_F(Memory, ImpossibleSizesAreRefused) {
   EXPECT_TRUE(throws<stoker::OutOfMemory>([&] { return queue.allocate<double>(SIZE_MAX / 4); },
                                           {"overflows"}));

@@ -136,6 +136,10 @@ struct Upstream : stoker::memory::Upstream {
     const std::uintptr_t base = std::exchange(memory.next, memory.next + (bytes / 256 + 1) * 256);
     return backend::Slab{reinterpret_cast<void*>(base)};  // NOLINT(performance-no-int-to-ptr)
   }
+  std::optional<std::size_t> free_bytes() override {
+    const std::lock_guard lock(mutex);
+    return memory.capacity - std::min(memory.capacity, memory.held);
+  }
   void release(const backend::Slab& slab) noexcept override {
     const std::lock_guard lock(mutex);
     const auto node = memory.slabs.extract(reinterpret_cast<std::uintptr_t>(slab.base));
@@ -174,7 +178,7 @@ struct Client {
 };
 
 inline std::uintptr_t address(const stoker::memory::Block* block) {
-  return reinterpret_cast<std::uintptr_t>(block->span->slab.base) + block->offset;
+  return reinterpret_cast<std::uintptr_t>(block->span->slab.base) + block->offset();
 }
 
 }  // namespace mock

@@ -98,6 +98,19 @@ TEST_F(PoolTest, AnotherProcessTakesTheMemory) {
   EXPECT_NE(first.allocate(1), nullptr);
 }
 
+TEST_F(PoolTest, WhatIsAvailableCountsIdleBytesOtherProcessesAndTheLimit) {
+  EXPECT_EQ(pool.available_bytes(), 64 * kMiB);
+  memory.capacity = 32 * kMiB;
+  EXPECT_EQ(pool.available_bytes(), 32 * kMiB);
+  first.allocate(4 * kMiB);
+  Pool::free(first.allocate(8 * kMiB));
+  EXPECT_EQ(pool.available_bytes(), 28 * kMiB);
+  pool.set_limit(10 * kMiB);
+  EXPECT_EQ(pool.available_bytes(), 6 * kMiB);
+  pool.set_limit(kMiB);
+  EXPECT_EQ(pool.available_bytes(), 0U);
+}
+
 TEST_F(PoolTest, TheLargestSlabIsTheLargestRequest) {
   EXPECT_NE(first.allocate(16 * kMiB), nullptr);
   EXPECT_TRUE(

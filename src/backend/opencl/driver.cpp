@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/opencl/description.hpp"
+#include "backend/opencl/free_memory.hpp"
 #include "backend/opencl/queue.hpp"
 #include "base/numbers.hpp"
 
@@ -30,7 +31,7 @@ class ClContext : public Context {
  public:
   ClContext(cl_context context, cl_device_id device, const Description& description)
       : site_{context, device, description.info.name},
-        info_(description.info),
+        description_(description),
         service_(create_queue(false)) {}
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
@@ -47,7 +48,7 @@ class ClContext : public Context {
     if (status == CL_SUCCESS && pinned) {
       base = clEnqueueMapBuffer(service, memory.get(), CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
                                 bytes, 0, nullptr, nullptr, &status);
-    } else if (status == CL_SUCCESS && !info_.integrated) {
+    } else if (status == CL_SUCCESS && !description_.info.integrated) {
       // Drivers put off the real allocation until the first use, where its failure is fatal.
       const char zero = 0;
       status =
@@ -76,6 +77,10 @@ class ClContext : public Context {
     clReleaseMemObject(mapping->memory);
   }
 
+  std::optional<std::size_t> free_bytes() override {
+    return free_memory_of(site_.device, description_);
+  }
+
   std::unique_ptr<Queue> create_queue(bool timed) final {
     cl_int status = CL_SUCCESS;
     cl_command_queue queue = clCreateCommandQueue(site_.context, site_.device,
@@ -100,7 +105,7 @@ class ClContext : public Context {
   };
 
   Site site_;
-  const DeviceInfo& info_;
+  const Description& description_;
   const std::unique_ptr<Queue> service_;
 };
 

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "backend/opencl/description.hpp"
+#include "backend/opencl/free_memory.hpp"
 #include "backend/opencl/program.hpp"
 #include "backend/sycl/api.hpp"
 
@@ -127,10 +128,11 @@ class CompiledModule : public Module {
 
 class SyclContext : public Context {
  public:
-  SyclContext(sycl::context its_context, sycl::device its_device, const std::string& name)
+  SyclContext(sycl::context its_context, sycl::device its_device, const Description& description)
       : context(std::move(its_context)),
         device(std::move(its_device)),
-        site{nullptr, nullptr, name} {
+        site{nullptr, nullptr, description.info.name},
+        description_(description) {
     if (!runs_on_opencl(device)) return;
     site.context = sycl::get_native<sycl::backend::opencl>(context);
     site.device = sycl::get_native<sycl::backend::opencl>(device);
@@ -153,6 +155,14 @@ class SyclContext : public Context {
     } catch (const sycl::exception&) {
       // The device is lost, and its memory with it.
     }
+  }
+
+  std::optional<std::size_t> free_bytes() override {
+    return translated("asking for the free memory", site.name, [&]() -> std::optional<std::size_t> {
+      if (runs_on_opencl(device)) return opencl::free_memory_of(site.device, description_);
+      if (!device.has(sycl::aspect::ext_intel_free_memory)) return std::nullopt;
+      return device.get_info<sycl::ext::intel::info::device::free_memory>();
+    });
   }
 
   std::unique_ptr<Queue> create_queue(bool timed) override {
@@ -188,6 +198,9 @@ class SyclContext : public Context {
   const sycl::context context;
   const sycl::device device;
   opencl::Site site;
+
+ private:
+  const Description& description_;
 };
 
 class SyclDriver : public Driver {
@@ -231,9 +244,8 @@ class SyclDriver : public Driver {
     const auto found = std::find_if(
         contexts_.begin(), contexts_.end(),
         [&](const SyclContext& ours) { return ours.context == context && ours.device == device; });
-    return found != contexts_.end()
-               ? *found
-               : contexts_.emplace_back(context, device, devices[index].info.name);
+    return found != contexts_.end() ? *found
+                                    : contexts_.emplace_back(context, device, devices[index]);
   }
 
   std::vector<sycl::device> handles_;
