@@ -1,6 +1,7 @@
 #include "files/mrc.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -30,6 +31,8 @@ enum Word {
   kMean,
   kExtension = 23,
   kMrcVersion = 27,
+  kImodStamp = 38,
+  kImodFlags,
   kMap = 52,
   kStamp,
   kDeviation
@@ -42,12 +45,31 @@ float from_half(std::uint16_t bits) {
   return bits >> 15 != 0 ? -value : value;
 }
 
+/// MRC2014 made the bytes of mode 0 signed. IMOD says in a flag which kind it wrote, and the older
+/// files of other programs show it only in the range of their values.
+bool has_unsigned_bytes(const Header& header) {
+  constexpr std::uint32_t kImod = 1146047817, kSignedBytes = 1;
+  if (header[kImodStamp] == kImod) return (header[kImodFlags] & kSignedBytes) == 0;
+  const auto least = std::bit_cast<float>(header[kLeast]),
+             most = std::bit_cast<float>(header[kMost]);
+  return least >= 0 && most > 127 && most <= 255;
+}
+
 }  // namespace
 
 MrcStack::MrcStack(std::string path) : path_(std::move(path)) {
   std::FILE* opened = std::fopen(path_.c_str(), "rbe");
-  if (opened == nullptr) fail("cannot be read: " + std::generic_category().message(errno));
+  if (opened == nullptr) {
+    const int cause = errno;
+    fail(fmt::format("cannot be read: {}{}", std::generic_category().message(cause),
+                     cause == ENOENT && !path_.starts_with('/')
+                         ? "; as in RELION, an image's name starts from the working directory"
+                         : ""));
+  }
   file_.reset(opened, std::fclose);
+  struct stat status {};
+  if (::fstat(::fileno(opened), &status) != 0 || !S_ISREG(status.st_mode))
+    fail("is not an ordinary file");
   Header header{};
   if (::pread(::fileno(opened), header.data(), sizeof header, 0) != sizeof header)
     fail("is shorter than an MRC header");
@@ -58,7 +80,9 @@ MrcStack::MrcStack(std::string path) : path_(std::move(path)) {
                                                {6, 16}, {12, 16}, {101, 4}};
   mode_ = static_cast<int>(header[kMode]);
   if (!bits.contains(mode_))
-    fail(fmt::format("has the MRC mode {}, not 0, 1, 2, 6, 12 or 101", mode_));
+    fail(fmt::format("has the MRC mode {}, not 0, 1, 2, 6, 12 or 101{}", mode_,
+                     header[kMode] > 101 ? "; is it compressed, or of another format?" : ""));
+  has_unsigned_bytes_ = has_unsigned_bytes(header);
   box = header[kWidth];
   count = header[kCount];
   if (box != header[kHeight] || box % 2 != 0 || box < 2 || box > kLargestBox)
@@ -68,7 +92,7 @@ MrcStack::MrcStack(std::string path) : path_(std::move(path)) {
     fail("has its axes in another order than x, y, z");
   start_ = sizeof header + header[kExtension];
   image_bytes_ = box * box * bits.at(mode_) / 8;
-  const std::size_t size = std::filesystem::file_size(path_);
+  const auto size = static_cast<std::size_t>(status.st_size);
   if (size < start_ + count * image_bytes_)
     fail(fmt::format("is cut short: its {} images need {} bytes, and it has {}", count,
                      start_ + count * image_bytes_, size));
@@ -96,7 +120,9 @@ void MrcStack::read(std::size_t index, std::span<float> pixels) {
     return static_cast<std::uint16_t>(raw_[2 * at + (is_swapped_ ? 1 : 0)] |
                                       raw_[2 * at + (is_swapped_ ? 0 : 1)] << 8);
   };
-  if (mode_ == 0) decode([&](std::size_t at) { return static_cast<std::int8_t>(raw_[at]); });
+  if (mode_ == 0 && has_unsigned_bytes_) decode([&](std::size_t at) { return raw_[at]; });
+  if (mode_ == 0 && !has_unsigned_bytes_)
+    decode([&](std::size_t at) { return static_cast<std::int8_t>(raw_[at]); });
   if (mode_ == 1) decode([&](std::size_t at) { return static_cast<std::int16_t>(two_bytes(at)); });
   if (mode_ == 6) decode(two_bytes);
   if (mode_ == 12) decode([&](std::size_t at) { return from_half(two_bytes(at)); });

@@ -27,7 +27,7 @@ class MrcStack {
   std::string path_;
   std::shared_ptr<std::FILE> file_;
   int mode_ = 0;
-  bool is_swapped_ = false;
+  bool is_swapped_ = false, has_unsigned_bytes_ = false;
   std::size_t start_ = 0, image_bytes_ = 0;
   std::vector<unsigned char> raw_;
 };

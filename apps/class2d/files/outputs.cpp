@@ -23,13 +23,6 @@ constexpr std::array<std::string_view, 11> kWritten{"rlnGroupNumber",
                                                     "rlnMaxValueProbDistribution",
                                                     "rlnNrOfSignificantSamples"};
 
-std::string block_of(const StarTable& table, std::string_view name) {
-  std::string text = star_loop(name, table.labels);
-  for (std::size_t at = 0; at < table.values.size(); ++at)
-    text.append(table.values[at]) += (at + 1) % table.labels.size() == 0 ? '\n' : ' ';
-  return text;
-}
-
 }  // namespace
 
 Outputs::Outputs(const Problem& problem, std::string root)
@@ -38,15 +31,17 @@ Outputs::Outputs(const Problem& problem, std::string root)
   std::vector<std::string> labels;
   for (std::size_t column = 0; column < table.labels.size(); ++column) {
     const std::string& label = table.labels[column];
-    if (std::ranges::count(kWritten, label) != 0 || label == "rlnOriginX" || label == "rlnOriginY")
+    const auto is_it = [&](std::string_view other) { return is_same_name(label, other); };
+    if (std::ranges::any_of(kWritten, is_it) || is_it("rlnOriginX") || is_it("rlnOriginY"))
       continue;
     labels.push_back(label);
     for (std::size_t row = 0; row < table.rows(); ++row)
       kept_columns_[row].append(table.values[row * table.labels.size() + column]) += ' ';
   }
   labels.insert(labels.end(), kWritten.begin(), kWritten.end());
-  for (const StarTable& block : problem.set.other_blocks) data_head_ += block_of(block, block.name);
-  data_head_ += block_of(problem.set.optics, "optics") + star_loop("particles", labels);
+  for (const StarTable& block : problem.set.other_blocks)
+    data_head_ += star_block(block, block.name);
+  data_head_ += star_block(problem.set.optics, "optics") + star_loop("particles", labels);
 }
 
 std::string Outputs::data_star(const State& state) const {

@@ -11,7 +11,15 @@
 namespace stoker::class2d {
 namespace {
 
+constexpr std::size_t kMostLabels = 1000;
+
 bool is_space(char letter) { return letter == ' ' || letter == '\t'; }
+
+bool is_quote(char letter) { return letter == '"' || letter == '\''; }
+
+bool is_quoted(std::string_view word) {
+  return word.size() > 1 && is_quote(word.front()) && word.front() == word.back();
+}
 
 /// A quote closes a value only before a space.
 std::vector<std::string_view> words_of(std::string_view line) {
@@ -21,7 +29,7 @@ std::vector<std::string_view> words_of(std::string_view line) {
       ++at;
       continue;
     }
-    const char quote = line[at] == '"' || line[at] == '\'' ? line[at] : '\0';
+    const char quote = is_quote(line[at]) ? line[at] : '\0';
     std::size_t end = at + 1;
     while (end < line.size() &&
            !(is_space(line[end]) && (quote == 0 || (line[end - 1] == quote && end > at + 1))))
@@ -31,6 +39,80 @@ std::vector<std::string_view> words_of(std::string_view line) {
   }
   return words;
 }
+
+/// Takes a file a line at a time. As in RELION, a row is one line.
+class Parser {
+ public:
+  explicit Parser(std::string file) : file_(std::move(file)) {}
+
+  void read_line(std::string_view text) {
+    ++line_;
+    const std::vector<std::string_view> words = words_of(text);
+    if (words.empty()) return;
+    if (words.size() == 1 && is_same_name(words[0].substr(0, 5), "data_")) {
+      tables.push_back({.file = file_, .name = std::string(words[0].substr(5)), .is_loop = false});
+      return;
+    }
+    const bool is_label = words[0].starts_with('_'), starts_loop = is_same_name(words[0], "loop_");
+    if (tables.empty()) {
+      if (is_label || starts_loop) fail("a line such as data_particles must come before this one");
+      return;  // RELION passes over a title too.
+    }
+    if (is_quote(words.back()[0]) && !is_quoted(words.back())) fail("a quote is not closed");
+    StarTable& table = tables.back();
+    if (starts_loop) {
+      if (!table.labels.empty()) fail("a second table needs a data_ line of its own");
+      table.is_loop = true;
+      add_labels(table, words);
+    } else if (is_label && !table.is_loop) {
+      add_label(table, words[0]);
+      table.values.emplace_back(words.size() > 1 ? words[1] : "\"\"");
+      table.lines = {line_};
+    } else if (is_label && table.values.empty()) {
+      add_labels(table, words);
+    } else if (words.size() != 1 || !is_same_name(words[0], "stop_")) {
+      add_row(table, words);
+    }
+  }
+
+  std::vector<StarTable> tables;
+
+ private:
+  [[noreturn]] void fail(std::string_view message) const {
+    throw InvalidArgument(fmt::format("{}, line {}: {}", file_, line_, message));
+  }
+
+  /// The column's number may follow the label without a space, as in `_rlnDefocusU#4`.
+  void add_label(StarTable& table, std::string_view word) const {
+    const std::string_view label = word.substr(0, word.find('#')).substr(1);
+    if (table.column(label)) fail(fmt::format("the label _{:.60} comes twice", label));
+    if (table.labels.size() == kMostLabels)
+      fail(fmt::format("a block may have {} labels", kMostLabels));
+    table.labels.emplace_back(label);
+  }
+
+  void add_labels(StarTable& table, const std::vector<std::string_view>& words) const {
+    for (const std::string_view word : words) {
+      if (word.starts_with('_')) add_label(table, word);
+    }
+  }
+
+  void add_row(StarTable& table, const std::vector<std::string_view>& words) const {
+    if (!table.is_loop || table.labels.empty())
+      fail("a row must come after loop_ and the labels of its columns");
+    if (words.size() != table.labels.size()) {
+      fail(fmt::format("the row has {} values for {} labels; {}", words.size(), table.labels.size(),
+                       words.size() < table.labels.size()
+                           ? "is the file cut short? Values are separated by spaces or tabs"
+                           : "a value with a space in it needs quotes"));
+    }
+    table.values.insert(table.values.end(), words.begin(), words.end());
+    table.lines.push_back(line_);
+  }
+
+  std::string file_;
+  std::size_t line_ = 0;
+};
 
 }  // namespace
 
@@ -46,53 +128,39 @@ std::string read_whole(const std::filesystem::path& path) {
   return bytes;
 }
 
-std::vector<StarTable> read_star(const std::filesystem::path& path) {
-  constexpr std::size_t kMostLabels = 1000;
-  const std::string bytes = read_whole(path);
-  std::string_view text = bytes;
+bool is_same_name(std::string_view one, std::string_view other) {
+  const auto lower = [](char letter) {
+    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
+  };
+  return std::ranges::equal(one, other, {}, lower, lower);
+}
+
+std::vector<StarTable> parse_star(std::string_view text, const std::string& file) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  std::vector<StarTable> tables;
-  bool is_loop = false;
-  for (std::size_t line = 1; !text.empty(); ++line) {
-    const auto fail = [&](std::string_view message) {
-      throw InvalidArgument(fmt::format("{}, line {}: {}", path.string(), line, message));
-    };
+  Parser parser(file);
+  const bool is_text = text.find('\0') == std::string_view::npos;
+  while (is_text && !text.empty()) {
     const auto end = static_cast<std::size_t>(
         std::ranges::find_if(text, [](char letter) { return letter == '\n' || letter == '\r'; }) -
         text.begin());
-    const std::vector<std::string_view> words = words_of(text.substr(0, end));
+    parser.read_line(text.substr(0, end));
     text.remove_prefix(std::min(text.size(), end + (text.substr(end, 2) == "\r\n" ? 2 : 1)));
-    if (words.empty()) continue;
-    if (words.size() == 1 && words[0].starts_with("data_")) {
-      tables.push_back({path.string(), std::string(words[0].substr(5))});
-      is_loop = false;
-      continue;
-    }
-    if (tables.empty()) fail("this is not a STAR file in UTF-8, which starts with a data_ block");
-    StarTable& table = tables.back();
-    if (words[0] == "loop_" && table.labels.empty()) {
-      is_loop = true;
-    } else if (words[0].starts_with('_') && (!is_loop || table.values.empty())) {
-      if (table.column(words[0].substr(1)))
-        fail(fmt::format("the label {:.60} comes twice", words[0]));
-      if (table.labels.size() == kMostLabels)
-        fail(fmt::format("a block may have {} labels", kMostLabels));
-      table.labels.emplace_back(words[0].substr(1));
-      if (!is_loop) table.values.emplace_back(words.size() > 1 ? words[1] : "\"\"");
-      if (!is_loop) table.lines = {line};
-    } else if (is_loop && words.size() == table.labels.size()) {
-      table.values.insert(table.values.end(), words.begin(), words.end());
-      table.lines.push_back(line);
-    } else {
-      fail(fmt::format("the row has {} values for {} labels; is the file cut short?", words.size(),
-                       is_loop ? table.labels.size() : 0));
-    }
   }
-  return tables;
+  if (parser.tables.empty()) {
+    throw InvalidArgument(fmt::format(
+        "{} is not a STAR file in UTF-8: {}", file,
+        is_text ? "it has no data_ block" : "it has zero bytes, as UTF-16 and binary files do"));
+  }
+  return std::move(parser.tables);
+}
+
+std::vector<StarTable> read_star(const std::filesystem::path& path) {
+  return parse_star(read_whole(path), path.string());
 }
 
 std::optional<std::size_t> StarTable::column(std::string_view label) const {
-  const auto found = std::ranges::find(labels, label);
+  const auto found = std::ranges::find_if(
+      labels, [&](const std::string& own) { return is_same_name(own, label); });
   return found == labels.end() ? std::nullopt : std::optional<std::size_t>(found - labels.begin());
 }
 
@@ -104,16 +172,15 @@ std::size_t StarTable::required(std::string_view label) const {
 
 std::string_view StarTable::text(std::size_t row, std::size_t column) const {
   const std::string_view value = values[row * labels.size() + column];
-  const bool is_quoted =
-      value.size() > 1 && value.front() == value.back() && (value[0] == '"' || value[0] == '\'');
-  return is_quoted ? value.substr(1, value.size() - 2) : value;
+  return is_quoted(value) ? value.substr(1, value.size() - 2) : value;
 }
 
 double StarTable::number(std::size_t row, std::size_t column) const {
   const std::string_view word = text(row, column);
   double value = 0;
-  const auto [end, error] = std::from_chars(word.data() + (word.starts_with('+') ? 1 : 0),
-                                            word.data() + word.size(), value);
+  const bool has_plus = word.starts_with('+') && !word.starts_with("+-");
+  const auto [end, error] =
+      std::from_chars(word.data() + (has_plus ? 1 : 0), word.data() + word.size(), value);
   if (error != std::errc() || end != word.data() + word.size() || !(std::abs(value) < 1e12))
     fail(row, fmt::format("{} is '{:.60}', not a number of a usual size", labels[column], word));
   return value;
@@ -164,12 +231,27 @@ std::string star_loop(std::string_view name, const std::vector<std::string>& lab
   return text;
 }
 
+std::string star_block(const StarTable& table, std::string_view name) {
+  if (!table.is_loop) {
+    std::string text = fmt::format("\n# version 30001\n\ndata_{}\n\n", name);
+    for (std::size_t at = 0; at < table.labels.size(); ++at)
+      text += fmt::format("_{:<48} {}\n", table.labels[at], table.values[at]);
+    return text;
+  }
+  std::string text = star_loop(name, table.labels);
+  for (std::size_t at = 0; at < table.values.size(); ++at)
+    text.append(table.values[at]) += (at + 1) % table.labels.size() == 0 ? '\n' : ' ';
+  return text;
+}
+
 std::string star_pairs(std::string_view name,
                        const std::vector<std::pair<std::string, std::string>>& pairs) {
-  std::string text = fmt::format("\n# version 30001\n\ndata_{}\n\n", name);
-  for (const auto& [label, value] : pairs)
-    text += fmt::format("_{:<48} {}\n", label, star_value(value));
-  return text;
+  StarTable table{.is_loop = false};
+  for (const auto& [label, value] : pairs) {
+    table.labels.push_back(label);
+    table.values.push_back(star_value(value));
+  }
+  return star_block(table, name);
 }
 
 }  // namespace stoker::class2d

@@ -30,18 +30,26 @@ struct StarTable {
   void set_column(const std::string& label, std::vector<std::string> column);
   void drop_column(std::string_view label);
 
-  std::string file, name;
+  std::string file{}, name{};
   std::vector<std::string> labels{};
   std::vector<std::string> values{};  ///< row by row
   std::vector<std::size_t> lines{};   ///< of each row
+  bool is_loop = true;                ///< or else each label is followed by its one value
 };
 
+/// Labels and keywords are compared without regard to case, as the format asks.
+bool is_same_name(std::string_view one, std::string_view other);
+
+/// `file` names the text in messages.
+std::vector<StarTable> parse_star(std::string_view text, const std::string& file);
 std::vector<StarTable> read_star(const std::filesystem::path& path);
 
 /// In quotes if it needs them.
 std::string star_value(std::string_view text);
 /// The start of a block that is a loop.
 std::string star_loop(std::string_view name, const std::vector<std::string>& labels);
+/// A whole block, with its values as they were read.
+std::string star_block(const StarTable& table, std::string_view name);
 /// A whole block of labels with one value each.
 std::string star_pairs(std::string_view name,
                        const std::vector<std::pair<std::string, std::string>>& pairs);
