@@ -1,49 +1,40 @@
 #include "command/flags.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+
+#include "counts.hpp"
 
 namespace stoker::class2d {
 namespace {
 
+/// CLI11 would read 025, which is how the files number an iteration, as octal.
+std::string without_leading_zeros(std::string text) {
+  while (text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9') text.erase(0, 1);
+  return text;
+}
+
 void add_method(CLI::App& app, Settings& settings) {
-  const auto number = [&]<class T>(const char* name, T& value, double least, double most,
-                                   const char* help) {
+  for_each_number([&](const char* flag, auto field, double least, double most, const char* help) {
     // Unlike CLI::Range, this refuses NaN.
     const auto check = [=](const std::string& text) {
       const double given = std::strtod(text.c_str(), nullptr);
-      return given >= least && given <= most
+      return !text.empty() && given >= least && given <= most
                  ? std::string()
                  : fmt::format("{} is not from {} to {}", text, least, most);
     };
-    app.add_option(name, value, help)->check(check)->capture_default_str();
-  };
-  number("--K", settings.classes, 1, 10'000, "The classes");
-  number("--iter", settings.iterations, 1, 100'000, "The last iteration");
-  number("--tau2_fudge", settings.tau2_fudge, 1e-3, 1e6, "The regularisation parameter T");
-  number("--particle_diameter", settings.diameter, -1, 1e6,
-         "Of the mask, in Å; by default the box");
-  number("--psi_step", settings.psi_step, 0.1, 360, "Of the first pass, in degrees");
-  number("--offset_range", settings.offset_range, 0, 1000, "In pixels");
-  number("--offset_step", settings.offset_step, 0.01, 1000, "Of the first pass, in pixels");
-  number("--oversampling", settings.oversampling, 0, 1, "Whether the second pass halves the steps");
-  number("--maxsig", settings.most_samples, -1, 1e12, "The most samples that the first pass keeps");
-  number("--strict_highres_exp", settings.resolution_limit, -1, 1e6, "Limits the search, in Å");
-  number("--random_seed", settings.seed, -1, 2147483647, "By default the time");
-  app.add_flag("--ctf", settings.has_ctf, "Model the CTF");
-  app.add_flag("--ctf_phase_flipped", settings.flips_phases,
-               "The images' phases have been flipped");
-  app.add_flag("--ctf_intact_first_peak", settings.keeps_first_peak,
-               "Ignore the CTF up to its first peak");
-  app.add_flag("--flatten_solvent", settings.flattens, "Mask the averages");
-  app.add_flag("--center_classes", settings.centres, "Centre the averages");
-  app.add_flag("--norm,!--no_norm", settings.corrects_norms, "Correct each particle's norm");
-  app.add_flag("--scale,!--no_scale", settings.corrects_scales, "Correct each group's scale");
-  app.add_flag("!--skip_align", settings.aligns, "Keep the particles' poses, and only sort them");
-  app.add_flag("!--no_regroup", settings.regroups,
-               "Leave empty and duplicate classes alone, as RELION does");
-  app.add_flag("--float32", settings.is_precise, "Multiply in full float32 on a GPU too");
+    app.add_option(flag, settings.*field, help)
+        ->transform(without_leading_zeros)
+        ->check(check)
+        ->capture_default_str();
+  });
+  for (const Switch& it : kSwitches) {
+    // To CLI11, a name after an exclamation mark sets its variable to false.
+    std::string names = Settings{}.*it.field ? fmt::format("!{}", it.flag) : it.flag;
+    if (it.opposite != nullptr) names += fmt::format(",!{}", it.opposite);
+    app.add_flag(names, settings.*it.field, it.help);
+  }
 }
 
 /// The one sample that is left is the particle's own pose, which a moved average would not fit.
@@ -69,7 +60,22 @@ void add_ignored(CLI::App& app) {
   }
 }
 
+void list_given(const CLI::App& app, Flags& flags) {
+  for (const CLI::Option* option : app.parse_order()) {
+    const std::string name = "--" + option->get_lnames().at(0);
+    const bool is_ignored = option->get_group().empty() && name != "--pipeline_control";
+    if (flags.given.insert(name).second && is_ignored) flags.ignored.push_back(name);
+  }
+}
+
 }  // namespace
+
+std::vector<std::string_view> Flags::given_among(std::span<const std::string_view> names) const {
+  std::vector<std::string_view> found;
+  std::ranges::copy_if(names, std::back_inserter(found),
+                       [&](std::string_view name) { return given.contains(name); });
+  return found;
+}
 
 Flags parse_flags(const std::vector<std::string>& words, const Settings& settings) {
   Flags flags{.settings = settings};
@@ -87,6 +93,7 @@ Flags parse_flags(const std::vector<std::string>& words, const Settings& setting
       "Runs 25 iterations of this method instead, numbered as --iter asks");
   const CLI::Option* verbosity = app.add_option("--verb", "0 is silent");
   app.add_option("--pool_limit", flags.pool_mebibytes, "The device memory to use, in MiB")
+      ->transform(without_leading_zeros)
       ->check(CLI::Range(1, 1 << 30));
   app.add_flag("--zero_mask", flags.masks_with_zeros,
                "Fill the outside of the mask with its mean, as is always done");
@@ -107,6 +114,7 @@ Flags parse_flags(const std::vector<std::string>& words, const Settings& setting
     throw UsageError("give --o, and --i or --continue");
   if (flags.root.find_first_of("\r\n") != std::string::npos)
     throw UsageError("a STAR file cannot hold the line break in --o");
+  list_given(app, flags);
   if (!flags.settings.aligns) leave_search_out(flags.settings);
   if (*gpu) flags.gpus = gpu->results().back();
   flags.is_quiet = *verbosity && verbosity->results().back() == "0";
@@ -114,13 +122,14 @@ Flags parse_flags(const std::vector<std::string>& words, const Settings& setting
     flags.notices.emplace_back(
         "masking with noise is not implemented, so this runs as with --zero_mask");
   if (*gradient || (settings.last_number != 0 && app.count("--iter") != 0)) {
-    const std::uint32_t asked = app.count("--iter") != 0 ? flags.settings.iterations : 200;
+    const std::uint32_t usual = settings.last_number != 0 ? settings.last_number : 200;
+    const std::uint32_t asked = app.count("--iter") != 0 ? flags.settings.iterations : usual;
     // A higher number extends a run that stood in for VDAM by the same share.
     flags.settings.iterations =
         settings.last_number == 0
             ? 25
-            : (settings.iterations * std::size_t{asked} + settings.last_number - 1) /
-                  settings.last_number;
+            : std::min<std::size_t>(divide_up(settings.iterations * std::size_t{asked}, usual),
+                                    kMostIterations);
     flags.settings.last_number = asked;
     flags.notices.push_back(fmt::format(
         "--grad runs {} iterations of expectation-maximisation instead, and numbers the last {}",
@@ -129,9 +138,27 @@ Flags parse_flags(const std::vector<std::string>& words, const Settings& setting
   return flags;
 }
 
+void note_idle_flags(Flags& flags) {
+  const auto note = [&](const char* cause, std::span<const std::string_view> names) {
+    const std::vector<std::string_view> idle = flags.given_among(names);
+    if (!idle.empty())
+      flags.notices.push_back(fmt::format("to no effect {}: {}", cause, fmt::join(idle, ", ")));
+  };
+  std::vector<std::string_view> of_poses(kSearchFlags.begin(), kSearchFlags.end());
+  of_poses.emplace_back("--center_classes");
+  constexpr std::array<std::string_view, 2> kOfCtf{"--ctf_phase_flipped",
+                                                   "--ctf_intact_first_peak"};
+  if (!flags.settings.aligns) note("with --skip_align", of_poses);
+  if (!flags.settings.has_ctf) note("without --ctf", kOfCtf);
+}
+
 std::string pipeline_folder(const std::vector<std::string>& words) {
-  const auto flag = std::ranges::find(words, "--pipeline_control");
-  return words.end() - flag > 1 ? flag[1] : "";
+  constexpr std::string_view kJoined = "--pipeline_control=";
+  for (std::size_t at = 0; at < words.size(); ++at) {
+    if (words[at].starts_with(kJoined)) return words[at].substr(kJoined.size());
+    if (words[at] == "--pipeline_control" && at + 1 < words.size()) return words[at + 1];
+  }
+  return "";
 }
 
 }  // namespace stoker::class2d

@@ -2,62 +2,53 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <ctime>
 #include <future>
 
+#include "command/continuation.hpp"
 #include "device/expectation.hpp"
 #include "device/tables.hpp"
 #include "files/outputs.hpp"
-#include "files/saved_run.hpp"
 #include "stopwatch.hpp"
 
 namespace stoker::class2d {
 namespace {
 
-Placement placement_for(const Flags& flags) {
-  const char* chosen = std::getenv("STOKER_DEVICE");
-  const bool is_chosen = chosen != nullptr && *chosen != 0;
-  Placement placement =
-      place({is_chosen ? chosen : (flags.gpus ? "gpu" : "cpu"), flags.gpus.value_or("")});
-  if (flags.pool_mebibytes != 0) placement.device.pool().set_limit(flags.pool_mebibytes << 20);
-  return placement;
+/// STOKER_DEVICE goes before --gpu. The map still picks among GPUs that it names only by kind.
+Placement choose_device(Flags& flags) {
+  const std::string map = flags.gpus.value_or("");
+  const char* variable = std::getenv("STOKER_DEVICE");
+  const std::string name = variable == nullptr ? "" : variable;
+  if (name.empty()) return place({flags.gpus ? "gpu" : "cpu", map});
+  Placement named = place({name});
+  if (map.empty()) return named;
+  const bool has_index = std::isdigit(static_cast<unsigned char>(name.back())) != 0;
+  if (!has_index && named.device.info().kind != DeviceKind::cpu) return place({name, map});
+  flags.notices.push_back(fmt::format("STOKER_DEVICE={} overrides --gpu {}", name, map));
+  return named;
 }
 
-std::optional<SavedRun> run_to_continue(const std::vector<std::string>& words, Flags& flags) {
-  if (flags.continued.empty()) return std::nullopt;
-  read_whole(flags.continued);
-  const std::filesystem::path path = beside_optimiser(flags.continued, kSavedRun);
-  if (!std::filesystem::exists(path))
-    throw InvalidArgument(
-        fmt::format("{} has no {} beside it; only RELION can continue its own runs",
-                    flags.continued, path.string()));
-  SavedRun saved = load_run(path);
-  flags = parse_flags(words, saved.settings);
-  flags.input = beside_optimiser(flags.continued, "data.star");
-  if (flags.settings.classes != saved.settings.classes)
-    throw UsageError("--K cannot change in a continued run");
-  if (flags.settings.iterations < saved.state.iteration)
-    throw UsageError(fmt::format("the run is past --iter already, at {}", saved.state.iteration));
-  return saved;
+void note_input(const Problem& problem, std::vector<std::string>& notices) {
+  const ParticleSet& set = problem.set;
+  notices.insert(notices.end(), set.warnings.begin(), set.warnings.end());
+  notices.insert(notices.end(), set.notes.begin(), set.notes.end());
+  if (set.is_phase_flipped && problem.settings.has_ctf && !problem.settings.flips_phases)
+    notices.emplace_back("rlnCtfDataArePhaseFlipped is set, but only --ctf_phase_flipped counts");
+  if (problem.geometry.diameter > static_cast<double>(set.box) * set.pixel_size)
+    notices.emplace_back("the mask is wider than the box");
 }
 
-void require_fit(const State& state, const Problem& problem) {
-  if (state.poses.size() != problem.set.size() ||
-      state.scales.size() != problem.set.group_names.size() ||
-      state.noise.size() != problem.set.optics.rows() ||
-      state.classes.at(0).average.size() != problem.geometry.mask.size()) {
-    throw InvalidArgument(problem.set.table.file +
-                          " has changed since the run wrote it; start a new run from it");
-  }
+std::string summary_of(const Problem& problem, const State& state) {
+  return fmt::format("Iteration {}/{}: {:.1f} Å, mean best weight {:.2f}", state.iteration,
+                     problem.settings.iterations,
+                     problem.geometry.angstroms(state.resolved_shell()),
+                     state.mean(&Pose::best_weight));
 }
 
-void report(const Problem& problem, const State& state, std::size_t regrouped,
-            double seconds_each) {
-  const std::size_t shell = state.resolved_shell();
-  const long left = std::lround(seconds_each * (problem.settings.iterations - state.iteration));
-  fmt::print(stderr, "Iteration {}/{}: {:.1f} Å, mean best weight {:.2f}{}; {}:{:02} left\n",
-             state.iteration, problem.settings.iterations, problem.geometry.angstroms(shell),
-             state.mean(&Pose::best_weight),
+void report(const std::string& summary, std::size_t regrouped, double seconds_left) {
+  const long left = std::lround(seconds_left);
+  fmt::print(stderr, "{}{}; {}:{:02} left\n", summary,
              regrouped == 0 ? "" : fmt::format(", {} regrouped", regrouped), left / 60, left % 60);
 }
 
@@ -88,11 +79,13 @@ class Writer {
   std::future<void> writing_;
 };
 
-void iterate(const Problem& problem, const Kernels& kernels, const Feed& feed, State& state,
+void iterate(const Problem& problem, const Kernels& kernels, Feed& feed, State& state,
              Writer& writer, bool speaks, const std::filesystem::path& pipeline) {
   const auto should_abort = [&] {
     return !pipeline.empty() && std::filesystem::exists(pipeline / "RELION_JOB_ABORT_NOW");
   };
+  // A state is saved before its regrouping, so a continued run starts with that.
+  regroup(problem.settings, state);
   double seconds_each = 0;
   while (state.iteration < problem.settings.iterations) {
     const Stopwatch watch;
@@ -108,11 +101,13 @@ void iterate(const Problem& problem, const Kernels& kernels, const Feed& feed, S
     std::array<int, 1> stops{found ? 0 : 1};
     problem.ranks.all_reduce(stops);
     if (stops[0] != 0) throw Aborted();
-    const std::vector<Fit> fits = maximise(problem, std::move(*found), state);
-    const std::size_t regrouped = regroup(problem, fits, state);
+    maximise(problem, std::move(*found), state);
     writer.write(state);
+    const std::string summary = summary_of(problem, state);
+    const std::size_t regrouped = regroup(problem.settings, state);
     seconds_each = seconds_each == 0 ? watch.seconds() : (seconds_each + watch.seconds()) / 2;
-    if (speaks) report(problem, state, regrouped, seconds_each);
+    if (speaks)
+      report(summary, regrouped, seconds_each * (problem.settings.iterations - state.iteration));
   }
   writer.finish();
 }
@@ -122,7 +117,9 @@ void iterate(const Problem& problem, const Kernels& kernels, const Feed& feed, S
 void run_job(const std::vector<std::string>& words, const std::filesystem::path& pipeline) {
   Flags flags = parse_flags(words);
   if (!flags.help.empty()) return fmt::print("{}", flags.help);
-  std::optional<SavedRun> saved = run_to_continue(words, flags);
+  std::optional<SavedRun> saved;
+  if (!flags.continued.empty()) saved = resume(words, flags);
+  note_idle_flags(flags);
   Settings& settings = flags.settings;
   check_sampling(settings);
   const Communicator ranks = Communicator::world();
@@ -132,20 +129,18 @@ void run_job(const std::vector<std::string>& words, const std::filesystem::path&
   // A driver takes as long to start as a large file does to read.
   auto reading =
       std::async(std::launch::async, [&] { return ParticleSet(flags.input, settings.has_ctf); });
-  const Placement placement = placement_for(flags);
+  const Placement placement = choose_device(flags);
+  if (flags.pool_mebibytes != 0) placement.device.pool().set_limit(flags.pool_mebibytes << 20);
   const Kernels kernels(placement.device, settings.is_precise);
   const Problem problem(settings, reading.get(), ranks, placement.cores);
-  const Feed feed(problem, kernels.queue);
-  std::vector<std::string> notices = flags.notices;
-  notices.insert(notices.end(), problem.set.warnings.begin(), problem.set.warnings.end());
-  if (problem.geometry.diameter > static_cast<double>(problem.set.box) * problem.set.pixel_size)
-    notices.emplace_back("the mask is wider than the box");
-  State state = saved ? std::move(saved->state) : start(problem, notices);
-  require_fit(state, problem);
+  if (saved) check_files(*saved, problem, flags);
+  Feed feed(problem, kernels.queue);
+  note_input(problem, flags.notices);
+  State state = saved ? std::move(saved->state) : start(problem, flags.notices);
   ranks.barrier();
 
   const bool leads = ranks.rank() == 0;
-  for (const std::string& notice : leads ? notices : std::vector<std::string>())
+  for (const std::string& notice : leads ? flags.notices : std::vector<std::string>())
     fmt::print(stderr, "Note: {}\n", notice);
   if (leads && !flags.is_quiet) {
     fmt::print(stderr, "{} particles of {} pixels{}, {} classes, on {} x {} ({})\n",

@@ -33,10 +33,8 @@ class Search {
                                    (layout::FINE + 1) * std::size_t{sizes_.most_samples};
     const std::size_t bytes = (throughout + std::max(transforms, pass_one)) * sizeof(float);
     const DeviceInfo& info = queue_.device().info();
-    const PoolStatistics pool = queue_.device().pool().statistics();
     const std::size_t room =
-        std::min((pool.limit_bytes - std::min(pool.limit_bytes, pool.live_bytes)) / 3,
-                 info.max_allocation_bytes);
+        std::min(queue_.device().pool().available_bytes() / 3, info.max_allocation_bytes);
     const std::size_t most = std::clamp<std::size_t>(room / bytes, 1, 32 * info.compute_units);
     const std::size_t batches = (problem_.count + most - 1) / most;
     return batches == 0 ? 1 : (problem_.count + batches - 1) / batches;
@@ -155,19 +153,29 @@ class Search {
 
 }  // namespace
 
-Expectation expect(const Problem& problem, const State& state, const Kernels& kernels,
-                   const Feed& feed, const std::function<void()>& pause) {
+Expectation expect(const Problem& problem, const State& state, const Kernels& kernels, Feed& feed,
+                   const std::function<void()>& pause) {
   const Span span("expectation");
-  const Search search(problem, state, kernels);
-  std::size_t batches = 0;
-  feed.for_batches(search.batch_size(),
-                   [&](std::size_t first, std::size_t count, const View<float>& images) {
-                     search.add(first, count, images);
-                     if (++batches % 8 != 0) return;
-                     if (!feed.streams()) kernels.queue.finish();
-                     pause();
-                   });
-  return search.finish();
+  // Another process may take memory at any time, and the tables grow with the resolution. The
+  // result does not depend on the batches, so the iteration can start again with less.
+  for (std::size_t most = SIZE_MAX;;) {
+    std::size_t batch = 0, batches = 0;
+    try {
+      const Search search(problem, state, kernels);
+      batch = std::min(most, search.batch_size());
+      feed.for_batches(batch, [&](std::size_t first, std::size_t count, const View<float>& images) {
+        search.add(first, count, images);
+        if (++batches % 8 != 0) return;
+        if (!feed.streams()) kernels.queue.finish();
+        pause();
+      });
+      return search.finish();
+    } catch (const OutOfMemory&) {
+      if (batch <= 1 && (feed.streams() || problem.count == 0)) throw;
+      if (batch <= 1) feed.release();
+      most = batch <= 1 ? SIZE_MAX : batch / 2;
+    }
+  }
 }
 
 }  // namespace stoker::class2d

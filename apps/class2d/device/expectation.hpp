@@ -6,7 +6,7 @@
 namespace stoker::class2d {
 
 /// Searches this rank's particles, and sums them. It calls `pause` after every few batches.
-Expectation expect(const Problem& problem, const State& state, const Kernels& kernels,
-                   const Feed& feed, const std::function<void()>& pause);
+Expectation expect(const Problem& problem, const State& state, const Kernels& kernels, Feed& feed,
+                   const std::function<void()>& pause);
 
 }  // namespace stoker::class2d

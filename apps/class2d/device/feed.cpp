@@ -1,5 +1,6 @@
 #include "device/feed.hpp"
 
+#include <cstdio>
 #include <deque>
 #include <numeric>
 
@@ -15,13 +16,23 @@ Feed::Feed(const Problem& problem, Queue queue)
   const Span span("read particles");
   const std::size_t each = problem.geometry.mask.size(),
                     bytes = problem.count * each * sizeof(float);
-  const std::size_t limit = queue_.device().pool().statistics().limit_bytes;
-  if (bytes <= limit / 2 && bytes <= queue_.device().info().max_allocation_bytes)
-    resident_ = queue_.allocate<float>(problem.count * each, {"particles"});
-  stream(std::min(kMostFloatsRead, limit / 64) / each + 1,
+  // The other half is for the classes' tables and the batches.
+  const std::size_t available = queue_.device().pool().available_bytes();
+  try {
+    if (bytes <= available / 2 && bytes <= queue_.device().info().max_allocation_bytes)
+      resident_ = queue_.allocate<float>(problem.count * each, {"particles"});
+  } catch (const OutOfMemory&) {
+    // Another process took the memory meanwhile, so the images stream.
+  }
+  stream(std::min(kMostFloatsRead, available / 64) / each + 1,
          [&](std::size_t first, std::size_t count, const View<float>& images) {
            if (!resident_.empty()) queue_.copy(images, resident_.slice(first * each, count * each));
          });
+}
+
+void Feed::release() {
+  resident_ = {};
+  std::fputs("Note: the device's memory ran short, so the particles stream from now on\n", stderr);
 }
 
 void Feed::for_batches(std::size_t batch, const Use& use) const {

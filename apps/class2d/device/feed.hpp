@@ -17,6 +17,8 @@ class Feed {
 
   /// `use` puts its work on the queue. `first` counts from this rank's first particle.
   void for_batches(std::size_t batch, const Use& use) const;
+  /// Frees the images on the device, which stream from then on.
+  void release();
   [[nodiscard]] bool streams() const { return resident_.empty() && problem_.count != 0; }
 
  private:

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "files/outputs.hpp"
+#include "files/saved_run.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -50,6 +51,35 @@ std::string general_block(const Problem& problem, const State& state) {
   return star_pairs("model_general", labels.pairs);
 }
 
+/// The labels of sampling.star that follow from the settings.
+void add_search(Labels& labels, const Settings& settings, const Geometry& geometry) {
+  labels.all({"PsiStep", "PsiStepOriginal"}, Sampling(settings, 0).psi_step);
+  labels.all({"OffsetRange", "OffsetRangeOriginal"}, settings.offset_range * geometry.pixel_size);
+  labels.all({"OffsetStep", "OffsetStepOriginal"}, settings.offset_step * geometry.pixel_size);
+}
+
+/// The labels of optimiser.star that follow from the settings.
+void add_job(Labels& labels, const Settings& settings, const Geometry& geometry) {
+  labels.add("NumberOfIterations",
+             settings.last_number != 0 ? settings.last_number : settings.iterations);
+  labels.add("AdaptiveOversampleOrder", settings.oversampling);
+  labels.add("AdaptiveOversampleFraction", 0.999);
+  labels.add("RandomSeed", settings.seed);
+  labels.add("ParticleDiameter", geometry.diameter);
+  labels.add("WidthMaskEdge", 5);
+  labels.add("DoSolventFlattening", settings.flattens);
+  labels.add("HighresLimitExpectation", settings.resolution_limit);
+  labels.add("IncrementImageSize", 10);
+  labels.add("DoCorrectNorm", settings.corrects_norms);
+  labels.add("DoCorrectScale", settings.corrects_scales);
+  labels.add("DoCorrectCtf", settings.has_ctf);
+  labels.add("RefsAreCtfCorrected", settings.has_ctf);
+  labels.all({"DoSkipAlign", "DoSkipRotate"}, settings.aligns ? 0 : 1);
+  labels.add("DoCenterClasses", settings.centres);
+  labels.add("DoIgnoreCtfUntilFirstPeak", settings.keeps_first_peak);
+  labels.add("CtfDataArePhaseFlipped", settings.flips_phases);
+}
+
 std::string noise_block(const Geometry& geometry, const std::string& name,
                         const std::vector<double>& noise) {
   std::string text = star_loop(name, {"rlnSpectralIndex", "rlnResolution", "rlnSigma2Noise"});
@@ -59,12 +89,19 @@ std::string noise_block(const Geometry& geometry, const std::string& name,
   return text;
 }
 
+/// Empty if the file is gone or damaged, for a run can go on without it.
+StarTable first_block_of(const std::filesystem::path& path) try {
+  return std::move(read_star(path).at(0));
+} catch (const Error&) {
+  return {};
+}
+
 }  // namespace
 
 std::string model_star(const Problem& problem, const State& state, const std::string& prefix) {
   const Geometry& geometry = problem.geometry;
   std::string text = general_block(problem, state), spectra;
-  // A class that has just been regrouped has lost its share.
+  // A state of format 1 may have been saved after a regrouping, which drops a class's share.
   double shares = 0;
   for (const Class& owner : state.classes) shares += owner.share;
   text += star_loop("model_classes", {"rlnReferenceImage", "rlnClassDistribution",
@@ -110,13 +147,9 @@ std::string model_star(const Problem& problem, const State& state, const std::st
 }
 
 std::string sampling_star(const Problem& problem, const State& state) {
-  const Settings& settings = problem.settings;
-  const double size = problem.geometry.pixel_size;
   Labels labels;
   labels.all({"Is3DSampling", "Is3DTranslationalSampling"}, 0);
-  labels.all({"PsiStep", "PsiStepOriginal"}, Sampling(settings, 0).psi_step);
-  labels.all({"OffsetRange", "OffsetRangeOriginal"}, settings.offset_range * size);
-  labels.all({"OffsetStep", "OffsetStepOriginal"}, settings.offset_step * size);
+  add_search(labels, problem.settings, problem.geometry);
   labels.add("HelicalOffsetStep", -1);
   labels.add("SamplingPerturbInstance", state.perturbation);
   labels.add("SamplingPerturbFactor", 0.5);
@@ -134,25 +167,8 @@ std::string optimiser_star(const Problem& problem, const State& state, const std
   labels.add("ExperimentalDataStarFile", prefix + "data.star");
   labels.add("OrientSamplingStarFile", prefix + "sampling.star");
   labels.add("CurrentIteration", number);
-  labels.add("NumberOfIterations",
-             settings.last_number != 0 ? settings.last_number : settings.iterations);
-  labels.add("AdaptiveOversampleOrder", settings.oversampling);
-  labels.add("AdaptiveOversampleFraction", 0.999);
-  labels.add("RandomSeed", settings.seed);
-  labels.add("ParticleDiameter", problem.geometry.diameter);
-  labels.add("WidthMaskEdge", 5);
-  labels.add("DoSolventFlattening", settings.flattens);
-  labels.add("HighresLimitExpectation", settings.resolution_limit);
-  labels.add("IncrementImageSize", 10);
+  add_job(labels, settings, problem.geometry);
   labels.add("BestResolutionThusFar", 1 / problem.geometry.angstroms(best_shell));
-  labels.add("DoCorrectNorm", settings.corrects_norms);
-  labels.add("DoCorrectScale", settings.corrects_scales);
-  labels.add("DoCorrectCtf", settings.has_ctf);
-  labels.add("RefsAreCtfCorrected", settings.has_ctf);
-  labels.all({"DoSkipAlign", "DoSkipRotate"}, settings.aligns ? 0 : 1);
-  labels.add("DoCenterClasses", settings.centres);
-  labels.add("DoIgnoreCtfUntilFirstPeak", settings.keeps_first_peak);
-  labels.add("CtfDataArePhaseFlipped", settings.flips_phases);
   labels.add("AutoLocalSearchesHealpixOrder", 4);
   labels.add("HelicalCentralProportion", 0.3);
   labels.all({"DoZeroMask", "DoMapEstimation", "NrHelicalNStart", "MaxNumberOfPooledParticles"}, 1);
@@ -190,6 +206,32 @@ std::string optimiser_star(const Problem& problem, const State& state, const std
               "FixSigmaOffsetEstimates"},
              0);
   return "# Written by stoker-class2d\n" + star_pairs("optimiser_general", labels.pairs);
+}
+
+std::vector<std::string> edited_settings(const Settings& settings, const Geometry& geometry,
+                                         const std::string& optimiser) {
+  Labels written;
+  add_job(written, settings, geometry);
+  add_search(written, settings, geometry);
+  written.add("Tau2FudgeFactor", settings.tau2_fudge);
+  std::vector<std::string> edited;
+  for (const char* kind : {"optimiser.star", "sampling.star", "model.star"}) {
+    const std::filesystem::path path = beside_optimiser(optimiser, kind);
+    const StarTable general = first_block_of(path);
+    if (general.rows() == 0) continue;
+    for (const auto& [label, text] : written.pairs) {
+      const auto column = general.column(label);
+      if (!column) continue;
+      const double found = std::strtod(std::string(general.text(0, *column)).c_str(), nullptr);
+      // Another program may have saved the file again, with fewer digits.
+      if (std::abs(found - std::strtod(text.c_str(), nullptr)) > 1e-5) edited.push_back(label);
+    }
+    const auto data = general.column("rlnExperimentalDataStarFile");
+    if (data && std::filesystem::path(general.text(0, *data)).filename() !=
+                    beside_optimiser(optimiser, "data.star").filename())
+      edited.push_back(general.labels[*data]);
+  }
+  return edited;
 }
 
 }  // namespace stoker::class2d

@@ -28,6 +28,10 @@ std::string model_star(const Problem& problem, const State& state, const std::st
 std::string sampling_star(const Problem& problem, const State& state);
 std::string optimiser_star(const Problem& problem, const State& state, const std::string& root,
                            std::uint32_t number, const std::string& prefix);
+/// The labels in an optimiser.star, and in the files beside it, that no longer say what a run with
+/// these settings wrote.
+std::vector<std::string> edited_settings(const Settings& settings, const Geometry& geometry,
+                                         const std::string& optimiser);
 /// The averages, largest class first, as SVG.
 std::string picture_of(const Problem& problem, const State& state);
 

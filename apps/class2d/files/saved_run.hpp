@@ -13,7 +13,8 @@ struct SavedRun {
 };
 
 std::string encode_run(const Settings& settings, const State& state);
-SavedRun load_run(const std::filesystem::path& path);
+/// Throws, naming `file`, unless the settings and the state are whole and fit each other.
+SavedRun decode_run(std::string_view whole, const std::string& file);
 
 /// The file of the same iteration as an optimiser.star, such as `data.star`.
 std::filesystem::path beside_optimiser(const std::string& optimiser, const char* kind);

@@ -11,8 +11,8 @@ std::span<const float> residuals_of(const Expectation& found, std::size_t at) {
   return std::span(found.residuals).subspan(at * found.sizes.shells, found.sizes.shells);
 }
 
-/// Sets every particle's pose.
-std::vector<Fit> update_poses(const Problem& problem, const Expectation& found, State& state) {
+/// Sets every particle's pose and fit.
+void update_poses(const Problem& problem, const Expectation& found, State& state) {
   const Sampling sampling(problem.settings, state.perturbation);
   const double mean_norm = state.mean(&Pose::norm);
   std::vector<double> log_volumes;
@@ -61,7 +61,7 @@ std::vector<Fit> update_poses(const Problem& problem, const Expectation& found, 
         {static_cast<float>(misfit / outcome.kept_weight), outcome.lead, outcome.runner_up});
   }
   state.poses = problem.ranks.all_gather(poses).values;
-  return problem.ranks.all_gather(fits).values;
+  state.fits = problem.ranks.all_gather(fits).values;
 }
 
 void update_noise(const Problem& problem, const Expectation& found, State& state) {
@@ -166,14 +166,13 @@ void advance(const Settings& settings, State& state) {
   state.perturbation = settings.aligns ? std::remainder(state.perturbation + 0.25 + step, 1) : 0;
 }
 
-std::vector<Fit> maximise(const Problem& problem, Expectation found, State& state) {
+void maximise(const Problem& problem, Expectation found, State& state) {
   const Span span("maximisation");
-  std::vector<Fit> fits = update_poses(problem, found, state);
+  update_poses(problem, found, state);
   update_noise(problem, found, state);
   if (problem.settings.corrects_scales) update_scales(problem, found, state.scales);
   update_priors(problem, found, state);
   update_averages(problem, found.inserted, state);
-  return fits;
 }
 
 }  // namespace stoker::class2d

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <utility>
 
 #include "method/steps.hpp"
 
@@ -63,9 +64,9 @@ void split(const Standing& mixed, const std::vector<Fit>& fits, Class& kept, Cla
 
 }  // namespace
 
-std::size_t regroup(const Problem& problem, const std::vector<Fit>& fits, State& state) {
-  const Settings& settings = problem.settings;
-  if (!settings.regroups || state.iteration < kFirstIteration ||
+std::size_t regroup(const Settings& settings, State& state) {
+  const std::vector<Fit> fits = std::exchange(state.fits, {});
+  if (fits.empty() || !settings.regroups || state.iteration < kFirstIteration ||
       (state.iteration - kFirstIteration) % kIterationsBetween != 0 ||
       state.iteration + kIterationsAfter > settings.iterations) {
     return 0;

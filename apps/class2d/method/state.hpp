@@ -5,25 +5,10 @@
 #include <string>
 #include <vector>
 
+#include "method/settings.hpp"
 #include "scramble.hpp"
 
 namespace stoker::class2d {
-
-/// All that decides the result. The numbers are those of RELION's GUI.
-struct Settings {
-  std::uint32_t classes = 1, iterations = 25;
-  std::uint32_t last_number = 0;         ///< of the final files, if not `iterations`
-  double tau2_fudge = 2, diameter = -1;  ///< in Å; the whole box if not positive
-  double psi_step = 12, offset_range = 5, offset_step = 2;
-  double resolution_limit = -1;  ///< of the search, in Å
-  std::int64_t most_samples = -1;
-  std::uint32_t oversampling = 1;
-  std::int64_t seed = -1;
-  bool has_ctf = false, flips_phases = false, keeps_first_peak = false;
-  bool flattens = false, centres = false, corrects_norms = false, corrects_scales = false;
-  bool regroups = true, is_precise = false;
-  bool aligns = true;  ///< or else the images are laid in their poses, and only sorted
-};
 
 struct Pose {
   float x = 0, y = 0;       ///< in pixels
@@ -33,6 +18,13 @@ struct Pose {
   float best_weight = 0, log_likelihood = 0;
   std::uint32_t samples = 0;
   std::uint32_t side = 1;  ///< which half of a class that has just been split is open to it
+};
+
+/// How a particle sits in its class.
+struct Fit {
+  float misfit;  ///< its whitened residual at coarse resolution
+  float lead;    ///< of its class over the next best
+  std::uint32_t runner_up;
 };
 
 struct Class {
@@ -60,6 +52,7 @@ struct State {
   std::vector<std::vector<double>> noise;  ///< by optics group and shell
   std::vector<double> scales;              ///< by group
   std::vector<Pose> poses;
+  std::vector<Fit> fits;  ///< by particle, from the maximisation until the regrouping
 
   /// Of the best class.
   [[nodiscard]] std::size_t resolved_shell() const {

@@ -39,21 +39,15 @@ struct Expectation {
   std::vector<float> inserted;   ///< each class's window of `Inserted`
 };
 
-/// How a particle sits in its class.
-struct Fit {
-  float misfit;  ///< its whitened residual at coarse resolution
-  float lead;    ///< of its class over the next best
-  std::uint32_t runner_up;
-};
-
 /// Adds a warning if the particles are not normalised.
 State start(const Problem& problem, std::vector<std::string>& warnings);
 /// Moves on to the next iteration's grid.
 void advance(const Settings& settings, State& state);
-/// Gives every particle's fit.
-std::vector<Fit> maximise(const Problem& problem, Expectation found, State& state);
-/// Gives empty and duplicate classes half of a mixed one. Returns their number.
-std::size_t regroup(const Problem& problem, const std::vector<Fit>& fits, State& state);
+void maximise(const Problem& problem, Expectation found, State& state);
+/// Gives empty and duplicate classes half of a mixed one, and returns their number. It prepares the
+/// next iteration: such a class's average is then no longer that of its members, so an iteration's
+/// files are written first.
+std::size_t regroup(const Settings& settings, State& state);
 
 /// Replaces variances that are not positive by a neighbour's.
 void mend_noise(std::vector<double>& noise, const Geometry& geometry);
