@@ -35,3 +35,10 @@ function(stoker_fuzzer name)
 endfunction()
 
 stoker_fuzzer(npy cli cli/npy.cpp cli/element_type.cpp src/base/text.cpp)
+
+find_package(ZLIB REQUIRED)
+set(class2d apps/class2d/files)
+stoker_fuzzer(star apps/class2d ${class2d}/star.cpp ${class2d}/particles.cpp ${class2d}/optics.cpp
+              ${class2d}/mrc.cpp)
+stoker_fuzzer(mrc apps/class2d ${class2d}/mrc.cpp)
+stoker_fuzzer(saved_run apps/class2d ${class2d}/saved_run.cpp ZLIB::ZLIB)
