@@ -42,3 +42,6 @@ stoker_fuzzer(star apps/class2d ${class2d}/star.cpp ${class2d}/particles.cpp ${c
               ${class2d}/mrc.cpp)
 stoker_fuzzer(mrc apps/class2d ${class2d}/mrc.cpp)
 stoker_fuzzer(saved_run apps/class2d ${class2d}/saved_run.cpp ZLIB::ZLIB)
+foreach(target fuzz_star fuzz_mrc)
+  target_compile_options(${target} PRIVATE -fopenmp-simd)
+endforeach()
