@@ -17,12 +17,23 @@ enum class ParameterKind {
   handle,  ///< an image or sampler
 };
 
+/// Numbers of one type that lie side by side in a kernel's struct or vector.
+struct Field {
+  std::string name;         ///< as in `corners[1].position`; empty for a vector by itself
+  std::string scalar_type;  ///< such as `float`
+  std::size_t offset = 0;   ///< in bytes
+  std::size_t count = 1;    ///< the lanes of a vector, or the elements of an array
+};
+
 struct Parameter {
   ParameterKind kind = ParameterKind::value;
   std::string name;
   std::string declaration;  ///< as in `global const float4* in`
   std::string scalar_type;  ///< `float` for that one; empty for structs and void
   std::size_t bytes = 0;    ///< of the value, or of one element pointed to; 0 if unknown
+  /// The layout of that value or element, if it is a struct, union or vector that Stoker can read.
+  /// The members of a union overlap.
+  std::vector<Field> fields{};
 };
 
 /// A kernel of one device. A cheap handle, safe to share between threads. If its program is still

@@ -25,6 +25,20 @@ class Range {
   [[nodiscard]] const std::array<std::size_t, 3>& sizes() const { return sizes_; }
   std::size_t operator[](std::size_t dimension) const { return sizes_.at(dimension); }
 
+  /// The same items, with global ids that count from `first`: OpenCL's global offset.
+  ///
+  ///     queue.launch(blur, stoker::Range{width - 2, height - 2}.starting_at({1, 1}), in, out);
+  [[nodiscard]] Range starting_at(const Range& first) const {
+    if (first.dimensions_ != dimensions_)
+      throw InvalidArgument("a range and its offset must have the same number of dimensions");
+    Range moved = *this;
+    for (std::size_t dimension = 0; dimension < dimensions_; ++dimension)
+      moved.offset_[dimension] = first.sizes_[dimension];
+    return moved;
+  }
+  /// The first item's global id: zeros, unless the range came from `starting_at`.
+  [[nodiscard]] const std::array<std::size_t, 3>& offset() const { return offset_; }
+
  private:
   template <class Size>
   static std::size_t not_negative(Size size) {
@@ -36,6 +50,7 @@ class Range {
 
   std::array<std::size_t, 3> sizes_{1, 1, 1};
   std::size_t dimensions_;
+  std::array<std::size_t, 3> offset_{};
 };
 
 /// The shape of one work-group.

@@ -99,8 +99,9 @@ class Arguments {
 }  // namespace
 
 void launch(const QueueRef& queue, KernelHandle& kernel, const Sizes& range, const nb::args& values,
-            const std::optional<Sizes>& group) {
-  const Range items = range_from(range);
+            const std::optional<Sizes>& group, const std::optional<Sizes>& offset) {
+  const Range items =
+      offset ? range_from(range).starting_at(range_from(*offset)) : range_from(range);
   const std::optional<Group> shape =
       group ? std::optional(Group(range_from(*group))) : std::nullopt;
   const Arguments arguments(queue, kernel, values);

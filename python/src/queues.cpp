@@ -134,10 +134,12 @@ void bind_queues(nb::module_& module) {
       .def("copy", copy, "source"_a, "to"_a)
       .def("fill", fill, "to"_a, "value"_a)
       .def("launch", launch, "kernel"_a, "range"_a, "arguments"_a, "group"_a = nb::none(),
+           "offset"_a = nb::none(),
            nb::sig("def launch(self, kernel: Kernel, range: int | collections.abc.Sequence[int], "
-                   "*arguments: object, group: int | collections.abc.Sequence[int] | None = None) "
-                   "-> None"),
-           "Runs exactly the items of `range`. Without a group, Stoker tunes it.")
+                   "*arguments: object, group: int | collections.abc.Sequence[int] | None = None, "
+                   "offset: int | collections.abc.Sequence[int] | None = None) -> None"),
+           "Runs exactly the items of `range`, whose ids count from `offset`. Without a group, "
+           "Stoker tunes it.")
       .def("record", &Queue::record, WithoutGil())
       .def("wait", &Queue::wait, "event"_a, WithoutGil(), "Makes later work here wait for it.")
       .def("finish", finish);

@@ -3,11 +3,13 @@
 #include <nlohmann/json.hpp>
 
 namespace stoker {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, declaration, scalar_type, bytes)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, scalar_type, offset, count)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, declaration, scalar_type, bytes, fields)
 namespace language {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Passing, alignment, is_constant, is_number)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Passing, alignment, is_constant, is_number, is_unknown)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, passing, required_group,
-                                   depends_on_groups, uses_sub_groups, as_written, refusal)
+                                   dynamic_local_bytes, depends_on_groups, uses_sub_groups,
+                                   as_written, refusal)
 }  // namespace language
 
 namespace compile {

@@ -25,8 +25,8 @@ inline bool is_surely_one_piece(const Shape& items) {
 /// second and third dimensions, and several drivers count items in 32 bits, so every back end gets
 /// pieces within both limits. No size may be zero.
 template <class Submit>
-void for_each_piece(const Shape& items, const Shape& group, std::size_t dimensions,
-                    const Submit& submit) {
+void for_each_piece(const Shape& items, const Shape& offset, const Shape& group,
+                    std::size_t dimensions, const Submit& submit) {
   language::HiddenLaunch hidden{};
   hidden.dimensions = static_cast<std::uint32_t>(dimensions);
   Shape step{};
@@ -44,6 +44,7 @@ void for_each_piece(const Shape& items, const Shape& group, std::size_t dimensio
         Shape groups{};
         for (std::size_t d = 0; d < 3; ++d) {
           groups[d] = std::min(step[d], hidden.groups[d] - first[d]);
+          hidden.first_item[d] = offset[d] + first[d] * group[d];
           hidden.piece_items[d] = static_cast<std::uint32_t>(
               std::min(groups[d] * group[d], items[d] - first[d] * group[d]));
         }

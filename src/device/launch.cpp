@@ -20,7 +20,7 @@ class BoundArguments {
  public:
   BoundArguments(QueueState& queue, Submission& submission, const language::Signature& signature,
                  std::span<const Argument> arguments)
-      : queue_(queue), signature_(signature) {
+      : queue_(queue), signature_(signature), shared_bytes_(signature.dynamic_local_bytes) {
     values_.reserve(arguments.size() + 1);
     // Values point into these two, so neither may grow past this.
     shared_offsets_.reserve(arguments.size());
@@ -111,7 +111,7 @@ class BoundArguments {
   std::pmr::vector<Value> values_{&resource_};
   std::pmr::vector<std::uint64_t> hidden_{&resource_};
   std::pmr::vector<std::uint64_t> shared_offsets_{&resource_};
-  std::size_t shared_bytes_ = 0;
+  std::size_t shared_bytes_;
   std::unique_lock<std::mutex> constants_lock_;
   std::size_t constants_used_ = 0;
 };
@@ -142,7 +142,7 @@ void launch(QueueState& queue, const Kernel& handle, const Range& range, const G
       submit_piece({items[0] / group[0], items[1] / group[1], items[2] / group[2]}, items);
       return event;
     }
-    for_each_piece(items, group, range.dimensions(),
+    for_each_piece(items, range.offset(), group, range.dimensions(),
                    [&](const language::HiddenLaunch& piece, const Shape& groups) {
                      bound.set_piece(piece);
                      const auto& sizes = piece.piece_items;

@@ -29,6 +29,7 @@ std::string spell(const ArgumentState& argument) {
 
 bool fits(const ArgumentState& argument, const Parameter& parameter,
           const language::Passing& passing, std::size_t bytes) {
+  if (passing.is_unknown && argument.form == Form::buffer) return bytes == sizeof(void*);
   if (parameter.kind == ParameterKind::buffer) return argument.form == Form::buffer;
   if (parameter.kind == ParameterKind::local) return argument.form == Form::local;
   if (parameter.kind == ParameterKind::handle) return argument.form == Form::handle;
@@ -78,7 +79,7 @@ void check_arguments(const ResolvedKernel& kernel, const DeviceState& device,
     refuse(kernel, fmt::format("expected {} argument{}, but got {}", expected,
                                expected == 1 ? "" : "s", arguments.size()));
   }
-  std::size_t local_bytes = 0;
+  std::size_t local_bytes = signature.dynamic_local_bytes;
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     const ArgumentState& argument = Access::state(arguments[index]);
     if (argument.form == Form::local)
@@ -109,6 +110,13 @@ void check_range(const ResolvedKernel& kernel, const Range& range) {
       kMaxItems) {
     refuse(kernel, fmt::format("the range {} has more than 2^48 items",
                                spell(range.sizes(), range.dimensions())));
+  }
+  const Shape& offset = range.offset();
+  if (offset == Shape{}) return;
+  if (kernel.signature.as_written)
+    refuse(kernel, "it was compiled as written, and such a kernel's range cannot have an offset");
+  for (std::size_t d = 0; d < 3; ++d) {
+    if (offset[d] > SIZE_MAX - range[d]) refuse(kernel, "with its offset, the range passes 2^64");
   }
 }
 

@@ -12,8 +12,8 @@ namespace stoker::language {
 namespace {
 
 bool asks_position(std::string_view name) {
-  return one_of(
-      name, {"get_global_id", "get_global_size", "get_group_id", "get_num_groups", "get_work_dim"});
+  return one_of(name, {"get_global_id", "get_global_size", "get_global_offset", "get_group_id",
+                       "get_num_groups", "get_work_dim"});
 }
 
 void append_parameter(Syntax& syntax, const Function& function, const std::string& parameter) {

@@ -17,6 +17,7 @@ struct HiddenLaunch {
   std::array<std::uint64_t, 3> items;        ///< of the whole launch
   std::array<std::uint64_t, 3> groups;       ///< of the whole launch
   std::array<std::uint64_t, 3> first_group;  ///< of this piece
+  std::array<std::uint64_t, 3> first_item;   ///< its global id, with the range's offset
   std::array<std::uint32_t, 3> piece_items;  ///< items past these only fill up the last group
   std::uint32_t dimensions;
 };

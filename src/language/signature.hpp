@@ -14,6 +14,7 @@ struct Passing {
   std::size_t alignment = 1;  ///< of the elements that it points to
   bool is_constant = false;   ///< a pointer to the constant address space
   bool is_number = false;     ///< a scalar value, not a vector or a struct
+  bool is_unknown = false;    ///< only its size is known, so it may be a buffer or a value
 };
 
 struct Signature {
@@ -21,6 +22,9 @@ struct Signature {
   std::vector<Parameter> parameters;
   std::vector<Passing> passing;
   std::array<std::size_t, 3> required_group{};  ///< zeros if it requires none
+  /// The start of CUDA's dynamic shared memory holds local variables that are too large to be
+  /// static.
+  std::size_t dynamic_local_bytes = 0;
   bool depends_on_groups = false;
   bool uses_sub_groups = false;
   bool as_written = false;  ///< it has no hidden arguments

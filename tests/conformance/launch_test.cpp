@@ -42,6 +42,20 @@ TEST_F(Launch, RandomRangesRunEachItemOnce) {
     expect_each_item_once({1 + random() % 40, 1 + random() % 9, 1 + random() % 9}, Group{8, 2, 2});
 }
 
+TEST_F(Launch, IdsCountFromTheOffset) {
+  constexpr std::size_t kFar = std::size_t{1} << 40U;
+  // More rows than one piece of a launch holds.
+  const std::size_t rows = is_simulated() ? 5 : 70001;
+  const auto cells = zeros<std::size_t>(rows * 3 * 6);
+  queue.launch(kernel("visit_from_offset"), Range{3, rows}.starting_at({kFar, 9}), Group{2, 1},
+               cells);
+  std::vector<std::size_t> expected;
+  for (std::size_t item = 0; item < 3 * rows; ++item)
+    expected.insert(expected.end(), {kFar + item % 3, kFar, 9 + item / 3, 9, 0, 0});
+  EXPECT_TRUE(queue.download(cells) == expected);
+  EXPECT_TRUE(throws<InvalidArgument>([] { return Range{3, 3}.starting_at({1}); }, {"dimensions"}));
+}
+
 TEST_F(Launch, ZeroItemsRunNothing) {
   const auto cells = zeros<unsigned>(4);
   for (const Range& range : {Range{0}, Range{4, 0}, Range{0, 2, 2}})

@@ -46,15 +46,17 @@ RC_GTEST_PROP(Geometry, PiecesTileTheRangeWithinEveryLimit, ()) {
   }
   std::size_t covered = 0;
   bool within_limits = true;
-  for_each_piece(items, group, 3, [&](const language::HiddenLaunch& piece, const Shape& groups) {
-    covered += std::size_t{piece.piece_items[0]} * piece.piece_items[1] * piece.piece_items[2];
-    within_limits &= groups[1] <= 65535 && groups[2] <= 65535 && groups[0] * group[0] < (1U << 31U);
-    for (std::size_t d = 0; d < 3; ++d) {
-      within_limits &=
-          piece.first_group.at(d) * group.at(d) + piece.piece_items.at(d) <= items.at(d) &&
-          divide_up(piece.piece_items.at(d), group.at(d)) == groups.at(d);
-    }
-  });
+  for_each_piece(
+      items, {}, group, 3, [&](const language::HiddenLaunch& piece, const Shape& groups) {
+        covered += std::size_t{piece.piece_items[0]} * piece.piece_items[1] * piece.piece_items[2];
+        within_limits &=
+            groups[1] <= 65535 && groups[2] <= 65535 && groups[0] * group[0] < (1U << 31U);
+        for (std::size_t d = 0; d < 3; ++d) {
+          within_limits &=
+              piece.first_group.at(d) * group.at(d) + piece.piece_items.at(d) <= items.at(d) &&
+              divide_up(piece.piece_items.at(d), group.at(d)) == groups.at(d);
+        }
+      });
   RC_ASSERT(within_limits);
   RC_ASSERT(covered == items[0] * items[1] * items[2]);
 }

@@ -5,6 +5,7 @@ typedef struct {
   ulong items[3];
   ulong groups[3];
   ulong first_group[3];
+  ulong first_item[3];
   uint piece_items[3];
   uint dimensions;
 } __stoker_launch;
@@ -14,7 +15,11 @@ typedef struct {
   (d == 0 ? at.field[0] : d == 1 ? at.field[1] : d == 2 ? at.field[2] : otherwise)
 
 static inline size_t __stoker_get_global_id(uint d, __stoker_launch at) {
-  return get_global_id(d) + __STOKER_PICK(first_group, d, 0) * get_local_size(d);
+  return get_global_id(d) + __STOKER_PICK(first_item, d, 0);
+}
+
+static inline size_t __stoker_get_global_offset(uint d, __stoker_launch at) {
+  return __STOKER_PICK(first_item, d, 0) - __STOKER_PICK(first_group, d, 0) * get_local_size(d);
 }
 
 static inline size_t __stoker_get_group_id(uint d, __stoker_launch at) {

@@ -18,6 +18,15 @@ kernel void visit_by_group(global uint* cells) {
   cells[at] += at == linear_id() ? 1 : 100;
 }
 
+// Each item writes its global id and the offset, in every dimension.
+kernel void visit_from_offset(global ulong* cells) {
+  size_t at = 0;
+  for (int d = 2; d >= 0; --d)
+    at = at * get_global_size(d) + get_global_id(d) - get_global_offset(d);
+  for (uint d = 0; d < 3; ++d)
+    vstore2((ulong2)(get_global_id(d), get_global_offset(d)), 3 * at + d, cells);
+}
+
 // Marks one item in every 2^24, and the last.
 kernel void sample(global ulong* seen) {
   const size_t id = get_global_id(0);
