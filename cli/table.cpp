@@ -51,6 +51,8 @@ Table::Table(std::string its_path, std::initializer_list<std::string_view> neede
     if (line.find_first_not_of(",;\t \"") == std::string_view::npos) continue;
     if (past_header) {
       Row& row = rows.emplace_back(Row{number, fields_of(line, separator)});
+      if (std::ranges::count(line, '"') % 2 != 0 && row.fields.size() < names.size())
+        fail(row, "a quote is not closed on this line");
       while (row.fields.size() > names.size() && row.fields.back().empty()) row.fields.pop_back();
       if (row.fields.size() > names.size()) fail(row, "this row has more fields than the header");
       row.fields.resize(names.size());
@@ -66,6 +68,10 @@ Table::Table(std::string its_path, std::initializer_list<std::string_view> neede
   if (!past_header) {
     throw Error(fmt::format("{} has no header with the column{} {}, as UTF-8 text", path,
                             needed.size() == 1 ? "" : "s", fmt::join(needed, ", ")));
+  }
+  for (const std::string_view name : needed) {
+    if (std::ranges::count_if(names, [&](const auto& own) { return is_word(own, name); }) > 1)
+      throw Error(fmt::format("{} has two columns called {}", path, name));
   }
   if (rows.empty()) throw Error(fmt::format("{} has no rows", path));
 }

@@ -54,7 +54,10 @@ struct MeasuredSpace {
       for (std::size_t knob = 0; knob < knobs.size(); ++knob) {
         std::string value = row.fields[columns[knob]];
         if (value.empty()) table.fail(row, knobs[knob].name + " has no value");
-        if (const auto number = number_in(value, table.separator))
+        // A double would round a large integer, such as a mask of 64 bits.
+        if (const auto integer = parse_number<std::int64_t>(value))
+          value = fmt::format("{}", *integer);
+        else if (const auto number = number_in(value, table.separator))
           value = fmt::format("{}", *number);
         const auto [found, added] = indices[knob].try_emplace(value, indices[knob].size());
         if (added) knobs[knob].values.push_back(value);

@@ -80,7 +80,9 @@ def test_replay_frees_first_and_reads_saved_files(stoker, tmp_path):
         (tmp_path / "t.csv").write_bytes(text.encode())
         expected = {"peak_live_bytes": 1500, "peak_reserved_bytes": 2**21, "driver_allocations": 1}
         assert replay(stoker, "t.csv") == expected
-    for row, cause in (("3,4,5,1.000", "size"), ("Total,3,9,2400", "remove")):
+    (tmp_path / "t.csv").write_text("lower,upper,size,Size\n0,1,2,3\n")
+    assert "two columns called size" in stoker("bench", "pool", "--replay=t.csv", status=1).stderr
+    for row, cause in (("3,4,5,1.000", "size"), ("Total,3,9,2400", "remove"), ('"3,4', "a quote")):
         (tmp_path / "t.csv").write_text(clean + row)
         assert f"t.csv:5: {cause}" in stoker("bench", "pool", "--replay", "t.csv", status=1).stderr
 

@@ -110,6 +110,8 @@ def test_a_replay_learns_only_what_it_evaluates(own, tmp_path):
 
     (tmp_path / "s.csv").write_text("a,time_ms\n1,2\n2,fast\n")
     assert "s.csv:3" in own("tune", "--replay=s.csv", status=1).stderr
+    (tmp_path / "s.csv").write_text(f"a,time_ms\n{2**53},2\n{2**53 + 1},1\n")
+    assert json.loads(own("tune", "--replay=s.csv", "--json").stdout)["best"] == {"a": 2**53 + 1}
 
 
 def test_a_measured_cache_is_stored(own):
