@@ -41,6 +41,8 @@ SAME_MEANING = {
     .replace("_rlnDefocusU", "_rlndefocusu#3")
     .replace("data_optics", "Data_Optics")
     + "stop_\n",
+    "an underscore after a column that is rewritten": block("optics", OPTICS)
+    + block("particles", {"rlnClassNumber": 1, "rlnMicrographName": "_a.mrc"} | PARTICLES, COUNT),
     "other images first": block("micrographs", {"rlnImageName": "mic.mrc"}) + star(),
 }
 

@@ -35,8 +35,12 @@ Outputs::Outputs(const Problem& problem, std::string root)
     if (std::ranges::any_of(kWritten, is_it) || is_it("rlnOriginX") || is_it("rlnOriginY"))
       continue;
     labels.push_back(label);
-    for (std::size_t row = 0; row < table.rows(); ++row)
-      kept_columns_[row].append(table.values[row * table.labels.size() + column]) += ' ';
+    for (std::size_t row = 0; row < table.rows(); ++row) {
+      const std::string& value = table.values[row * table.labels.size() + column];
+      // This column may not have been the first, where an underscore starts a label.
+      const bool looks_like_label = labels.size() == 1 && value.starts_with('_');
+      kept_columns_[row].append(looks_like_label ? star_value(value) : value) += ' ';
+    }
   }
   labels.insert(labels.end(), kWritten.begin(), kWritten.end());
   for (const StarTable& block : problem.set.other_blocks)
