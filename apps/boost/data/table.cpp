@@ -9,6 +9,14 @@
 
 namespace stoker::boost {
 
+std::size_t floats_to_stage(const Queue& queue, std::size_t wanted) {
+  constexpr std::size_t kFew = 1U << 16, kMost = 1U << 24;
+  // Asking the driver would take longer than predicting a few rows.
+  if (wanted <= kFew) return wanted;
+  const std::size_t spare = queue.device().pool().available_bytes() / 8 / sizeof(float);
+  return std::min(wanted, std::clamp(spare, kFew, kMost));
+}
+
 void Matrix::check() const {
   const auto is_outside = [&](std::int32_t column) {
     return static_cast<std::size_t>(column) >= width;
@@ -23,11 +31,13 @@ void Matrix::check() const {
 }
 
 void Matrix::stream(
-    const Queue& queue,
+    const Queue& queue, std::size_t results,
     const std::function<void(std::size_t, std::size_t, const View<float>&)>& use) const {
   // Large enough for a transfer's full speed, and small beside the bins.
   const std::size_t floats = std::clamp<std::size_t>(rows * width / 4, 1U << 20, 1U << 24);
-  const std::size_t run = std::min(rows, floats / width);
+  const std::size_t room = floats_to_stage(queue, rows * (width + results));
+  const std::size_t run =
+      std::min({rows, floats / width, std::max<std::size_t>(room / std::max(width, results), 1)});
   const Buffer<float> staged = queue.allocate<float>(run * width, {"raw rows"});
   std::vector<float> spread;
   for (std::size_t first = 0; first < rows; first += run) {

@@ -10,6 +10,9 @@ namespace stoker::boost {
 
 inline constexpr std::size_t kMostFeatures = 100'000;
 
+/// How many of `wanted` floats a buffer on their way to or from the device should hold at a time.
+std::size_t floats_to_stage(const Queue& queue, std::size_t wanted);
+
 /// Rows of floats that someone else owns, dense or in compressed sparse rows. NaN is missing, and
 /// so is what a sparse row leaves out.
 struct Matrix {
@@ -38,8 +41,9 @@ struct Matrix {
   /// Throws unless the spans fit together.
   void check() const;
 
-  /// Uploads a run of dense rows at a time, and calls `use(first_row, rows, values)` for each.
-  void stream(const Queue& queue,
+  /// Uploads a run of dense rows at a time, and calls `use(first_row, rows, values)` for each. The
+  /// runs leave room for the caller to hold `results` more floats for each row.
+  void stream(const Queue& queue, std::size_t results,
               const std::function<void(std::size_t, std::size_t, const View<float>&)>& use) const;
 };
 

@@ -47,15 +47,37 @@ void write_set(global uint* set, const Judge* judge, Feature feature, Candidate 
   }
 }
 
-void adopt_best(Node* node, const Judge* judge, Feature feature, Candidate candidate,
-                global const long2* histogram, global uint* set) {
+// Writes the set of a node's best split so far, if that needs one and the window has its feature.
+void note_set(global const Node* node, global uint* set, global const Candidate* candidates,
+              global const long2* histograms, global const Feature* features,
+              global const uint* largest, Settings settings, Window window) {
+  const uint index = ~(uint)node->best;
+  if (node->best == 0 || index - window.first_feature >= window.features) return;
+  const Feature feature = features[index];
+  if (feature.kind == NUMERIC) return;
+  const Judge judge = judge_for(settings, largest, node->lower, node->upper);
+  write_set(set, &judge, feature, candidates[index],
+            histograms + first_cell(node->slot, feature, settings, window));
+}
+
+// Runs before the next window takes this one's place. `choose` does the same for the last. The
+// range is the new nodes, or more.
+kernel void note_sets(global const Plan* plan, global const Node* nodes, global uint* sets,
+                      global const Candidate* candidates, global const long2* histograms,
+                      global const Feature* features, global const uint* largest, Settings settings,
+                      Window window) {
+  const size_t place = get_global_id(0), id = plan->first_new + place;
+  if (id < plan->nodes)
+    note_set(nodes + id, sets + id * settings.set_words, candidates + place * settings.features,
+             histograms, features, largest, settings, window);
+}
+
+void adopt_best(Node* node, Feature feature, Candidate candidate) {
   const bool is_right = feature.kind != NUMERIC && !candidate.has_missing;
   node->left_g = is_right ? node->g - candidate.g : candidate.g;
   node->left_h = is_right ? node->h - candidate.h : candidate.h;
   node->missing_left = feature.kind != NUMERIC || candidate.has_missing;
   node->bin = feature.kind == NUMERIC ? (uint)candidate.last : 0;
-  if (feature.kind != NUMERIC)
-    write_set(set, judge, feature, candidate, histogram + feature.column * CELLS_A_COLUMN);
 }
 
 bool can_split(global const Node* node, Settings settings) {
@@ -107,7 +129,7 @@ void add_children(global Node* nodes, global Rule* rules, uint id, uint left_id,
 kernel void choose(global Plan* plan, global Node* nodes, global Rule* rules, global uint* sets,
                    global Split* splits, global Build* builds, global const Candidate* candidates,
                    global const long2* histograms, global const Feature* features,
-                   global const uint* largest, Settings settings) {
+                   global const uint* largest, Settings settings, Window last_window) {
   const Plan last = *plan;
   for (uint id = last.first_new + LANE; id < last.nodes; id += LANES) {
     Node node = nodes[id];
@@ -118,13 +140,12 @@ kernel void choose(global Plan* plan, global Node* nodes, global Rule* rules, gl
     node.end = range.y;
     if (id == 0) make_leaf(&node, rules, settings, largest);
     if (node.best != 0) {
-      const Judge judge = judge_for(settings, largest, node.lower, node.upper);
+      global const Candidate* own = candidates + place * (size_t)settings.features;
       node.gain = as_float((uint)(node.best >> 32));
       node.feature = ~(uint)node.best;
-      adopt_best(&node, &judge, features[node.feature],
-                 candidates[place * (size_t)settings.features + node.feature],
-                 histograms + (size_t)node.slot * settings.stride * CELLS_A_COLUMN,
-                 sets + id * settings.set_words);
+      adopt_best(&node, features[node.feature], own[node.feature]);
+      note_set(nodes + id, sets + id * settings.set_words, own, histograms, features, largest,
+               settings, last_window);
     }
     if (node.slot >= (int)settings.kept_slots) node.slot = -1;
     nodes[id] = node;

@@ -43,18 +43,18 @@ Tile find_tile(uint tile, uint parts, global const Plan* plan, global const Buil
 // bands by the tiles.
 kernel void histogram(global const Plan* plan, global const Build* builds,
                       global const Split* splits, uint parts, global const uchar* bins, uint stride,
-                      uint columns, uint rows, global const uint* lists,
+                      uint slot_columns, Window window, uint rows, global const uint* lists,
                       global const int2* gradients, global long2* histograms) {
   const Tile tile = find_tile(get_group_id(1), parts, plan, builds, splits);
   if (tile.begin == tile.end) return;
   const uint first_column = get_group_id(0) * BAND;
-  const uint width = min((uint)BAND, columns - first_column);
+  const uint width = min((uint)BAND, window.columns - first_column);
   // Columns are a little further apart than their cells, or they would all share cache sets.
   local long2 sums[BAND][CELLS_A_COLUMN + 4];
   for (uint column = 0; column < width; ++column) {
     for (uint cell = 0; cell < CELLS_A_COLUMN; ++cell) sums[column][cell] = (long2)(0, 0);
   }
-  bins += first_column;
+  bins += window.first_column + first_column;
   // A run of rows is summed four columns at a time, while the next run is fetched.
   enum { RUN = 128 };
   for (uint first = tile.begin; first < tile.end; first += RUN) {
@@ -86,7 +86,8 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
       }
     }
   }
-  histograms += ((size_t)(plan->first_slot + tile.build) * stride + first_column) * CELLS_A_COLUMN;
+  histograms +=
+      ((size_t)(plan->first_slot + tile.build) * slot_columns + first_column) * CELLS_A_COLUMN;
   for (uint column = 0; column < width; ++column) {
     for (uint cell = 0; cell < CELLS_A_COLUMN; ++cell) {
       const long2 sum = sums[column][cell];
@@ -119,7 +120,7 @@ void carry(global long* to, int old, int value) {
 // The range is the blocks by the tiles.
 kernel void histogram(global const Plan* plan, global const Build* builds,
                       global const Split* splits, uint parts, global const uchar* bins, uint stride,
-                      uint columns, uint rows, global const uint* lists,
+                      uint slot_columns, Window window, uint rows, global const uint* lists,
                       global const int2* gradients, global long* histograms) {
   local int sums[CELLS_A_COLUMN * 32];
   const Tile tile = find_tile(get_group_id(1), parts, plan, builds, splits);
@@ -128,7 +129,8 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
   for (uint at = item; at < CELLS_A_COLUMN * 32; at += items) sums[at] = 0;
   const uint first_column = get_group_id(0) * COLUMNS_A_BLOCK;
   histograms +=
-      ((size_t)(plan->first_slot + tile.build) * stride + first_column) * CELLS_A_COLUMN * 2;
+      ((size_t)(plan->first_slot + tile.build) * slot_columns + first_column) * CELLS_A_COLUMN * 2;
+  bins += window.first_column;
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const uint bank = item % 32, flip = bank / 16;
@@ -169,7 +171,7 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
   for (uint at = item; at < CELLS_A_COLUMN * 32; at += items) {
     const uint which = at & 1, cell = (at >> 1 & 3) | (at >> 7 << 2), column = at >> 3 & 15;
     const int sum = sums[cell * 32 + which * 16 + column];
-    if (sum != 0 && first_column + column < columns)
+    if (sum != 0 && first_column + column < window.columns)
       stoker_atomic_add(histograms + (column * CELLS_A_COLUMN + cell) * 2 + which, (long)sum);
   }
 }

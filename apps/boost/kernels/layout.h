@@ -25,11 +25,18 @@ typedef struct {
   float eta, lambda, alpha, gamma, min_child_weight, max_delta_step;
   uint max_depth, max_leaves, by_gain, max_cat_threshold;
   uint features, features_a_tree, features_a_level, features_a_node;
-  uint stride;       // of a row, in bytes
-  uint set_words;    // of a node's set of categories
-  uint most_splits;  // in one step
-  uint kept_slots;   // histograms that outlast their step; the others are scratch
+  uint stride;        // of a row, in bytes
+  uint slot_columns;  // that a histogram holds; under `stride`, it holds a window at a time
+  uint set_words;     // of a node's set of categories
+  uint most_splits;   // in one step
+  uint kept_slots;    // histograms that outlast their step; the others are scratch
 } Settings;
+
+// The features that the histograms hold, and the whole blocks of columns that those lie in.
+typedef struct {
+  uint first_feature, features;
+  uint first_column, columns;
+} Window;
 
 // Sums are in units of the tree's scale.
 typedef struct {

@@ -142,7 +142,7 @@ kernel void partition(global const Plan* plan, global Split* splits, global cons
                       global const Rule* rules, global const uint* sets, Settings settings,
                       global const uchar* bins, uint rows, global uint* lists,
                       global long2* histograms) {
-  const size_t cells = (size_t)settings.stride * CELLS_A_COLUMN;
+  const size_t cells = (size_t)settings.slot_columns * CELLS_A_COLUMN;
   histograms += plan->first_slot * cells;
   const size_t cleared = plan->builds * cells;
   FOR_MY_SHARE(cell, cleared) histograms[cell] = (long2)(0, 0);

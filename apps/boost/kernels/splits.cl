@@ -123,12 +123,18 @@ long2 sum_of_lanes(long2 own) {
   return (long2)(stoker_sub_group_reduce_add(own.x), stoker_sub_group_reduce_add(own.y));
 }
 
+size_t first_cell(int slot, Feature feature, Settings settings, Window window) {
+  return ((size_t)slot * settings.slot_columns + feature.column - window.first_column) *
+         CELLS_A_COLUMN;
+}
+
 void evaluate_one(uint new_place, uint index, uint id, global Node* node,
                   global const Feature* features, global const uint* largest, Settings settings,
-                  ulong key, global long2* histograms, global Candidate* candidates) {
+                  Window window, ulong key, global long2* histograms,
+                  global Candidate* candidates) {
   const Feature feature = features[index];
-  const size_t cells_a_slot = (size_t)settings.stride * CELLS_A_COLUMN;
-  global long2* cells = histograms + node->slot * cells_a_slot + feature.column * CELLS_A_COLUMN;
+  const size_t cells_a_slot = (size_t)settings.slot_columns * CELLS_A_COLUMN;
+  global long2* cells = histograms + first_cell(node->slot, feature, settings, window);
   const int minus_slot = node->minus_slot;
   const long to_sibling = (long)(minus_slot - node->slot) * (long)cells_a_slot;
   long2 present = (long2)(0, 0);
@@ -179,13 +185,14 @@ void evaluate_one(uint new_place, uint index, uint id, global Node* node,
 // A sub-group takes a new node and a feature at a time. The larger of two siblings first gets its
 // histogram, by taking the smaller's from their parent's.
 kernel void evaluate(global const Plan* plan, global Node* nodes, global const Feature* features,
-                     global const uint* largest, Settings settings, ulong key,
+                     global const uint* largest, Settings settings, Window window, ulong key,
                      global long2* histograms, global Candidate* candidates) {
-  const uint first = plan->first_new, tasks = (plan->nodes - first) * settings.features;
+  const uint first = plan->first_new, tasks = (plan->nodes - first) * window.features;
   for (uint task = get_global_id(0) / LANES; task < tasks; task += get_global_size(0) / LANES) {
-    const uint place = task / settings.features;
+    const uint place = task / window.features;
     if (nodes[first + place].slot < 0) continue;
-    evaluate_one(place, task % settings.features, first + place, nodes + first + place, features,
-                 largest, settings, key, histograms, candidates);
+    evaluate_one(place, window.first_feature + task % window.features, first + place,
+                 nodes + first + place, features, largest, settings, window, key, histograms,
+                 candidates);
   }
 }

@@ -108,21 +108,21 @@ void Predictor::predict(const Queue& queue, const Matrix& matrix, bool as_margin
     throw InvalidArgument(
         fmt::format("the data has {} features, and the model {}", matrix.width, width_));
   // Results gather on the device, so that the next upload need not wait for a download.
-  constexpr std::size_t kMostGathered = 1U << 24;
   Buffer<float> gathered;
   std::size_t used = 0;
   const auto hand_over = [&] {
     queue.download(gathered.slice(0, used), results.first(used));
     results = results.subspan(std::exchange(used, 0));
   };
-  matrix.stream(queue, [&](std::size_t /*first*/, std::size_t rows, const View<float>& raw) {
-    const std::size_t count = rows * outputs();
-    if (gathered.empty())
-      gathered = queue.allocate<float>(std::max(count, std::min(kMostGathered, results.size())));
-    if (used + count > gathered.size()) hand_over();
-    predict(queue, raw, as_margins, gathered.slice(used, count));
-    used += count;
-  });
+  matrix.stream(
+      queue, outputs(), [&](std::size_t /*first*/, std::size_t rows, const View<float>& raw) {
+        const std::size_t count = rows * outputs();
+        if (gathered.empty())
+          gathered = queue.allocate<float>(std::max(count, floats_to_stage(queue, results.size())));
+        if (used + count > gathered.size()) hand_over();
+        predict(queue, raw, as_margins, gathered.slice(used, count));
+        used += count;
+      });
   if (used != 0) hand_over();
 }
 

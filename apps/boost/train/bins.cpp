@@ -42,6 +42,26 @@ Bins::Bins(const Engine& engine, const Table& table, const std::vector<Feature>&
   column_features_ = engine.queue.upload(column_features, {"bins"});
 }
 
+std::vector<layout::Window> Bins::windows(std::size_t most_columns) const {
+  std::vector<layout::Window> all;
+  for (std::size_t at = 0; at < features.size(); ++at) {
+    const std::uint32_t first = features[at].column, end = first + features[at].columns;
+    if (all.empty() || end - all.back().first_column > most_columns)
+      all.push_back({narrow(at), 0, first - first % layout::COLUMNS_A_BLOCK, 0});
+    ++all.back().features;
+    all.back().columns = end - all.back().first_column;
+  }
+  return all;
+}
+
+std::size_t Bins::least_window() const {
+  std::size_t least = 0;
+  for (const layout::Feature& feature : features)
+    least =
+        std::max<std::size_t>(least, feature.column % layout::COLUMNS_A_BLOCK + feature.columns);
+  return round_up(least, layout::COLUMNS_A_BLOCK);
+}
+
 void Bins::apply(const Queue& queue, const View<float>& raw, const View<std::uint8_t>& rows) const {
   queue.launch(find_bins_, {stride, raw.size() / width}, raw, narrow(width), column_features_,
                features_on_device, edges_, rows);

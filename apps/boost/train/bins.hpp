@@ -15,7 +15,11 @@ struct Bins {
   /// From dense rows of the table's width.
   void apply(const Queue& queue, const View<float>& raw, const View<std::uint8_t>& rows) const;
 
-  [[nodiscard]] std::size_t cells() const { return stride * layout::CELLS_A_COLUMN; }
+  /// Cuts the features into runs that each lie in `most_columns`, which is a number of whole
+  /// blocks.
+  [[nodiscard]] std::vector<layout::Window> windows(std::size_t most_columns) const;
+  /// The fewest columns that can hold any one feature.
+  [[nodiscard]] std::size_t least_window() const;
 
   std::size_t width;
   std::vector<layout::Feature> features;

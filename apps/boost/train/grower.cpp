@@ -17,7 +17,40 @@ bool takes_whole_levels(const Settings& settings) {
          settings.kept_slots >= 1U << (settings.max_depth - 1);
 }
 
-/// The tree does not depend on `most_splits` or `kept_slots`, which only spend memory for speed.
+/// Sets `most_splits`, `kept_slots` and `slot_columns`. They only spend memory for speed, and the
+/// tree does not depend on them.
+void plan_histograms(const Engine& engine, const Bins& bins, std::uint64_t all_rows,
+                     Settings& settings) {
+  constexpr std::size_t kBytesAColumn = 2 * sizeof(std::int64_t) * layout::CELLS_A_COLUMN;
+  constexpr std::size_t kModest = 128U << 20, kMost = 1U << 30;
+  const std::size_t slot_bytes = bins.stride * kBytesAColumn;
+  // Nodes with fewer rows than a column has cells are built again as fast as they are subtracted.
+  const std::size_t useful =
+      std::clamp<std::size_t>(all_rows / layout::CELLS_A_COLUMN * slot_bytes, kModest, kMost);
+  const std::size_t spare = engine.queue.device().pool().available_bytes() / 4;
+  const std::size_t bytes = reduced(engine.ranks, std::min(useful, spare), Reduction::min);
+  const std::size_t slots = bytes / slot_bytes;
+  const std::size_t level =
+      settings.max_depth < 16 ? std::size_t{1} << (settings.max_depth - 1) : SIZE_MAX;
+  settings.slot_columns = narrow(bins.stride);
+  if (settings.by_gain == 0 && level <= std::min<std::size_t>(slots, 2048)) {
+    settings.most_splits = settings.kept_slots = narrow(level);
+  } else if (slots >= 4) {
+    settings.most_splits =
+        settings.by_gain != 0 ? 1 : narrow(std::min<std::size_t>(slots / 4, 512));
+    settings.kept_slots =
+        narrow(std::min<std::size_t>(slots / 2, std::min(settings.max_leaves, 2048U)));
+  } else {
+    // No histogram is kept, and the two children of one split share the bytes, a window at a time.
+    settings.most_splits = 1;
+    settings.kept_slots = 0;
+    const std::size_t blocks =
+        std::min(bytes, kModest) / 2 / kBytesAColumn / layout::COLUMNS_A_BLOCK;
+    settings.slot_columns =
+        narrow(std::clamp(blocks * layout::COLUMNS_A_BLOCK, bins.least_window(), bins.stride));
+  }
+}
+
 Settings settings_for(const Engine& engine, const Bins& bins, const Parameters& given,
                       const Model& model, std::uint64_t all_rows) {
   const auto drawn = [](std::size_t among, float share) {
@@ -45,22 +78,7 @@ Settings settings_for(const Engine& engine, const Bins& bins, const Parameters& 
   settings.features_a_node = drawn(settings.features_a_level, given.colsample_bynode);
   settings.stride = narrow(bins.stride);
   settings.set_words = narrow(bins.set_words);
-
-  const PoolStatistics pool = engine.queue.device().pool().statistics();
-  const std::size_t spare = std::min<std::size_t>(
-      (pool.limit_bytes - std::min(pool.limit_bytes, pool.live_bytes)) / 4, 1U << 30);
-  const std::size_t slots =
-      reduced(engine.ranks, spare, Reduction::min) / (bins.cells() * 2 * sizeof(std::int64_t));
-  const std::size_t level =
-      settings.max_depth < 16 ? std::size_t{1} << (settings.max_depth - 1) : SIZE_MAX;
-  if (settings.by_gain == 0 && level <= std::min<std::size_t>(slots, 2048)) {
-    settings.most_splits = settings.kept_slots = narrow(level);
-  } else {
-    settings.most_splits =
-        settings.by_gain != 0 ? 1 : narrow(std::clamp<std::size_t>(slots / 4, 1, 512));
-    settings.kept_slots =
-        narrow(std::clamp<std::size_t>(slots / 2, 1, std::min(settings.max_leaves, 2048U)));
-  }
+  plan_histograms(engine, bins, all_rows, settings);
   return settings;
 }
 
@@ -72,6 +90,7 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
       bins_(bins),
       rows_(rows),
       settings_(settings_for(engine, bins, parameters, model, all_rows)),
+      windows_(bins.windows(settings_.slot_columns)),
       plant_(engine.kernel(Unit::growth, "plant")),
       choose_(engine.kernel(Unit::growth, "choose")),
       partition_(engine.kernel(Unit::rows, "partition")),
@@ -87,7 +106,7 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
   candidates_ = queue.allocate<layout::Candidate>(most_new * settings_.features, {"candidates"});
   lists_ = queue.allocate<std::uint32_t>(2 * rows.count, {"lists of rows"});
   histograms_ = queue.allocate<std::int64_t>(
-      (settings_.kept_slots + (by_levels ? 0 : most_new)) * bins.cells() * 2, {"histograms"});
+      (settings_.kept_slots + (by_levels ? 0 : most_new)) * cells_a_slot() * 2, {"histograms"});
   reserve_nodes(1);
 }
 
@@ -107,7 +126,7 @@ void Grower::reserve_nodes(std::size_t count) {
 
 void Grower::grow(const Gradients& gradients, std::uint64_t key) {
   const Queue& queue = engine_.queue;
-  queue.launch(plant_, {bins_.cells()}, plan_, nodes_, splits_, builds_, settings_,
+  queue.launch(plant_, {cells_a_slot()}, plan_, nodes_, splits_, builds_, settings_,
                narrow(rows_.count), histograms_, gradients.spare_largest());
   Plan plan{};
   plan.nodes = plan.builds = 1;
@@ -141,35 +160,48 @@ void Grower::choose(const Gradients& gradients) const {
   const std::size_t lanes = engine_.shape.lanes;
   engine_.queue.launch(choose_, {lanes}, Group{lanes}, plan_, nodes_, rules_, sets_, splits_,
                        builds_, candidates_, histograms_, bins_.features_on_device,
-                       gradients.largest(), settings_);
+                       gradients.largest(), settings_, windows_.back());
 }
 
 void Grower::partition(const Plan& plan) const {
   const Shape& shape = engine_.shape;
   const std::size_t items = std::max(rows_.count / shape.moved_together + plan.splits * shape.lanes,
-                                     plan.builds * bins_.cells() / (shape.is_cpu ? 65536 : 8));
+                                     plan.builds * cells_a_slot() / (shape.is_cpu ? 65536 : 8));
   engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, plan_, splits_, nodes_,
                        rules_, sets_, settings_, rows_.bins, narrow(rows_.count), lists_,
                        histograms_);
 }
 
 void Grower::find_splits(const Gradients& gradients, const Plan& plan, std::uint64_t key) const {
+  for (const layout::Window& window : windows_) {
+    search_window(gradients, plan, window, key);
+    if (&window == &windows_.back()) return;
+    if (settings_.set_words != 0)
+      engine_.queue.launch(engine_.kernel(Unit::growth, "note_sets"), {plan.nodes - plan.first_new},
+                           plan_, nodes_, sets_, candidates_, histograms_, bins_.features_on_device,
+                           gradients.largest(), settings_, window);
+    engine_.queue.fill(histograms_, 0);
+  }
+}
+
+void Grower::search_window(const Gradients& gradients, const Plan& plan,
+                           const layout::Window& window, std::uint64_t key) const {
   const Queue& queue = engine_.queue;
   const Shape& shape = engine_.shape;
-  const std::size_t bands = divide_up(bins_.columns, shape.band);
+  const std::size_t bands = divide_up(window.columns, shape.band);
   const std::size_t group =
       shape.is_cpu ? shape.lanes : std::min<std::size_t>(512, histogram_.max_group_size());
   const std::size_t parts = std::min(divide_up(shape.units * (shape.is_cpu ? 6 : 4), bands),
                                      rows_.count / shape.least_tile + 1);
   queue.launch(histogram_, {bands * group, parts + plan.builds}, Group{group, 1}, plan_, builds_,
-               splits_, narrow(parts), rows_.bins, settings_.stride, narrow(bins_.columns),
+               splits_, narrow(parts), rows_.bins, settings_.stride, settings_.slot_columns, window,
                narrow(rows_.count), lists_, gradients.pairs(), histograms_);
-  const std::size_t slot = bins_.cells() * 2;
+  const std::size_t slot = cells_a_slot() * 2;
   if (engine_.ranks.size() > 1)
     engine_.ranks.all_reduce(queue, histograms_.slice(plan.first_slot * slot, plan.builds * slot));
-  const std::size_t tasks = std::size_t{plan.nodes - plan.first_new} * settings_.features;
+  const std::size_t tasks = std::size_t{plan.nodes - plan.first_new} * window.features;
   queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.group}, plan_, nodes_,
-               bins_.features_on_device, gradients.largest(), settings_, key, histograms_,
+               bins_.features_on_device, gradients.largest(), settings_, window, key, histograms_,
                candidates_);
 }
 

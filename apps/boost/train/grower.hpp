@@ -32,12 +32,18 @@ class Grower {
   void choose(const Gradients& gradients) const;
   /// `plan` is the device's, or has upper bounds of its counts if one rank works alone.
   void find_splits(const Gradients& gradients, const layout::Plan& plan, std::uint64_t key) const;
+  void search_window(const Gradients& gradients, const layout::Plan& plan,
+                     const layout::Window& window, std::uint64_t key) const;
   void partition(const layout::Plan& plan) const;
+  [[nodiscard]] std::size_t cells_a_slot() const {
+    return std::size_t{settings_.slot_columns} * layout::CELLS_A_COLUMN;
+  }
 
   const Engine& engine_;
   const Bins& bins_;
   const Rows& rows_;
   layout::Settings settings_;
+  std::vector<layout::Window> windows_;
   std::size_t node_count_ = 0;  ///< or more than the tree has
   Kernel plant_, choose_, partition_, histogram_, evaluate_, add_leaves_;
   Buffer<layout::Plan> plan_;

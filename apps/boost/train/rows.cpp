@@ -20,7 +20,7 @@ Rows::Rows(const Engine& engine, const Table& table, const Bins& all_bins, const
   std::size_t start = 0;
   for (const Part& part : table.parts) {
     queue.upload(part.labels, labels.slice(start, part.labels.size()));
-    part.matrix.stream(queue, [&](std::size_t first, std::size_t rows, const View<float>& raw) {
+    part.matrix.stream(queue, 0, [&](std::size_t first, std::size_t rows, const View<float>& raw) {
       all_bins.apply(queue, raw,
                      bins.slice((start + first) * all_bins.stride, rows * all_bins.stride));
       if (predictor) predictor->write_margins(queue, raw, margins, start + first, count);
