@@ -62,7 +62,14 @@ void bind_model(nb::module_& module) {
       .def(nb::init<std::string, std::string, std::vector<std::string>, bool>())
       .def_ro("name", &Feature::name)
       .def_ro("type", &Feature::type)
-      .def_ro("categories", &Feature::categories)
+      .def_prop_ro("categories",
+                   [](const Feature& self) {
+                     std::vector<nb::bytes> names;
+                     for (const std::string& name : self.categories)
+                       names.emplace_back(name.data(), name.size());
+                     return names;
+                   })
+      .def_ro("may_have_cut_names", &Feature::may_have_cut_names)
       .def_ro("has_integer_names", &Feature::has_integer_names);
   const auto encode = [](const Model& self, bool as_json) {
     const std::string bytes = without_gil(
@@ -108,8 +115,9 @@ void bind_training(nb::module_& module) {
       .def_ro("rounds", &Parameters::rounds)
       .def_ro("early_stopping_rounds", &Parameters::early_stopping_rounds);
   nb::class_<Task>(module, "_Task")
-      .def(nb::init<Parameters, Model, std::size_t, std::size_t, std::optional<Model>>(),
-           "parameters"_a, "start"_a, "rounds"_a, "early_stopping_rounds"_a, "checkpoint"_a.none());
+      .def(nb::init<Parameters, Model, std::size_t, std::size_t, std::optional<Model>, bool>(),
+           "parameters"_a, "start"_a, "rounds"_a, "early_stopping_rounds"_a, "checkpoint"_a.none(),
+           "keeps_checkpoints"_a);
   const auto metrics = [](const Trainer& self) {
     std::vector<std::string_view> names;
     for (const layout::uint metric : self.metrics()) names.push_back(kMetrics.at(metric));
@@ -121,7 +129,7 @@ void bind_training(nb::module_& module) {
       .def_prop_ro("round", &Trainer::round)
       .def_prop_ro("metrics", metrics)
       .def("add_round", &Trainer::add_round, WithoutGil())
-      .def("model", &Trainer::model, WithoutGil(), nb::rv_policy::copy)
+      .def("model", &Trainer::model, WithoutGil())
       .def("checkpoint", &Trainer::checkpoint, WithoutGil());
 }
 

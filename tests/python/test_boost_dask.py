@@ -82,6 +82,21 @@ def test_frames_with_text_and_the_estimators(client):
     )
 
 
+def test_estimators_keep_classes_and_numbers_on_partitions(client):
+    labels = np.digitize(SIGNAL, [0.5, 1.5]) * 10
+    local = FRAME[["a", "d"]].astype(object)
+    local.iloc[:1500, 1] = None
+    with dask.config.set({"dataframe.convert-string": False}):
+        parts = dask.dataframe.from_pandas(local.assign(y=labels), npartitions=2)
+        first = xgb.XGBClassifier(n_estimators=2).fit(local, labels)
+        model = xgb.dask.DaskXGBClassifier(n_estimators=2).fit(parts[["a", "d"]], parts["y"])
+        assert model.get_booster().save_raw() == first.get_booster().save_raw()
+        some = parts[parts["y"] != 10]
+        model.fit(some[["d", "a"]], some["y"], xgb_model=first)
+        assert model.classes_.tolist() == [0, 10, 20]
+        assert model.predict_proba(parts[["d", "a"]]).compute().shape == (3000, 3)
+
+
 def test_the_client_needs_no_device(client, run):
     script = f"""import dask.array, distributed
 from stoker.boost import dask as dxgb

@@ -203,7 +203,7 @@ def test_a_gpu_s_kernels_give_the_same_bytes_on_a_cpu(run, device_ids):
     if "sycl:cpu:0" not in device_ids:
         missing("there is no sycl device")
     arguments = ["-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", "every_device and sycl"]
-    assert "5 passed" in run(sys.executable, *arguments, STOKER_CPU_SUB_GROUPS=1).stdout
+    assert "7 passed" in run(sys.executable, *arguments, STOKER_CPU_SUB_GROUPS=1).stdout
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -286,7 +286,10 @@ def test_a_model_of_format_1_opens_whole():
     assert model.predict(
         pd.DataFrame({"size": [1, 1, 9], "colour": ["red", "blue", "blue"]})
     ).tolist() == ["b", "a", "c"]
-    assert json.loads(model.get_booster().save_raw("json")) == json.loads(path.read_text())
+    expected = json.loads(path.read_text())
+    # Its three equal base scores are now written once, which older releases of XGBoost need.
+    expected["learner"]["learner_model_param"]["base_score"] = "0e+00"
+    assert json.loads(model.get_booster().save_raw("json")) == expected
 
 
 def test_training_goes_on_from_a_model_or_a_checkpoint(tmp_path):
@@ -311,6 +314,37 @@ def test_early_stopping():
     scores = history["other"]["rmse"]
     assert (booster.best_iteration, booster.best_score) == (np.argmin(scores), min(scores))
     assert booster.num_boosted_rounds() == len(scores) == booster.best_iteration + 5
+
+
+@pytest.mark.parametrize("policy", ["depthwise", "lossguide"])
+def test_windows_of_columns_give_the_same_trees_on_every_device(policy, device):
+    random = np.random.default_rng(0)
+    data = random.integers(6, size=(700, 900)).astype(np.float32)
+    data[:, 14::150] = random.random((700, 6))
+    data[random.random(data.shape) < 0.05] = np.nan
+    parts = np.nan_to_num(data[:, [3, 14, 451, 614, 898]])
+    labels = (parts[:, ::2] % 2).sum(axis=1) + parts[:, 1] * parts[:, 3] * 3
+    matrix = boost.DMatrix(data, labels, feature_types=["q", "c"] * 450)
+    parameters = {"device": device, "max_bin": 700, "grow_policy": policy, "max_leaves": 14}
+    pool = stoker.Device.select(device).pool()
+    expected, limit = boost.train(parameters, matrix, 2), pool.statistics().limit_bytes
+    assert {"f3", "f451", "f898"} <= expected.get_score().keys()
+    try:
+        pool.trim()
+        pool.set_limit(pool.statistics().reserved_bytes + (8 << 20))
+        assert boost.train(parameters, matrix, 2).save_raw() == expected.save_raw()
+    finally:
+        pool.set_limit(limit)
+
+
+def test_a_short_wide_table_takes_little_memory():
+    data = np.random.default_rng(0).random((50, 90_000), np.float32)
+    pool = stoker.Device.select().pool()
+    pool.reset_peaks()
+    before = pool.statistics().live_bytes
+    booster = fit({"max_depth": 3}, data, data[:, 77_777] > 0.5, 1)
+    assert list(booster.get_score()) == ["f77777"]
+    assert pool.statistics().peak_live_bytes - before < 200e6
 
 
 def test_a_small_device_changes_nothing_or_gives_the_remedy():

@@ -46,10 +46,12 @@ std::optional<Model> checkpoint_at(const std::filesystem::path& path, const Comm
 std::unique_ptr<Trainer> start_training(Options& options, const Parameters& parameters,
                                         const Device& device) {
   const Communicator& ranks = options.reading.ranks;
-  Task task{parameters, options.start.empty() ? Model() : load_model(options.start),
+  Task task{parameters,
+            options.start.empty() ? Model() : load_model(options.start),
             options.rounds.value_or(parameters.rounds.value_or(100)),
             options.early_stopping_rounds.value_or(parameters.early_stopping_rounds.value_or(0)),
-            checkpoint_at(options.checkpoint, ranks)};
+            checkpoint_at(options.checkpoint, ranks),
+            !options.checkpoint.empty()};
   if (task.early_stopping_rounds != 0 && options.valid.empty())
     throw UsageError("early stopping needs --valid");
   std::deque<DataFile> files;

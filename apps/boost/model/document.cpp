@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
 #include <stoker/error.hpp>
 
 namespace stoker::boost {
@@ -19,9 +20,12 @@ class Limits : public nlohmann::json_sax<Json> {
   bool number_integer(std::int64_t /*value*/) override { return count(); }
   bool number_unsigned(std::uint64_t /*value*/) override { return count(); }
   bool number_float(float /*value*/, const std::string& /*text*/) override { return count(); }
-  bool string(std::string& /*value*/) override { return count(); }
+  bool string(std::string& value) override { return key(value) && count(); }
   bool binary(binary_t& /*value*/) override { return count(); }
-  bool key(std::string& /*name*/) override { return true; }
+  bool key(std::string& name) override {
+    if (!is_utf8(name)) throw InvalidArgument("it has text that is not UTF-8");
+    return true;
+  }
   bool start_object(std::size_t /*size*/) override { return enter(); }
   bool start_array(std::size_t /*size*/) override { return enter(); }
   bool end_object() override { return leave(); }
@@ -29,7 +33,10 @@ class Limits : public nlohmann::json_sax<Json> {
   bool parse_error(std::size_t /*at*/, const std::string& /*token*/,
                    const Json::exception& error) override {
     const std::string_view message = error.what();
-    throw InvalidArgument(std::string(message.substr(message.find("] ") + 2, 200)));
+    // The message quotes the input, which may be any bytes.
+    std::string cause(message.substr(message.find("] ") + 2, 200));
+    std::ranges::replace_if(cause, std::not_fn(is_ascii), '?');
+    throw InvalidArgument(cause);
   }
 
  private:
@@ -123,6 +130,7 @@ Json parse_document(std::string_view bytes) {
 }
 
 bool is_utf8(const std::string& text) {
+  if (std::ranges::all_of(text, is_ascii)) return true;
   const auto dumped = [&](Json::error_handler_t handler) {
     return Json(text).dump(-1, ' ', false, handler);
   };

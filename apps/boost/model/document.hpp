@@ -13,5 +13,6 @@ using Json = nlohmann::basic_json<std::map, std::vector, std::string, bool, std:
 Json parse_document(std::string_view bytes);
 std::string as_ubjson(const Json& document);
 bool is_utf8(const std::string& text);
+constexpr bool is_ascii(char byte) { return static_cast<unsigned char>(byte) < 128; }
 
 }  // namespace stoker::boost

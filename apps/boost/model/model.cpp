@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <stoker/error.hpp>
+#include <utility>
 
 namespace stoker::boost {
 
@@ -23,10 +24,26 @@ std::vector<float> Model::intercepts() const {
   for (float& margin : margins) {
     // The odds are rounded to a float, as XGBoost rounds them.
     if (objective.loss == layout::LOGISTIC)
-      margin = static_cast<float>(-std::log(double{1 / std::clamp(margin, 1e-6F, 1 - 1e-6F) - 1}));
+      margin = static_cast<float>(
+          -std::log(double{1 / std::clamp(margin, kLeastChance, 1 - kLeastChance) - 1}));
     if (objective.loss == layout::POISSON) margin = static_cast<float>(std::log(double{margin}));
   }
   return margins;
+}
+
+bool Model::has_one_base_score() const {
+  return std::ranges::adjacent_find(base_scores, std::not_equal_to()) == base_scores.end();
+}
+
+void Model::fold_base_scores() {
+  if (has_one_base_score()) return;
+  for (Tree& tree : trees) {
+    const float score = std::exchange(base_scores[tree.output], 0.0F);
+    if (score == 0) continue;
+    for (TreeNode& node : tree.nodes) {
+      if (node.left == 0) node.weight = node.value += score;
+    }
+  }
 }
 
 Model Model::slice(std::size_t first, std::size_t end) const {

@@ -13,6 +13,8 @@ namespace stoker::boost {
 inline constexpr std::size_t kMostClasses = 10'000;
 /// XGBoost's limit: a float holds every whole number below it.
 inline constexpr std::uint32_t kCategoryCodes = 1U << 24;
+/// From 3.2 on, XGBoost keeps a logistic base score this far from 0 and from 1.
+inline constexpr float kLeastChance = 1e-6F;
 
 struct TreeNode {
   std::uint32_t left = 0;  ///< 0 in a leaf; the right child is the next node
@@ -22,12 +24,16 @@ struct TreeNode {
   bool missing_left = false;
   bool is_categorical = false;
   std::vector<std::uint32_t> categories{};  ///< those that go right, in rising order
+
+  bool operator==(const TreeNode&) const = default;
 };
 
 /// Children come after their parents.
 struct Tree {
   std::uint32_t output = 0;
   std::vector<TreeNode> nodes;
+
+  bool operator==(const Tree&) const = default;
 };
 
 struct Feature {
@@ -35,6 +41,9 @@ struct Feature {
   std::string type{};                     ///< XGBoost's, likewise
   std::vector<std::string> categories{};  ///< by their codes, if they have names
   bool has_integer_names = false;
+  /// XGBoost 3.1 to 3.3 join a pandas column's names as UTF-8, but cut them apart by their counts
+  /// of characters. Unless all are ASCII, `categories` may then be pieces of names, and not UTF-8.
+  bool may_have_cut_names = false;
 
   [[nodiscard]] bool is_categorical() const { return type == "c"; }
 };
@@ -68,6 +77,11 @@ struct Model {
   [[nodiscard]] std::size_t rounds() const { return round_starts.size() - 1; }
   /// The base scores as margins.
   [[nodiscard]] std::vector<float> intercepts() const;
+  [[nodiscard]] bool has_one_base_score() const;
+  /// Adds the classes' base scores, if they differ, to the leaves of their first trees. XGBoost
+  /// before 3.1 has only one for all. Each margin keeps its bits, as that sum is the first to be
+  /// made anyway.
+  void fold_base_scores();
   /// The model of the rounds in [first, end).
   [[nodiscard]] Model slice(std::size_t first, std::size_t end) const;
   /// For each feature. The kinds are XGBoost's: weight, gain, cover, total_gain and total_cover.

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <stoker/error.hpp>
+#include <utility>
 
 #include "data/file_bytes.hpp"
 #include "data/table.hpp"
@@ -15,6 +16,15 @@ void require(bool holds, std::string_view complaint) {
   if (!holds) throw InvalidArgument(std::string(complaint));
 }
 
+/// A member that is not understood may change the predictions, as DART's weights do.
+void require_known(const Json& object, std::initializer_list<std::string_view> names) {
+  for (const auto& member : object.get_ref<const Json::object_t&>()) {
+    if (std::ranges::count(names, member.first) == 0)
+      throw InvalidArgument(
+          fmt::format("it has '{:.40}', whose meaning Stoker does not know", member.first));
+  }
+}
+
 /// XGBoost writes its parameters' numbers as text.
 Json number_in(const Json& text) { return parse_document(text.get_ref<const std::string&>()); }
 
@@ -22,6 +32,11 @@ std::size_t below(std::size_t end, const Json& value, const char* what) {
   if (value.is_number_integer() && value.get<std::size_t>() < end) return value.get<std::size_t>();
   throw InvalidArgument(
       fmt::format("{} is {:.40}, and must be from 0 to below {}", what, value.dump(), end));
+}
+
+std::int64_t whole(const Json& value, const char* what) {
+  if (value.is_number_integer()) return value.get<std::int64_t>();
+  throw InvalidArgument(fmt::format("{} is not a whole number", what));
 }
 
 float finite(const Json& value, const char* what) {
@@ -39,7 +54,7 @@ std::map<std::size_t, std::vector<std::uint32_t>> sets_of(const Json& tree) {
     const std::size_t start =
         below(all.size() - size + 1, tree.at("categories_segments").at(at), "a set's start");
     left -= size;
-    auto& set = sets[tree.at("categories_nodes").at(at).get<std::size_t>()];
+    auto& set = sets[whole(tree.at("categories_nodes").at(at), "a set's node")];
     while (set.size() < size)
       set.push_back(below(kCategoryCodes, all.at(start + set.size()), "a category"));
     std::ranges::sort(set);
@@ -51,12 +66,18 @@ std::map<std::size_t, std::vector<std::uint32_t>> sets_of(const Json& tree) {
 std::vector<TreeNode> nodes_of(const Json& tree, std::size_t features) {
   require(number_in(tree.at("tree_param").at("size_leaf_vector")) <= 1,
           "leaves of several outputs are not supported");
+  require_known(tree,
+                {"base_weights", "categories", "categories_nodes", "categories_segments",
+                 "categories_sizes", "default_left", "id", "leaf_child_counts", "left_children",
+                 "loss_changes", "parents", "right_children", "split_conditions", "split_indices",
+                 "split_type", "sum_hessian", "tree_param"});
   const Json &lefts = tree.at("left_children"), &rights = tree.at("right_children");
   auto sets = sets_of(tree);
   std::vector<TreeNode> nodes(1);
   std::vector<bool> is_reached(lefts.size());
   // Taking parents in the order of their children keeps the file's numbers, if nothing was pruned.
-  std::multimap<Json, std::pair<std::size_t, std::size_t>> waiting{{lefts.at(0), {0, 0}}};
+  std::multimap<std::int64_t, std::pair<std::size_t, std::size_t>> waiting{
+      {whole(lefts.at(0), "a child"), {0, 0}}};
   while (!waiting.empty()) {
     const auto [theirs, ours] = waiting.extract(waiting.begin()).mapped();
     require(!is_reached[theirs], fmt::format("node {} is reached twice", theirs));
@@ -71,12 +92,13 @@ std::vector<TreeNode> nodes_of(const Json& tree, std::size_t features) {
       node.left = nodes.size();
       node.feature = below(features, field("split_indices"), "a split's feature");
       node.missing_left = field("default_left") != 0 && field("default_left") != false;
-      node.is_categorical = tree.contains("split_type") && field("split_type") != 0;
+      node.is_categorical =
+          tree.contains("split_type") && below(2, field("split_type"), "a split's type") == 1;
       require(!node.is_categorical || sets.contains(theirs), "a categorical split has no set");
       if (node.is_categorical) node.categories = std::move(sets[theirs]);
       for (const Json* side : {&lefts, &rights}) {
         const std::size_t child = below(lefts.size(), side->at(theirs), "a child");
-        waiting.emplace(lefts.at(child), std::pair(child, nodes.size()));
+        waiting.emplace(whole(lefts.at(child), "a child"), std::pair(child, nodes.size()));
         nodes.emplace_back();
       }
     }
@@ -86,12 +108,20 @@ std::vector<TreeNode> nodes_of(const Json& tree, std::size_t features) {
   return nodes;
 }
 
-void read_categories(const Json& names, Feature& feature) {
-  const Json& values = names.at("values");
+/// Of XGBoost, which wrote the file or whose form it has.
+bool is_at_least(const Json& document, std::int64_t major, std::int64_t minor) {
+  const Json version = document.value("version", Json{0, 0});
+  return std::pair(whole(version.at(0), "the version"), whole(version.at(1), "the version")) >=
+         std::pair(major, minor);
+}
+
+void read_categories(const Json& names, bool are_cut_rightly, Feature& feature) {
+  // XGBoost 3.5 gave the bytes of names a new key.
+  const Json& values = names.at(names.contains("utf8_bytes") ? "utf8_bytes" : "values");
   feature.has_integer_names = !names.contains("offsets");
   if (feature.has_integer_names) {
     for (const Json& value : values)
-      feature.categories.push_back(std::to_string(value.get<std::int64_t>()));
+      feature.categories.push_back(std::to_string(whole(value, "a category")));
     return;
   }
   const Json& offsets = names.at("offsets");
@@ -100,13 +130,14 @@ void read_categories(const Json& names, Feature& feature) {
     std::string& name = feature.categories.emplace_back();
     for (std::size_t byte = below(end + 1, offsets.at(at), "the start of a name"); byte < end;
          ++byte)
-      name += values.at(byte).get<char>();
+      name += static_cast<char>(whole(values.at(byte), "a byte of a name"));
+    const bool is_sound = are_cut_rightly ? is_utf8(name) : std::ranges::all_of(name, is_ascii);
+    if (!is_sound) feature.may_have_cut_names = true;
   }
-  // XGBoost 3.2 cuts names that are not ASCII by their counts of characters, and loses their ends.
-  if (!std::ranges::all_of(feature.categories, is_utf8)) feature.categories.clear();
 }
 
-std::vector<Feature> features_of(const Json& learner, const Json& forest) {
+std::vector<Feature> features_of(const Json& document, const Json& forest) {
+  const Json& learner = document.at("learner");
   std::vector<Feature> features(
       below(kMostFeatures + 1, number_in(learner.at("learner_model_param").at("num_feature")),
             "num_feature"));
@@ -117,10 +148,15 @@ std::vector<Feature> features_of(const Json& learner, const Json& forest) {
   for (const Json* list : {&names, &types, &categories})
     require(list->empty() || list->size() == features.size(),
             "its lists of features differ in length");
+  const bool are_cut_rightly =
+      is_at_least(document, 3, 4) || learner.value("attributes", Json()).contains("stoker");
   for (std::size_t at = 0; at < features.size(); ++at) {
     if (!names.empty()) features[at].name = names.at(at);
     if (!types.empty()) features[at].type = types.at(at);
-    if (!categories.empty()) read_categories(categories.at(at), features[at]);
+    if (!categories.empty()) read_categories(categories.at(at), are_cut_rightly, features[at]);
+    require(features[at].name.empty() == features[0].name.empty() &&
+                features[at].type.empty() == features[0].type.empty(),
+            "only some of its features have a name or a type");
   }
   return features;
 }
@@ -129,9 +165,11 @@ void read_objective(const Json& learner, Model& model) {
   const Json &objective = learner.at("objective"), &sizes = learner.at("learner_model_param");
   model.objective = objective_named(objective.at("name").get<std::string>());
   if (objective.contains("reg_loss_param"))
-    model.scale_pos_weight = number_in(objective.at("reg_loss_param").at("scale_pos_weight"));
+    model.scale_pos_weight = finite(
+        number_in(objective.at("reg_loss_param").at("scale_pos_weight")), "scale_pos_weight");
   if (objective.contains("poisson_regression_param"))
-    model.max_delta_step = number_in(objective.at("poisson_regression_param").at("max_delta_step"));
+    model.max_delta_step = finite(
+        number_in(objective.at("poisson_regression_param").at("max_delta_step")), "max_delta_step");
   require(sizes.value("num_target", "1") == "1", "several targets are not supported");
   const std::size_t classes =
       below(kMostClasses + 1, number_in(sizes.at("num_class")), "num_class");
@@ -142,8 +180,47 @@ void read_objective(const Json& learner, Model& model) {
     model.base_scores.push_back(finite(score, "base_score"));
   const std::size_t outputs = std::max<std::size_t>(classes, 1);
   require(model.outputs() == 1 || model.outputs() == outputs, "base_score does not fit num_class");
-  model.base_scores.resize(outputs, model.base_scores[0]);
+  model.base_scores.resize(outputs, float{model.base_scores[0]});
   require(std::isfinite(model.intercepts()[0]), "base_score does not fit the objective");
+}
+
+/// XGBoost before 3.2 took a chance as it stood, however near to 0 or 1, and later ones do not.
+void check_base_chance(const Json& document, const Model& model) {
+  const float chance = model.base_scores[0];
+  if (model.objective.loss != layout::LOGISTIC ||
+      (chance >= kLeastChance && chance <= 1 - kLeastChance))
+    return;
+  require(chance >= 0 && chance <= 1, "base_score does not fit the objective");
+  require(is_at_least(document, 3, 2),
+          "its base_score is within 1e-6 of 0 or 1, which has another meaning since XGBoost 3.2");
+}
+
+/// DART's weights are beside the forest until XGBoost 3.3, and in it since.
+void require_plain_trees(const Json& booster) {
+  const std::string name = booster.at("name");
+  require(name == "gbtree", fmt::format("only the gbtree booster is supported, not {:.40}", name));
+  const Json& forest = booster.at("model");
+  for (const Json* holder : {&booster, &forest}) {
+    for (const Json& weight : holder->value("weight_drop", Json()))
+      require(weight == 1,
+              "it has weights for its trees, as DART gives, and that is not supported");
+  }
+  require_known(booster, {"model", "name", "weight_drop"});
+  require_known(forest, {"cats", "gbtree_model_param", "iteration_indptr", "tree_info", "trees",
+                         "weight_drop"});
+}
+
+/// Undoes the round that a model without trees is written with, unless XGBoost has added others.
+void take_back_base_scores(Model& model) {
+  if (model.trees.size() != model.outputs() || !model.objective.is_multi_class()) return;
+  for (const Tree& tree : model.trees) {
+    if (tree.nodes.size() != 1) return;
+  }
+  for (const Tree& tree : std::exchange(model.trees, {})) {
+    model.base_scores[tree.output] += tree.nodes[0].value;
+    require(std::isfinite(model.base_scores[tree.output]), "base_score is not a finite number");
+  }
+  model.round_starts = {0};
 }
 
 void read_own_attribute(const Json& own, Model& model) {
@@ -153,9 +230,13 @@ void read_own_attribute(const Json& own, Model& model) {
     require(model.classes.names.size() == std::max<std::size_t>(model.outputs(), 2),
             "its class names do not fit num_class");
   }
+  for (const Json& place : own.value("cut_names", Json()))
+    model.features[below(model.features.size(), place, "a feature")].may_have_cut_names = true;
+  if (own.value("has_only_base_scores", false)) take_back_base_scores(model);
   if (!own.contains("columns")) return;
   const Json& columns = own.at("columns");
-  FileColumns read{.width = columns.at("width"), .target_name = columns.at("target_name")};
+  FileColumns read{.width = below(SIZE_MAX, columns.at("width"), "the file's width"),
+                   .target_name = columns.at("target_name")};
   read.target = below(read.width, columns.at("target"), "the target's column");
   for (const Json& place : columns.at("features"))
     read.features.push_back(below(read.width, place, "a feature's column"));
@@ -165,7 +246,9 @@ void read_own_attribute(const Json& own, Model& model) {
 
 void read_rounds(const Json& forest, Model& model) {
   if (forest.contains("iteration_indptr")) {
-    model.round_starts = forest.at("iteration_indptr").get<std::vector<std::size_t>>();
+    model.round_starts.clear();
+    for (const Json& start : forest.at("iteration_indptr"))
+      model.round_starts.push_back(whole(start, "a round's start"));
   } else {
     const Json each =
         number_in(forest.at("gbtree_model_param").value("num_parallel_tree", Json("1")));
@@ -182,14 +265,12 @@ void read_rounds(const Json& forest, Model& model) {
 
 void read_model(const Json& document, Model& model, std::string& place) {
   const Json& learner = document.at("learner");
-  require(learner.at("gradient_booster").at("name") == "gbtree",
-          "only the gbtree booster is supported");
+  require_plain_trees(learner.at("gradient_booster"));
   const Json& forest = learner.at("gradient_booster").at("model");
   read_objective(learner, model);
-  model.features = features_of(learner, forest);
+  check_base_chance(document, model);
+  model.features = features_of(document, forest);
   model.attributes = learner.value("attributes", decltype(model.attributes)());
-  if (const auto own = model.attributes.extract("stoker"))
-    read_own_attribute(parse_document(own.mapped()), model);
   const std::size_t count = forest.at("trees").size();
   require(number_in(forest.at("gbtree_model_param").at("num_trees")) == count,
           "num_trees does not fit its trees");
@@ -200,6 +281,8 @@ void read_model(const Json& document, Model& model, std::string& place) {
   }
   place.clear();
   read_rounds(forest, model);
+  if (const auto own = model.attributes.extract("stoker"))
+    read_own_attribute(parse_document(own.mapped()), model);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <charconv>
 #include <stoker/stoker.hpp>
 
 #include "model/document.hpp"
@@ -93,8 +95,22 @@ Json objective_document(const Model& model) {
   return objective;
 }
 
-Json attributes_document(const Model& model) {
-  Json own{{"version", kAttributeVersion}};
+/// XGBoost up to 3.0 silently takes 0.5 for a list, or for a number of over nine digits.
+std::string base_score_text(const Model& model) {
+  if (!model.has_one_base_score()) return Json(model.base_scores).dump();
+  float score = model.base_scores[0];
+  if (model.objective.loss == layout::LOGISTIC)
+    score = std::clamp(score, kLeastChance, 1 - kLeastChance);
+  std::array<char, 32> text{};
+  return {text.data(),
+          std::to_chars(text.begin(), text.end(), score, std::chars_format::scientific).ptr};
+}
+
+Json attributes_document(const Model& model, Json own) {
+  own["version"] = kAttributeVersion;
+  for (std::size_t at = 0; at < model.features.size(); ++at) {
+    if (model.features[at].may_have_cut_names) own["cut_names"].push_back(at);
+  }
   if (!model.classes.names.empty())
     own["classes"] = {{"names", model.classes.names}, {"are_numbers", model.classes.are_numbers}};
   if (const auto& columns = model.columns) {
@@ -108,12 +124,17 @@ Json attributes_document(const Model& model) {
   return attributes;
 }
 
-Json model_document(const Model& model) {
+/// `own` has more members for Stoker's attribute.
+Json model_document(const Model& model, const Json& own) {
   Json trees = Json::array(), outputs = Json::array(), names = Json::array(), types = Json::array();
   for (const Tree& tree : model.trees) {
     trees.push_back(tree_document(tree, trees.size(), model.features.size()));
     outputs.push_back(tree.output);
   }
+  // The releases that would misread a list of base scores refuse this count, and show it in their
+  // message. Later ones read it up to the space.
+  if (!model.has_one_base_score())
+    trees.at(0)["tree_param"]["num_deleted"] = "0 (this model needs XGBoost 3.1 or later)";
   for (const Feature& feature : model.features) {
     if (!feature.name.empty()) names.push_back(feature.name);
     if (!feature.type.empty()) types.push_back(feature.type);
@@ -122,12 +143,12 @@ Json model_document(const Model& model) {
       model.rounds() == 0 ? 1 : model.round_starts[1] / model.outputs();
   Json document{{"version", {3, 2, 0}}};
   document["learner"] = {
-      {"attributes", attributes_document(model)},
+      {"attributes", attributes_document(model, own)},
       {"feature_names", std::move(names)},
       {"feature_types", std::move(types)},
       {"objective", objective_document(model)},
       {"learner_model_param",
-       {{"base_score", Json(model.base_scores).dump()},
+       {{"base_score", base_score_text(model)},
         {"boost_from_average", "0"},
         {"num_class", std::to_string(model.objective.is_multi_class() ? model.outputs() : 0)},
         {"num_feature", std::to_string(model.features.size())},
@@ -144,6 +165,19 @@ Json model_document(const Model& model) {
   return document;
 }
 
+/// Only a tree can warn old releases off a list of base scores, so a model without trees is written
+/// with a round of lone leaves that hold them.
+Json portable_document(const Model& model) {
+  if (model.has_one_base_score() || !model.trees.empty())
+    return model_document(model, Json::object());
+  Model leaves = model;
+  for (std::uint32_t output = 0; output < model.outputs(); ++output)
+    leaves.trees.push_back({output, {TreeNode{.cover = 1}}});
+  leaves.round_starts = {0, leaves.trees.size()};
+  leaves.fold_base_scores();
+  return model_document(leaves, {{"has_only_base_scores", true}});
+}
+
 }  // namespace
 
 Encoding encoding_for(const std::filesystem::path& path) {
@@ -151,7 +185,7 @@ Encoding encoding_for(const std::filesystem::path& path) {
 }
 
 std::string encode_model(const Model& model, Encoding encoding) {
-  const Json document = model_document(model);
+  const Json document = portable_document(model);
   return encoding == Encoding::json ? document.dump() : as_ubjson(document);
 }
 

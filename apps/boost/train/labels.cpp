@@ -124,7 +124,7 @@ std::vector<float> fit_base_scores(const Table& table, const Model& model, const
     sum.add(double{label} * weights.of(label, weight));
   });
   const auto mean = static_cast<float>(sum.over(ranks) / weights.total);
-  if (loss == layout::LOGISTIC) return {std::clamp(mean, 1e-6F, 1 - 1e-6F)};
+  if (loss == layout::LOGISTIC) return {std::clamp(mean, kLeastChance, 1 - kLeastChance)};
   return {loss == layout::POISSON ? std::max(mean, 1e-16F) : mean};
 }
 

@@ -34,15 +34,19 @@ std::size_t place_among(const std::vector<std::string_view>& names, std::string_
                                     what, name, *nearest));
 }
 
+std::string_view without_brackets(std::string_view item) {
+  constexpr std::string_view kAround = " ()[]{}'\"";
+  item.remove_prefix(std::min(item.find_first_not_of(kAround), item.size()));
+  return item.substr(0, item.find_last_not_of(kAround) + 1);
+}
+
 /// From `a,b`, `(a, b)`, `[a, b]` or `{'a': 1}`.
-std::vector<std::string_view> items_of(std::string_view list, char between = ',') {
+std::vector<std::string_view> items_of(std::string_view list) {
   std::vector<std::string_view> items;
   for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
-    end = std::min(list.find(between, start), list.size());
-    const std::string_view item = list.substr(start, end - start), around = " ()[]{}'\"";
-    const std::size_t first = item.find_first_not_of(around);
-    if (first != std::string_view::npos)
-      items.push_back(item.substr(first, item.find_last_not_of(around) + 1 - first));
+    end = std::min(list.find(',', start), list.size());
+    const std::string_view item = without_brackets(list.substr(start, end - start));
+    if (!item.empty()) items.push_back(item);
   }
   return items;
 }
@@ -81,6 +85,11 @@ Setter share(float Parameters::*field) { return number(field, 1e-6F, 1.0F); }
 
 Setter only(const std::vector<std::string_view>& choices) {
   return [=](Parameters& /*all*/, Assignment given) { given.one_of(choices); };
+}
+
+void only_empty(Parameters& /*all*/, Assignment given) {
+  if (!items_of(given.text).empty())
+    throw InvalidArgument(fmt::format("the parameter '{}' is not supported", given.name));
 }
 
 void set_objective(Parameters& all, Assignment given) {
@@ -129,7 +138,7 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"max_cat_threshold", number<Whole>(&P::max_cat_threshold, 1)},
       {"seed,random_state", number(&P::seed, std::numeric_limits<std::int64_t>::min())},
       {"n_estimators,num_round,num_boost_round", number<Whole>(&P::rounds)},
-      {"early_stopping_rounds", number<Whole>(&P::early_stopping_rounds, 1)},
+      {"early_stopping_rounds", number<Whole>(&P::early_stopping_rounds)},
       {"verbosity", number<Whole>(&P::verbosity, 0, 3)},
       {"grow_policy",
        [](P& p, Assignment given) {
@@ -143,7 +152,9 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"booster", only({"gbtree"})},
       {"sampling_method", only({"uniform"})},
       {"num_parallel_tree", only({"1"})},
-      {"enable_categorical,validate_parameters",
+      {"multi_strategy", only({"one_output_per_tree"})},
+      {"interaction_constraints,feature_weights,callbacks", only_empty},
+      {"enable_categorical,validate_parameters,use_label_encoder",
        only({"true", "false", "True", "False", "1", "0"})},
   };
   return all;
@@ -168,13 +179,20 @@ std::vector<int> Parameters::monotone_for(const std::vector<Feature>& features) 
     throw InvalidArgument(fmt::format("monotone_constraints has {} entries for {} features",
                                       items.size(), features.size()));
   std::vector<std::string_view> names;
-  for (const Feature& feature : features) names.push_back(feature.name);
+  for (const Feature& feature : features) names.push_back(without_brackets(feature.name));
   std::vector<int> signs(features.size());
   for (std::size_t at = 0; at < items.size(); ++at) {
-    const std::vector<std::string_view> parts = items_of(items[at], ':');
-    const std::size_t place = parts.size() == 2 ? place_among(names, parts[0], "feature") : at;
-    signs[place] =
-        Assignment{"monotone_constraints", parts.size() == 2 ? parts[1] : items[at]}.number(-1, 1);
+    std::string_view sign = items[at];
+    std::size_t place = at;
+    if (const std::size_t colon = sign.rfind(':'); colon != std::string_view::npos) {
+      place = place_among(names, without_brackets(sign.substr(0, colon)), "feature");
+      if (std::ranges::count(names, names[place]) > 1)
+        throw InvalidArgument(
+            fmt::format("several features are named like '{}'; give monotone_constraints as a list",
+                        names[place]));
+      sign = without_brackets(sign.substr(colon + 1));
+    }
+    signs[place] = Assignment{"monotone_constraints", sign}.number(-1, 1);
     if (signs[place] != 0 && features[place].is_categorical())
       throw InvalidArgument(
           fmt::format("feature {} has categories, so it cannot be monotone", place));

@@ -7,8 +7,6 @@
 namespace stoker::boost {
 namespace {
 
-constexpr const char* kCheckpointOf = "stoker_checkpoint_of";
-
 /// Leaves the base scores to be fitted, but for their number.
 void settle_objective(const Parameters& parameters, Model& model) {
   const bool is_new = model.base_scores.empty();
@@ -31,8 +29,8 @@ void settle_objective(const Parameters& parameters, Model& model) {
       parameters.max_delta_step.value_or(objective.loss == layout::POISSON ? 0.7F : 0);
   const bool scales = objective.loss == layout::LOGISTIC || objective.loss == layout::SQUARED_ERROR;
   model.scale_pos_weight = scales ? parameters.scale_pos_weight : 1;
-  for (const char* stale : {"best_iteration", "best_score", kCheckpointOf})
-    model.attributes.erase(stale);
+  for (const char* stale : {"best_iteration", "best_score"}) model.attributes.erase(stale);
+  unmark_as_checkpoint(model);
 }
 
 void take_base_scores(const std::vector<float>& given, Model& model) {
@@ -47,14 +45,23 @@ void take_base_scores(const std::vector<float>& given, Model& model) {
     model.base_scores[output] = given[output % given.size()];
 }
 
-/// Tells a task from others, by its parameters, first round, bins and sums of weights and labels.
-std::string fingerprint_of(const Parameters& parameters, const Model& model, const Weights& weights,
-                           const Bins& bins) {
+/// Stored checkpoints hold this text, so it must not change.
+std::string summary_of(const Parameters& parameters, const Model& model, const Weights& weights,
+                       const Bins& bins) {
   std::uint64_t hash = 0;
   for (const float edge : bins.edges) hash = scramble(hash + key_of(edge));
   for (const float score : model.base_scores) hash = scramble(hash + key_of(score));
   return fmt::format("{} {} {} {} {:x}", model.objective.name, parameters.fingerprint(),
                      model.rounds(), weights.total, hash);
+}
+
+std::string splits_of(const Bins& bins) {
+  std::uint64_t hash = 0;
+  for (const layout::Feature& feature : bins.features) {
+    for (const std::uint32_t fact : {feature.source, feature.kind, narrow(feature.monotone + 1)})
+      hash = scramble(hash + fact + 1);
+  }
+  return fmt::format("{:x}", hash);
 }
 
 }  // namespace
@@ -73,7 +80,8 @@ Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, con
       model_(std::move(task.start)),
       seed_(scramble(static_cast<std::uint64_t>(task.parameters.seed))),
       metrics_(task.parameters.metrics),
-      round_(model_.rounds()),
+      first_round_(model_.rounds()),
+      round_(first_round_),
       end_(round_ + task.rounds),
       patience_(task.early_stopping_rounds) {
   if (patience_ != 0 && sets.empty())
@@ -100,33 +108,52 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
     model_.base_scores = fit_base_scores(training, model_, weights, engine_.ranks);
   if (is_new && !parameters.base_score.empty()) take_base_scores(parameters.base_score, model_);
   bins_.emplace(engine_, training, model_.features, parameters);
-  fingerprint_ = fingerprint_of(parameters, model_, weights, *bins_);
-  if (task.checkpoint) resume_from(std::move(*task.checkpoint));
 
+  if (task.keeps_checkpoints || task.checkpoint) {
+    origin_ = {summary_of(parameters, model_, weights, *bins_), splits_of(*bins_),
+               digest_of(training, engine_.ranks, engine_.threads), ""};
+    if (patience_ != 0) {
+      const Digest set = digest_of(*sets.back(), engine_.ranks, engine_.threads);
+      origin_->stopping = fmt::format("{} {} {:x} {:x} {:x}", patience_, kMetrics[metrics_.back()],
+                                      set.values, set.labels, set.weights);
+    }
+  }
+  if (task.checkpoint) {
+    Progress progress = progress_in(*task.checkpoint, *origin_, model_, end_);
+    if (!progress.is_of_known_data && progress.model.rounds() > round_) {
+      load(parameters, training, weights);
+      check_by_regrowing(progress.model);
+    }
+    model_ = std::move(progress.model);
+    round_ = model_.rounds();
+    best_ = progress.best;
+  }
+
+  // The grower comes last, as it takes a share of the memory that is left.
   rows_ = std::make_shared<Rows>(engine_, training, *bins_, model_);
   for (const Table* set : sets) {
     evaluators_.emplace_back(
         engine_, *set, model_,
         set == &training ? rows_ : std::make_shared<Rows>(engine_, *set, *bins_, model_), metrics_);
   }
+  load(parameters, training, weights);
+}
+
+void Trainer::load(const Parameters& parameters, const Table& training, const Weights& weights) {
+  if (!rows_) rows_ = std::make_shared<Rows>(engine_, training, *bins_, model_);
   gradients_.emplace(engine_, training, *rows_, model_, weights, parameters.subsample);
   grower_.emplace(engine_, *bins_, *rows_, parameters, model_, training.all_rows);
 }
 
-void Trainer::resume_from(Model checkpoint) {
-  const auto origin = checkpoint.attributes.extract(kCheckpointOf);
-  if (!origin || origin.mapped() != fingerprint_ ||
-      checkpoint.features.size() != model_.features.size() ||
-      checkpoint.outputs() != model_.outputs()) {
-    throw InvalidArgument(
-        "the checkpoint is of other data or parameters; remove it, or name another");
-  }
-  model_ = checkpoint.rounds() > end_ ? checkpoint.slice(0, end_) : std::move(checkpoint);
-  round_ = model_.rounds();
-  const auto iteration = model_.attributes.extract("best_iteration"),
-             score = model_.attributes.extract("best_score");
-  if (patience_ != 0 && iteration && score)
-    best_.emplace(std::stoul(iteration.mapped()), std::stod(score.mapped()));
+/// A checkpoint of version 1 has no digest of its data, but other data gives other trees.
+void Trainer::check_by_regrowing(const Model& resumed) {
+  add_round();
+  collect_trees(0);
+  if (!std::equal(model_.trees.begin(), model_.trees.end(), resumed.trees.begin()))
+    refuse_checkpoint("this data gives other trees");
+  grower_.reset();
+  gradients_.reset();
+  rows_.reset();
 }
 
 bool Trainer::is_done() const {
@@ -153,7 +180,7 @@ std::vector<double> Trainer::add_round() {
   for (const Evaluator& evaluator : evaluators_) {
     for (const layout::uint metric : metrics_) scores.push_back(evaluator.score(metric));
   }
-  if (patience_ != 0) note_score(scores.back());
+  if (patience_ != 0 && !scores.empty()) note_score(scores.back());
   ++round_;
   return scores;
 }
@@ -177,7 +204,7 @@ void Trainer::collect_trees(std::size_t leaving) {
   }
 }
 
-const Model& Trainer::model() {
+Model Trainer::model_so_far() {
   collect_trees(0);
   if (best_) {
     model_.attributes["best_iteration"] = std::to_string(best_->first);
@@ -186,10 +213,17 @@ const Model& Trainer::model() {
   return model_;
 }
 
+Model Trainer::model() {
+  Model model = model_so_far();
+  // The trees of a model that training went on from stay as they are.
+  if (first_round_ == 0) model.fold_base_scores();
+  return model;
+}
+
 Model Trainer::checkpoint() {
-  Model copy = model();
-  copy.attributes[kCheckpointOf] = fingerprint_;
-  return copy;
+  Model model = model_so_far();
+  mark_as_checkpoint(model, origin_.value());
+  return model;
 }
 
 }  // namespace stoker::boost

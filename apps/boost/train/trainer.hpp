@@ -2,6 +2,7 @@
 
 #include <deque>
 
+#include "train/checkpoint.hpp"
 #include "train/evaluator.hpp"
 #include "train/grower.hpp"
 
@@ -14,6 +15,7 @@ struct Task {
   std::size_t rounds = 0;                 ///< to add
   std::size_t early_stopping_rounds = 0;  ///< by the last metric of the last set
   std::optional<Model> checkpoint{};      ///< of this same task
+  bool keeps_checkpoints = false;         ///< which costs a pass over the data
 };
 
 /// One run of training. Every rank must make the same calls, and gets the same answers.
@@ -34,13 +36,15 @@ class Trainer {
     return best_ ? std::optional(best_->first) : std::nullopt;
   }
   [[nodiscard]] const std::vector<layout::uint>& metrics() const { return metrics_; }
-  const Model& model();
-  /// The model so far, which a task can resume from.
+  Model model();
+  /// The model so far, which a task can resume from. This one must keep checkpoints.
   Model checkpoint();
 
  private:
   void prepare(Task& task, const Table& training, const std::vector<const Table*>& sets);
-  void resume_from(Model checkpoint);
+  void load(const Parameters& parameters, const Table& training, const Weights& weights);
+  void check_by_regrowing(const Model& resumed);
+  Model model_so_far();
   void note_score(double score);
   void collect_trees(std::size_t leaving);
 
@@ -48,9 +52,9 @@ class Trainer {
   Model model_;
   std::uint64_t seed_;
   std::vector<layout::uint> metrics_;
-  std::size_t round_, end_, patience_;
-  std::optional<std::pair<std::size_t, double>> best_;
-  std::string fingerprint_;
+  std::size_t first_round_, round_, end_, patience_;
+  std::optional<BestRound> best_;
+  std::optional<Origin> origin_;
   std::optional<Bins> bins_;
   std::shared_ptr<const Rows> rows_;
   std::vector<Evaluator> evaluators_;

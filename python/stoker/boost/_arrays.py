@@ -1,5 +1,9 @@
 """Other libraries' arrays, without importing those libraries."""
 
+import decimal
+import importlib.util
+import numbers
+import os
 import sys
 from typing import Any
 
@@ -9,6 +13,8 @@ import numpy.typing as npt
 import stoker
 
 Floats = npt.NDArray[np.float32]
+
+NUMBERS = (numbers.Real, decimal.Decimal, np.bool_)
 
 _DLPACK_CUDA = 2
 
@@ -55,20 +61,53 @@ def on_host(data: Any) -> Any:
     return queue.download(as_buffer(data, queue))
 
 
+def as_table(data: Any) -> tuple[Any, list[str] | None]:
+    """A frame, a sparse matrix or an array, and the names of its columns if it has them."""
+    if isinstance(data, str | os.PathLike):
+        raise stoker.InvalidArgument(f"data cannot be given as a file's name; read {data} first")
+    if is_sparse(data) or np.ma.isMaskedArray(data):
+        return data, None
+    data = collected(data)
+    if hasattr(data, "to_frame"):
+        data = data.to_frame()
+    is_other_frame = type(data).__module__.partition(".")[0] in ("polars", "pyarrow", "cudf")
+    if is_other_frame and len(getattr(data, "shape", ())) == 2:
+        if not all(map(importlib.util.find_spec, ("pandas", "pyarrow"))):
+            # Numbers need neither.
+            return np.asarray(data), list(getattr(data, "column_names", data.columns))
+        data = data.to_pandas()
+    if is_frame(data):
+        names = [" ".join(map(str, it)) if isinstance(it, tuple) else it for it in data.columns]
+        return data, [str(name) for name in names]
+    return data if device_of(data) else np.asarray(data), None
+
+
+def collected(data: Any) -> Any:
+    """Polars computes a lazy frame only when asked to."""
+    is_lazy = "polars" in sys.modules and isinstance(data, sys.modules["polars"].LazyFrame)
+    return data.collect() if is_lazy else data
+
+
 def as_floats(data: Any, what: str) -> Floats:
     """In C's order. It copies only if it must."""
-    if np.ma.isMaskedArray(data):
-        data = np.ma.filled(data.astype(np.float32), np.nan)
-    is_pandas = hasattr(data, "iloc")
     try:
         with np.errstate(over="ignore"):
-            array = (
-                data.to_numpy(np.float32, na_value=np.nan)
-                if is_pandas
-                else np.asarray(on_host(data))
-            )
-            if array.dtype.kind in "cmM":
-                raise ValueError(f"their type is {array.dtype}")
+            if hasattr(data, "iloc"):
+                _require_real(*(data.dtypes if data.ndim == 2 else [data.dtype]))
+                return np.asarray(data.to_numpy(np.float32, na_value=np.nan), order="C")
+            if np.ma.isMaskedArray(data):
+                _require_real(data.dtype)
+                data = np.ma.filled(data.astype(np.float32), np.nan)
+            array = np.asarray(on_host(collected(data)))
+            _require_real(array.dtype)
+            if array.dtype == object and "pandas" in sys.modules:
+                array = np.where(sys.modules["pandas"].isna(array), np.nan, array)
             return np.asarray(array, np.float32, order="C")
     except ValueError as error:
         raise stoker.InvalidArgument(f"{what} must be real numbers: {error}") from error
+
+
+def _require_real(*dtypes: Any) -> None:
+    for dtype in dtypes:
+        if dtype.kind in "cmM":
+            raise ValueError(f"their type is {dtype}")

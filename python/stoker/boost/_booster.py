@@ -41,6 +41,7 @@ class Booster:
         """From a DMatrix, or from what one takes. A device's float32 array gives one too."""
         matrix = data if isinstance(data, DMatrix) else DMatrix(data)
         model, rows = self._fitted(), matrix.num_row()
+        matrix._require_codes(self._features, self._coded)
         rounds = iteration_range[0], iteration_range[1] or model.rounds
         as_classes = model.objective == "multi:softmax" and not output_margin
         shape = (rows, model.outputs) if strict_shape or model.outputs > 1 else (rows,)
@@ -171,6 +172,11 @@ class Booster:
             return stoker.Queue(device), _Predictor(device, model.slice(*rounds))
 
         self._model, self._features, self._predictor = model, model.features, predictor
+        nameless = [
+            place for place, it in enumerate(self._features) if it.type == "c" and not it.categories
+        ]
+        uses = model.importance("weight") if nameless else []
+        self._coded = [place for place in nameless if uses[place]]
 
     def _fitted(self) -> _Model:
         if not self._model.outputs:

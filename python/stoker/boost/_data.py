@@ -1,19 +1,25 @@
 """From users' tables to floats, coded as a model's features are."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import stoker
 from stoker._core import _Feature, _Part
-from stoker.boost._arrays import Floats, as_floats, device_of, is_frame, is_sparse
+from stoker.boost import _frames
+from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse
+
+# For each column that might have names, those, or None if it holds numbers.
+Categories = dict[int, list[Any] | None]
+_MOST_NAMES = 100_000
 
 
 class DMatrix:
     """Data with its labels. It holds what it is given, and is binned when training starts.
 
-    `data` is a NumPy array, a pandas frame, a SciPy sparse matrix or a device's array. A frame's
+    `data` is a NumPy array, a frame, a SciPy sparse matrix or a device's array. A frame's
     categorical and text columns are categories. NaN and `missing` are missing.
     """
 
@@ -30,23 +36,15 @@ class DMatrix:
         nthread: int | None = None,
         silent: bool = False,
     ) -> None:
-        if hasattr(data, "to_frame"):
-            data = data.to_frame()
-        if not (is_frame(data) or is_sparse(data) or np.ma.isMaskedArray(data) or device_of(data)):
-            data = np.asarray(data)
+        data, own_names = as_table(data)
         if len(data.shape) != 2:
             raise stoker.InvalidArgument(
                 f"the data must have rows and columns, not the shape {data.shape}"
             )
         self._data = data
         self._missing = np.float32("nan" if missing is None else missing)
-        if feature_names is None and is_frame(data):
-            feature_names = [
-                " ".join(map(str, name)) if isinstance(name, tuple) else name
-                for name in data.columns
-            ]
         self.feature_names = (
-            None if feature_names is None else [str(name) for name in feature_names]
+            own_names if feature_names is None else [str(name) for name in feature_names]
         )
         self.feature_types = None if feature_types is None else list(feature_types)
         self.set_label(label)
@@ -79,21 +77,25 @@ class DMatrix:
         if values is None:
             return np.empty(0, np.float32)
         array = as_floats(values, f"the {what}")
+        if what == "labels" and array.ndim == 2 and array.shape[1] > 1:
+            raise stoker.InvalidArgument(
+                f"the labels have the shape {array.shape}, but several targets are not supported"
+            )
         if array.shape not in ((self.num_row(),), (self.num_row(), 1)):
             raise stoker.InvalidArgument(
                 f"the {what} have the shape {array.shape}, for {self.num_row()} rows"
             )
         return array.ravel()
 
-    def _categories(self) -> dict[int, list[Any]]:
-        """Of a frame's columns that have them."""
-        found = {}
-        for place, dtype in enumerate(self._data.dtypes if is_frame(self._data) else ()):
-            if _has_names(dtype):
-                found[place] = self._data.iloc[:, place].astype("category").cat.categories.tolist()
-        return found
+    def _categories(self) -> Categories:
+        declared = {place for place, kind in enumerate(self.feature_types or ()) if kind == "c"}
+        return {
+            place: _frames.names_in(self._data.iloc[:, place], place in declared)
+            for place, dtype in enumerate(self._data.dtypes if is_frame(self._data) else ())
+            if _frames.may_have_names(dtype)
+        }
 
-    def _features(self, categories: dict[int, list[Any]] | None = None) -> list[_Feature]:
+    def _features(self, categories: Categories | None = None) -> list[_Feature]:
         width = self.num_col()
         names, types = self.feature_names or [""] * width, self.feature_types
         if types is None and is_frame(self._data):
@@ -109,12 +111,16 @@ class DMatrix:
             _Feature(name, kind, [], False) for name, kind in zip(names, types, strict=True)
         ]
         for place, values in (self._categories() if categories is None else categories).items():
-            texts = _texts(values)
+            if values is None:
+                continue
+            texts = _frames.as_texts(values)
             if len(texts) > _MOST_NAMES:
                 raise stoker.InvalidArgument(
                     f"column {names[place]!r} has over {_MOST_NAMES} different names; drop it"
                 )
-            are_integers = bool(values) and all(type(value) is int for value in values)
+            are_integers = bool(values) and all(
+                type(it) is int and abs(it) < 2**63 for it in values
+            )
             features[place] = _Feature(names[place], "c", texts, are_integers)
         return features
 
@@ -122,11 +128,31 @@ class DMatrix:
         """Where each feature is, if both sides have names."""
         if not self.feature_names or not features[0].name:
             return None
+        if len(self.feature_names) != self.num_col():
+            raise stoker.InvalidArgument(
+                f"the data has {self.num_col()} features, and {len(self.feature_names)} names"
+            )
         places = {name: place for place, name in enumerate(self.feature_names)}
         if absent := [feature.name for feature in features if feature.name not in places]:
             raise stoker.InvalidArgument(f"the data lacks the model's feature {absent[0]!r}")
+        if len(places) != len(self.feature_names):
+            counts = Counter(self.feature_names)
+            if twice := [feature.name for feature in features if counts[feature.name] > 1]:
+                raise stoker.InvalidArgument(f"the data has several columns named {twice[0]!r}")
         wanted = [places[feature.name] for feature in features]
         return None if wanted == list(range(self.num_col())) else wanted
+
+    def _require_codes(self, features: Sequence[_Feature], coded: Sequence[int]) -> None:
+        """`coded` are features that a model splits by codes for which it has no names."""
+        if not coded or not is_frame(self._data):
+            return
+        places = self._places(features) or range(self.num_col())
+        for place in coded if len(places) == len(features) else ():
+            if _frames.is_text(column := self._data.iloc[:, places[place]]):
+                raise stoker.InvalidArgument(
+                    f"the model has no names for the categories of {column.name!r}; give it as "
+                    "codes, or as a categorical column with the categories that it had in training"
+                )
 
     def _part(self, features: Sequence[_Feature], order: int = 0) -> _Part:
         data, places = self._data, self._places(features)
@@ -143,14 +169,14 @@ class DMatrix:
             values = as_floats(data.data, "the values")
             starts, columns = data.indptr.astype(np.int64), np.asarray(data.indices, np.int32)
         elif is_frame(data):
-            values = _frame_values(
+            values = _frames.values_of(
                 data if places is None else data.iloc[:, places], features, self._missing
             )
         else:
             values = as_floats(data, "the values")
             values = values if places is None else values.take(places, axis=1)
         if not is_frame(data):
-            values = _without(values, self._missing)
+            values = _frames.without(values, self._missing)
         return _Part(
             self.num_row(),
             len(features),
@@ -176,44 +202,3 @@ class QuantileDMatrix(DMatrix):
         **options: Any,
     ) -> None:
         super().__init__(data, label, **options)
-
-
-_MOST_NAMES = 100_000
-
-
-def _has_names(dtype: Any) -> bool:
-    return bool(dtype.kind in "OUS")
-
-
-def _texts(values: Iterable[Any]) -> list[str]:
-    """A column of whole numbers turns to floats where one is missing, and must still match."""
-    return [str(int(it) if isinstance(it, float) and it.is_integer() else it) for it in values]
-
-
-def _without(values: Floats, missing: np.float32) -> Floats:
-    return values if np.isnan(missing) else np.where(values == missing, np.float32("nan"), values)
-
-
-def _frame_values(frame: Any, features: Sequence[_Feature], missing: np.float32) -> Floats:
-    if not any(feature.type == "c" for feature in features) and all(
-        it.kind in "iufb" for it in frame.dtypes
-    ):
-        return _without(as_floats(frame, "the values"), missing)
-    values = np.empty(frame.shape, np.float32, order="F")
-    for place, feature in enumerate(features):
-        column = frame.iloc[:, place]
-        if names := feature.categories:
-            column = column.astype("category")
-            codes = {name: code for code, name in enumerate(names)}
-            known = [codes.get(name, np.nan) for name in _texts(column.cat.categories.tolist())]
-            values[:, place] = np.array([*known, np.nan])[column.cat.codes.to_numpy()]
-        elif feature.type == "c" and _has_names(column.dtype):
-            codes_there = column.astype("category").cat.codes
-            values[:, place] = codes_there.where(codes_there >= 0)
-        elif column.dtype.kind in "mM":
-            raise stoker.InvalidArgument(f"column {column.name!r} holds times; give it as numbers")
-        else:
-            values[:, place] = _without(
-                as_floats(column, f"the values of {column.name!r}"), missing
-            )
-    return np.ascontiguousarray(values)

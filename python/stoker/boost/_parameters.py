@@ -3,6 +3,7 @@ from typing import Any
 
 import numpy as np
 
+import stoker
 from stoker._core import _Parameters
 
 Given = Mapping[str, Any] | Iterable[tuple[str, Any]] | None
@@ -11,20 +12,22 @@ Given = Mapping[str, Any] | Iterable[tuple[str, Any]] | None
 def as_text(given: Given) -> list[tuple[str, str]]:
     """None leaves a parameter at its default."""
     pairs = given.items() if isinstance(given, Mapping) else given or ()
-    return [(name, _text(value)) for name, value in pairs if value is not None]
+    return [(name, _text(name, value)) for name, value in pairs if value is not None]
 
 
 def parse(given: Given) -> _Parameters:
     return _Parameters(as_text(given))
 
 
-def _text(value: Any) -> str:
+def _text(name: str, value: Any) -> str:
+    if any(map(callable, value if isinstance(value, list | tuple) else [value])):
+        raise stoker.InvalidArgument(f"a function as the parameter '{name}' is not supported")
     if isinstance(value, np.random.RandomState):
         value = value.randint(2**31 - 1)
     elif isinstance(value, np.random.Generator):
         value = value.integers(2**31 - 1)
     if isinstance(value, Mapping):
-        return ",".join(f"{name}:{item}" for name, item in value.items())
+        return ",".join(f"{key}:{item}" for key, item in value.items())
     if isinstance(value, list | tuple | np.ndarray):
         return ",".join(map(str, value))
     return str(value)

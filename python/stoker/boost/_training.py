@@ -42,6 +42,8 @@ def train(
         checkpoint_every,
     )
     features = plan.start._features if plan.start else dtrain._features()
+    for matrix in [dtrain, *(it for it, _ in sets)]:
+        matrix._require_codes(features, plan.start._coded if plan.start else [])
     tables = [
         [dtrain._part(features)],
         *(None if it is dtrain else [it._part(features)] for it, _ in sets),
@@ -121,6 +123,7 @@ class Plan:
             self.rounds,
             self.early_stopping_rounds,
             resumed,
+            self.checkpoint_every != 0,
         )
         trainer = _Trainer(device, ranks, task, tables)
         leads = ranks is None or ranks.rank == 0

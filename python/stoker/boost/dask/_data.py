@@ -9,7 +9,7 @@ import distributed
 import numpy as np
 
 import stoker
-from stoker.boost._data import DMatrix
+from stoker.boost._data import Categories, DMatrix
 
 
 class DaskDMatrix:
@@ -65,15 +65,22 @@ class DaskDMatrix:
             keys.setdefault(worker, []).append((order, part.key))
         return keys
 
-    def _description(self) -> tuple[DMatrix, dict[int, list[Any]]]:
+    def _description(self) -> tuple[DMatrix, Categories]:
         """A matrix without rows, and the categories of all the parts."""
         described = self._client.gather(self._client.map(_describe, self._parts))
-        categories = {}
+        categories: Categories = {}
+        empty = described[0][0]
         for place in {place for _, own in described for place in own}:
-            lists = [own.get(place, []) for _, own in described]
-            agree = all(it == lists[0] for it in lists)
-            categories[place] = lists[0] if agree else sorted({name for it in lists for name in it})
-        return described[0][0], categories
+            lists = [names for _, own in described if (names := own.get(place)) is not None]
+            if len(lists) == len(described):
+                agree = all(it == lists[0] for it in lists)
+                categories[place] = lists[0] if agree else sorted({x for it in lists for x in it})
+            elif any(lists):
+                raise stoker.InvalidArgument(
+                    f"column {empty._data.columns[place]!r} holds numbers in some partitions and "
+                    "names in others; give it one type"
+                )
+        return empty, categories
 
 
 class DaskQuantileDMatrix(DaskDMatrix):
@@ -120,7 +127,7 @@ def _matrix(data: Any, label: Any, weight: Any, options: dict[str, Any]) -> DMat
     return DMatrix(data, label, weight=weight, **options)
 
 
-def _describe(matrix: DMatrix) -> tuple[DMatrix, dict[int, list[Any]]]:
+def _describe(matrix: DMatrix) -> tuple[DMatrix, Categories]:
     data = matrix._data
     empty = data.iloc[:0].copy() if hasattr(data, "iloc") else np.empty((0, matrix.num_col()))
     return DMatrix(

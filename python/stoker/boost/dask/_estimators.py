@@ -5,14 +5,15 @@ import dask.array
 import distributed
 import numpy as np
 import numpy.typing as npt
-from sklearn.utils.validation import validate_data
 
+from stoker.boost._arrays import as_table
 from stoker.boost._booster import Booster
+from stoker.boost._classes import codes_of
 from stoker.boost._training import History
 from stoker.boost.dask._data import DaskDMatrix, _blocks, whole_rows
 from stoker.boost.dask._prediction import BlockPredictor
 from stoker.boost.dask._training import train
-from stoker.boost.sklearn import XGBClassifier, XGBRegressor, _codes, _Estimator
+from stoker.boost.sklearn import XGBClassifier, XGBRegressor, _Estimator
 
 
 class _OnDask(_Estimator):
@@ -30,20 +31,18 @@ class _OnDask(_Estimator):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_client"}
 
-    def _checked(self, X: Any, reset: bool = False) -> Any:
+    def _checked(self, X: Any) -> tuple[Any, list[str] | None]:
         X = whole_rows(X)
-        sample = np.empty((0, X.shape[1])) if isinstance(X, dask.array.Array) else X._meta
-        validate_data(self, sample, reset=reset, skip_check_array=True)
-        return X
+        return X, None if isinstance(X, dask.array.Array) else as_table(X._meta)[1]
+
+    def _width(self, data: Any) -> int:
+        return int(data.shape[1]) if isinstance(data, dask.array.Array) else len(data.columns)
 
     def _checked_labels(self, y: Any) -> Any:
         return whole_rows(y)
 
-    def _options(self) -> dict[str, Any]:
-        return {"missing": self.missing, "feature_types": self.feature_types}
-
-    def _matrix(self, data: Any, labels: Any, weights: Any) -> Any:
-        return DaskDMatrix(self.client, data, labels, weight=weights, **self._options())
+    def _matrix(self, data: Any, labels: Any, weights: Any, names: list[str] | None) -> Any:
+        return DaskDMatrix(self.client, data, labels, weight=weights, **self._options(names))
 
     def _train(
         self, parameters: dict[str, Any], matrix: Any, **options: Any
@@ -51,15 +50,16 @@ class _OnDask(_Estimator):
         trained = train(self.client, parameters, matrix, **options)
         return trained["booster"], trained["history"]
 
-    def _predict(
-        self, X: Any, as_margins: bool, rounds: tuple[int, int] | None, finish: Any = None
+    def _run(
+        self,
+        data: Any,
+        names: list[str] | None,
+        as_margins: bool,
+        rounds: tuple[int, int],
+        finish: Any,
     ) -> Any:
-        booster = self.get_booster()
-        booster.set_param("device", self.device or "auto")
-        how = BlockPredictor(
-            booster, self._options(), as_margins, self._rounds(rounds), finish=finish
-        )
-        return how.to_array(self._checked(X))
+        how = BlockPredictor(self._booster, self._options(names), as_margins, rounds, finish=finish)
+        return how.to_array(data)
 
 
 class DaskXGBRegressor(_OnDask, XGBRegressor):
@@ -75,10 +75,10 @@ class DaskXGBClassifier(_OnDask, XGBClassifier):
         )
         return np.unique(np.concatenate(own))
 
-    def _coded(self, labels: Any) -> Any:
+    def _coded(self, labels: Any, classes: Any) -> Any:
         empty = np.empty(0, np.float32)
         if isinstance(labels, dask.array.Array):
             return (labels[:, 0] if labels.ndim == 2 else labels).map_blocks(
-                _codes, classes=self.classes_, meta=empty
+                codes_of, classes=classes, meta=empty
             )
-        return labels.map_partitions(_codes, classes=self.classes_, meta=empty)
+        return labels.map_partitions(codes_of, classes=classes, meta=empty)

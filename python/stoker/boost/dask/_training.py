@@ -12,7 +12,7 @@ import stoker.dask
 from stoker._core import _Model
 from stoker.boost import _parameters
 from stoker.boost._booster import Booster, ModelFile
-from stoker.boost._data import DMatrix
+from stoker.boost._data import Categories, DMatrix
 from stoker.boost._training import History, Plan
 from stoker.boost.dask._data import DaskDMatrix
 
@@ -71,7 +71,7 @@ class _Job:
     def __init__(
         self,
         plan: Plan,
-        description: tuple[DMatrix, dict[int, list[Any]]],
+        description: tuple[DMatrix, Categories],
         tables: list[_Keys | None],
         mailbox: str,
     ) -> None:
@@ -86,6 +86,8 @@ class _Job:
             held: list[tuple[int, Any]] = [
                 (order, worker.data[key]) for order, key in keys.get(worker.address, ())
             ]
+            for _, matrix in held:
+                matrix._require_codes(features, self.plan.start._coded if self.plan.start else [])
             return [matrix._part(features, order) for order, matrix in held]
 
         def keep(model: _Model) -> None:
