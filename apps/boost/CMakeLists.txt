@@ -11,9 +11,13 @@ target_link_libraries(boost_trees PUBLIC stoker::stoker fmt::fmt nlohmann_json::
 
 if(STOKER_PROGRAMS)
   find_package(FastFloat REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS command/*.cpp text/*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS text/*.cpp)
+  add_library(boost_text STATIC ${sources})
+  target_link_libraries(boost_text PUBLIC boost_trees PRIVATE FastFloat::fast_float)
+
+  file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
   add_executable(stoker-boost ${sources})
-  target_link_libraries(stoker-boost PRIVATE boost_trees CLI11::CLI11 FastFloat::fast_float)
+  target_link_libraries(stoker-boost PRIVATE boost_text CLI11::CLI11)
   target_compile_definitions(stoker-boost PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
   set_target_properties(stoker-boost PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
   install(TARGETS stoker-boost DESTINATION bin)

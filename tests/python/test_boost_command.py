@@ -76,6 +76,51 @@ def test_files_as_people_save_them(train):
     assert [name for name, content in forms.items() if train(content) != expected] == []
 
 
+TITLES = [
+    "Survey of 2024\n",
+    "Survey, second wave\nMade on: March 3, 2024, at noon\n\n",
+    "Survey,,,,,\n,,,,,\nSource:,Census,,,,\n",
+    '"Best" shops; 5" nails\n',
+    "# columns: a,b,y,c,d,few\n# more\n",
+    "# a long licence, line by line\n" * 300,
+]
+
+
+@pytest.mark.parametrize("title", TITLES, ids=range(len(TITLES)))
+def test_titles_and_comments_above_the_header_are_skipped(title, train, predict):
+    expected = train(CLEAN)
+    assert train(title + CLEAN) == expected
+    assert predict(title + CLEAN) == predict(CLEAN)
+    assert train(title + CLEAN, target=2) == expected
+    semicolons = FRAME.to_csv(index=False, sep=";", decimal=",")
+    assert train(title + semicolons) == expected
+
+
+def test_what_could_be_data_or_a_header_is_not_skipped(train):
+    rows = "1,5,0\n2,6,1\n3,7,1\n"
+    expected = train(rows, target=2)
+    assert train("# made by hand\n" + rows, target=2) == expected
+    assert train("Sales,,\n" + rows, target=2) == expected
+    assert train("Sales\n" + rows, "--no-header", target=2) == expected
+    assert "line 1: the row has 1 cells, but those from line 2 on have 3; if it is a title" in (
+        train("x z y\n" + rows, target=2, status=1)
+    )
+    assert "line 1: this could be data, but the header is on line 2" in (
+        train("9,9,1\nx,z,y\n" + rows, status=1)
+    )
+    assert b'"feature_names":["# x","z"]' in train("# by NumPy\n# x,z,y\n" + rows)
+    colours = "#ff0000,1\n#00ff00,0\n" * 3
+    assert train(colours, target=1).count(b'"offsets":[0,7,14]') == 1
+    assert "line 3, column 1" in train("Sales\nx,y\n1,\n2,0\n3,1\n", status=1)
+
+
+def test_a_checkpoint_does_not_depend_on_the_ranks(train):
+    train(CLEAN, "--checkpoint", "kept", "--checkpoint-every", 2, before=mpirun(2))
+    assert train(CLEAN, "--checkpoint", "kept") == train(CLEAN)
+    reversed_labels = FRAME.assign(y=FRAME["y"].to_numpy()[::-1]).to_csv(index=False)
+    assert "differs in its labels" in train(reversed_labels, "--checkpoint", "kept", status=1)
+
+
 def test_ranks_cut_the_file_anywhere(train):
     long_names = FRAME.assign(few=FRAME["few"] + '\n1,2,"no",4,5,x' * 40).sort_values("y")
     content, settings = long_names.to_csv(index=False), [f"{k}={v}" for k, v in SAMPLED.items()]

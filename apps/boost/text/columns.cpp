@@ -23,6 +23,7 @@ enum Sighting {
   infinite,
   too_many,
   not_utf8,
+  unknown,
   thousands,
   point,
   clear_point,
@@ -74,6 +75,7 @@ class PieceReader {
       const bool is_numeric = is_number(cell.text) || is_dressed_number(cell.text);
       if (!is_numeric && may_have_thousands(cell.text)) see(found, cell, thousands);
       if (!is_utf8(name_)) see(found, cell, not_utf8);
+      if (column.refuses_others) see(found, cell, unknown);
       if (!column.names.empty()) return kMissing;
       if (found.codes.size() == kMostNames) {
         see(found, cell, too_many);
@@ -219,6 +221,9 @@ void check_cells(const Pass& pass, std::size_t at, const Column& column) {
                         : "is not a number; correct it, or give it to --missing");
   pass.refuse(at, column, infinite, "is infinite, or too large for a float");
   pass.refuse(at, column, not_utf8, "is not UTF-8; save the file as CSV in UTF-8");
+  pass.refuse(at, column, unknown,
+              "is not among the model's categories, whose names XGBoost may have garbled as they "
+              "are not ASCII; give the column as codes");
   if (is_chosen)
     pass.refuse(at, column, thousands,
                 "has thousands separators; save it without, or give the column to --categorical");

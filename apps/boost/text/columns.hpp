@@ -12,6 +12,7 @@ struct Column {
   Content content = Content::either;
   /// Words become their places here, and others are missing. If it is empty, it is filled.
   std::vector<std::string> names{};
+  bool refuses_others = false;  ///< words that are not among `names`
 };
 
 /// Reads this rank's rows of a delimited file. Every rank makes the same calls.

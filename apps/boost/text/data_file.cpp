@@ -6,6 +6,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "model/document.hpp"
 #include "text/columns.hpp"
 
 namespace stoker::boost {
@@ -30,9 +31,7 @@ struct Sheet {
       places.emplace(dialect.header[place], place);
   }
 
-  [[noreturn]] void fail(std::string_view message) const {
-    file->fail(file->text.data(), "", message);
-  }
+  [[noreturn]] void fail(std::string_view message) const { file->fail(dialect.start, "", message); }
 
   /// A name counts before a number.
   [[nodiscard]] std::size_t place_of(const std::string& column) const {
@@ -137,7 +136,7 @@ std::vector<Feature> features_from(const Sheet& sheet, std::span<Column> columns
   for (Column& column : columns) {
     std::string name = sheet.dialect.header.empty() ? "" : sheet.dialect.header[column.place];
     if (name.empty() && !sheet.dialect.header.empty())
-      sheet.file->fail(sheet.file->text.data(), std::to_string(column.place),
+      sheet.file->fail(sheet.dialect.start, std::to_string(column.place),
                        "the column has no name; give it one, or leave it out with --ignore");
     features.push_back({std::move(name), column.content == Content::words ? "c" : "float",
                         std::move(column.names)});
@@ -157,8 +156,18 @@ DataFile read_sheet(const std::shared_ptr<const Sheet>& sheet, Model& model) {
   };
   const std::vector<std::string> none;
   std::vector<Column> columns;
-  for (const std::size_t place : places.features)
-    columns.push_back(column_at(place, is_new ? none : model.features[columns.size()].categories));
+  for (const std::size_t place : places.features) {
+    const Feature* known = is_new ? nullptr : &model.features[columns.size()];
+    columns.push_back(column_at(place, known == nullptr ? none : known->categories));
+    // Names that XGBoost may have cut serve only if they all match. Otherwise the file must have
+    // codes.
+    if (known != nullptr && known->may_have_cut_names) {
+      if (std::ranges::all_of(known->categories, is_utf8) && sheet->dialect.seems_text[place])
+        columns.back().refuses_others = true;
+      else
+        columns.back() = {place, Content::numbers};
+    }
+  }
   if (reading.needs_labels)
     columns.push_back(
         column_at(places.target, model.classes.are_numbers ? none : model.classes.names));

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 
 #include "model/document.hpp"
+#include "text/preamble.hpp"
 
 namespace stoker::boost {
 namespace {
@@ -28,10 +30,14 @@ struct Sample {
 
   /// Rows of one width count first, and then cells that hold no other separator.
   [[nodiscard]] std::pair<double, double> merit() const {
-    if (rows.empty() || rows[0].size() == 1) return {0, 0};
-    double even = 0, clean = 0, cells = 0;
+    std::map<std::size_t, std::size_t> widths;
+    for (const auto& row : rows) widths[row.size()] += row.size() > 1 ? 1 : 0;
+    const auto usual =
+        std::ranges::max_element(widths, {}, [](const auto& it) { return it.second; });
+    if (rows.empty() || usual->second == 0) return {0, 0};
+    const auto even = static_cast<double>(usual->second);
+    double clean = 0, cells = 0;
     for (const auto& row : rows) {
-      even += row.size() == rows[0].size() ? 1 : 0;
       for (const std::string& cell : row)
         clean += cell.find_first_of(",;\t|") == std::string::npos || is_number(cell) ? 1 : 0;
       cells += static_cast<double>(row.size());
@@ -45,16 +51,26 @@ struct Sample {
   std::exception_ptr error;
 };
 
-Sample sample_with_best_separator(const SourceFile& file, std::string_view text) {
+char best_separator(const SourceFile& file, std::string_view text, const Hints& hints,
+                    const std::vector<std::string>& expected_names) {
   std::vector<Sample> samples;
-  for (const char separator : {',', ';', '\t', '|'}) samples.emplace_back(file, text, separator);
-  std::ranges::stable_sort(samples, std::greater(), &Sample::merit);
+  // Lines are taken for titles only if no separator suits them all.
+  for (const bool skips_titles : {false, true}) {
+    samples.clear();
+    for (const char separator : {',', ';', '\t', '|'}) {
+      samples.emplace_back(
+          file, skips_titles ? Preamble(file, text, separator, hints, expected_names).table : text,
+          separator);
+    }
+    std::ranges::stable_sort(samples, std::greater(), &Sample::merit);
+    if (samples[0].merit().first == 1 && !samples[0].rows.back()[0].starts_with('#')) break;
+  }
   if (samples[0].merit().first == 1 && samples[0].merit() == samples[1].merit()) {
     file.fail(samples[0].first.data(), "",
               fmt::format("either {} or {} could separate the cells; say which with --separator",
                           shown({&samples[0].separator, 1}), shown({&samples[1].separator, 1})));
   }
-  return std::move(samples[0]);
+  return samples[0].separator;
 }
 
 struct Evidence {
@@ -164,11 +180,14 @@ Dialect::Dialect(const SourceFile& file, const Hints& hints,
     separator = body[4];
     body.remove_prefix(5);
   }
-  const Sample sample =
-      separator != 0 ? Sample(file, body, separator) : sample_with_best_separator(file, body);
+  if (separator == 0) separator = best_separator(file, body, hints, expected_names);
+  const Preamble preamble(file, body, separator, hints, expected_names);
+  body = preamble.table;
+  const Sample sample(file, body, separator);
   if (sample.error) std::rethrow_exception(sample.error);
   if (sample.rows.empty()) file.fail(body.data(), "", "the file has no rows");
-  separator = sample.separator;
+  start = sample.first.data();
+  if (!preamble.doubt.empty()) file.fail(start, "", preamble.doubt);
   width = sample.rows[0].size();
   const std::set<std::string> first(sample.rows[0].begin(), sample.rows[0].end());
   const bool has_names =

@@ -31,6 +31,7 @@ struct Dialect {
   std::size_t width = 0;
   std::vector<std::string> header;
   std::vector<bool> seems_text;
+  const char* start = nullptr;  ///< of the first row, below any titles and comments
   std::string_view body;
 };
 

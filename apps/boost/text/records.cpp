@@ -45,6 +45,7 @@ Records::Records(const SourceFile& file, char separator, std::string_view piece,
 
 bool Records::next() {
   while (place < end_of_piece_) {
+    start = place;
     read_record();
     if (std::ranges::any_of(cells, [](const Cell& cell) { return !cell.text.empty(); }))
       return true;
@@ -58,31 +59,31 @@ void Records::read_record() {
   unescaped_.clear();
   for (bool has_more = true; has_more;) {
     while (place < end_ && *place == ' ') ++place;
-    const char* start = place;
+    const char* first = place;
     const bool is_quoted = place < end_ && *place == '"';
     const std::string_view quoted = is_quoted ? rest_of_quoted(place++) : std::string_view();
     const char* rest = place;
     while (place < end_ && *place != separator_ && !ends_line(*place)) ++place;
     const std::string_view plain = trimmed({rest, place});
     if (is_quoted && !plain.empty())
-      file_.fail(start, std::to_string(cells.size()),
+      file_.fail(first, std::to_string(cells.size()),
                  "text follows a closing quote; a quote inside quotes must be doubled");
-    if (cells.size() == kMostCells) file_.fail(start, "", "the row has over a million cells");
-    cells.push_back({is_quoted ? trimmed(quoted) : plain, start});
+    if (cells.size() == kMostCells) file_.fail(first, "", "the row has over a million cells");
+    cells.push_back({is_quoted ? trimmed(quoted) : plain, first});
     has_more = place < end_ && *place == separator_;
     place += place < end_ ? 1 : 0;
   }
 }
 
 std::string_view Records::rest_of_quoted(const char* opening) {
-  const char* start = place;
+  const char* first = place;
   for (;; place += 2) {
     place = std::find(place, end_, '"');
     if (place == end_)
       file_.fail(opening, std::to_string(cells.size()), "a quote opens here and never closes");
     if (place + 1 == end_ || place[1] != '"') break;
   }
-  const std::string_view raw(start, place++);
+  const std::string_view raw(first, place++);
   if (raw.find('"') == std::string_view::npos && raw.find('\r') == std::string_view::npos)
     return raw;
   // A name is the same whatever the file's line ends.

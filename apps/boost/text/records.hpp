@@ -25,7 +25,8 @@ class Records {
   bool next();
 
   std::vector<Cell> cells;
-  const char* place;  ///< of the next record
+  const char* start = nullptr;  ///< of this record
+  const char* place;            ///< of the next record
 
  private:
   void read_record();

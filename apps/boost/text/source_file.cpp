@@ -18,11 +18,15 @@ SourceFile::SourceFile(const std::filesystem::path& path)
     fail(text.data(), "", "the file is empty");
 }
 
-void SourceFile::fail(const char* place, std::string_view column, std::string_view message) const {
+std::size_t SourceFile::line_of(const char* place) const {
   std::size_t line = 1;
   for (const char* at = text.data(); at < place; ++at)
     line += *at == '\n' || (*at == '\r' && (at + 1 == place || at[1] != '\n')) ? 1 : 0;
-  throw InvalidArgument(fmt::format("{}, line {}{}{}: {}", name, line,
+  return line;
+}
+
+void SourceFile::fail(const char* place, std::string_view column, std::string_view message) const {
+  throw InvalidArgument(fmt::format("{}, line {}{}{}: {}", name, line_of(place),
                                     column.empty() ? "" : ", column ", column, message));
 }
 

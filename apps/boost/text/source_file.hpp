@@ -14,6 +14,8 @@ class SourceFile {
   SourceFile(const SourceFile&) = delete;
   SourceFile& operator=(const SourceFile&) = delete;
 
+  /// Counted from 1.
+  [[nodiscard]] std::size_t line_of(const char* place) const;
   /// Throws, naming the file, the line of `place`, and a column if there is one.
   [[noreturn]] void fail(const char* place, std::string_view column,
                          std::string_view message) const;
