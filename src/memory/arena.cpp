@@ -17,9 +17,28 @@ Arena::~Arena() {
   }
 }
 
-void Arena::add_span(const backend::Slab& slab, std::size_t offset, std::size_t bytes,
-                     Block* lender, Epoch epoch) {
+Block* Arena::search(std::size_t bytes) {
+  if (usual_tier(bytes) == Tier::small) return heap(Tier::small).search(bytes);
+  for (const Tier tier : {Tier::ordinary, Tier::small}) {
+    if (Block* block = heap(tier).search(bytes)) return block;
+  }
+  return heap(Tier::dedicated).search(bytes, [&](const Block& block) {
+    return bytes >= block.span->purpose.least_block;
+  });
+}
+
+Block* Arena::search_anywhere(std::size_t bytes, bool breaks_empty) {
+  const auto accepts = [&](const Block& block) { return breaks_empty || !is_empty(*block.span); };
+  for (const Heap& each : heaps) {
+    if (Block* block = each.search(bytes, accepts)) return block;
+  }
+  return nullptr;
+}
+
+void Arena::add_span(const backend::Slab& slab, std::size_t bytes, Purpose purpose, Block* lender,
+                     Epoch epoch) {
   auto span = std::make_unique<Span>(Span{.arena = this,
+                                          .purpose = purpose,
                                           .slab = slab,
                                           .bytes = bytes,
                                           .lender = lender,
@@ -28,16 +47,19 @@ void Arena::add_span(const backend::Slab& slab, std::size_t offset, std::size_t 
   const std::size_t room = std::bit_ceil(spans.size() + 1);
   spans.reserve(room);
   maybe_empty.reserve(room);
-  heap.add(*span, offset, epoch);
+  heap_of(*span).add(*span, lender == nullptr ? 0 : lender->offset(), epoch);
   maybe_empty.push_back(span.get());
   spans.push_back(std::move(span));
-  span_bytes += bytes;
+  held.bytes += bytes;
+  if (purpose.tier == Tier::small) held.small_bytes += bytes;
+  if (lender == nullptr) ++held.slabs;
 }
 
 std::unique_ptr<Span> Arena::remove_span(Span& span) noexcept {
-  heap.remove(span);
+  heap_of(span).remove(span);
   std::erase(maybe_empty, &span);
-  span_bytes -= span.bytes;
+  held.bytes -= span.bytes;
+  if (span.purpose.tier == Tier::small) held.small_bytes -= span.bytes;
   spans.back()->index = span.index;
   std::swap(spans[span.index], spans.back());
   std::unique_ptr<Span> removed = std::move(spans.back());

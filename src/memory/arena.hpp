@@ -68,14 +68,22 @@ struct alignas(64) Arena {
   ~Arena();
 
   /// These need `lock`.
+  Heap& heap(Tier tier) { return heaps[static_cast<std::size_t>(tier)]; }
+  Heap& heap_of(const Span& span) { return heap(span.purpose.tier); }
+  /// A free block that suits a request of `bytes`, by the purposes of the spans; null if none does.
+  Block* search(std::size_t bytes);
+  /// A free block that can hold `bytes`, whatever its span is meant for. Unless `breaks_empty`, it
+  /// leaves alone the spans that could go back to the driver.
+  Block* search_anywhere(std::size_t bytes, bool breaks_empty);
   void give(Block* block) noexcept {
-    block = heap.give(block);
+    block = heap_of(*block->span).give(block);
     if (block->left == nullptr && block->right == nullptr &&
         !std::exchange(block->span->listed, true)) {
       maybe_empty.push_back(block->span);
     }
   }
-  void add_span(const backend::Slab& slab, std::size_t offset, std::size_t bytes, Block* lender,
+  /// Adds a slab from the driver or, if there is a `lender`, that block's part of one.
+  void add_span(const backend::Slab& slab, std::size_t bytes, Purpose purpose, Block* lender,
                 Epoch epoch);
   std::unique_ptr<Span> remove_span(Span& span) noexcept;
 
@@ -89,13 +97,13 @@ struct alignas(64) Arena {
   std::atomic<std::size_t> margin{0};  ///< added to the watermark once threads contend for the peak
   std::size_t live_blocks = 0;
   Labels labels;
-  Heap heap;
+  std::array<Heap, 3> heaps;
   std::vector<Block*> pending;
   std::vector<Span*> maybe_empty;  ///< has room for every span, so that freeing cannot fail
   std::vector<std::unique_ptr<Span>> spans;
 
   /// These need the pool's mutex.
-  std::size_t span_bytes = 0;
+  Holdings held;
   bool closed = false;
 };
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "memory/progress.hpp"
+#include "memory/slab_policy.hpp"
 
 namespace stoker::memory {
 
@@ -17,6 +18,7 @@ struct Block;
 /// Memory that one arena divides: an allocation from the driver, or a loan from another arena.
 struct Span {
   Arena* arena = nullptr;
+  Purpose purpose;
   backend::Slab slab;
   std::size_t bytes = 0;
   Block* lender = nullptr;  ///< the block that stands for a loan in the arena that made it
@@ -98,6 +100,10 @@ struct alignas(64) Block {
     Tenant tenant;  ///< otherwise
   };
 };
+
+inline bool is_empty(const Span& span) {
+  return span.first->state() == Block::free && span.first->right == nullptr;
+}
 
 static_assert(sizeof(Block) == 64);
 static_assert(offsetof(Block, generation) == 0, "detail::require_live reads it there");

@@ -10,21 +10,7 @@
 namespace stoker::memory {
 namespace {
 
-/// Drivers map memory in pages of this size.
-constexpr std::size_t kPage = 2 * kMiB;
 constexpr std::size_t kKeepAll = SIZE_MAX;
-
-/// An arena doubles until it has 32 MiB, and then grows by that or by a 24th: seldom enough for the
-/// driver, and little enough lies unused. Programs repeat their sizes, so a slab holds a whole
-/// number of the request.
-std::size_t slab_size(std::size_t needed, std::size_t held) {
-  const std::size_t step = std::max(held / 24, std::clamp(held, kPage, 32 * kMiB));
-  return round_up(std::max<std::size_t>(step / needed, 1) * needed, kPage);
-}
-
-bool is_empty(const Span& span) {
-  return span.first->state() == Block::free && span.first->right == nullptr;
-}
 
 /// Asks the driver about each queue only until it has once said no.
 class Poller {
@@ -53,14 +39,25 @@ Block* Pool::allocate_slowly(Arena& arena, const Need& need) {
       // Threads that run out together would go on borrowing each other's spare blocks for ever.
       lock.lock();
       if (Block* block = reuse_own(arena, need)) return block;
-      Block* grown = kept_bytes_ == 0 ? grow(arena, need, arena.span_bytes) : nullptr;
+      Block* grown = kept_bytes_ == 0 ? grow(arena, need, arena.held) : nullptr;
       if (grown != nullptr) return grown;
     }
     if (Block* block = reuse(arena, need)) return block;
-    // No idle slab fits, or it would have been reused: swap them for one that does.
-    const std::size_t held = arena.span_bytes;
-    return_idle_spans(kept_bytes_);
+    // A reserve is there to spare the program every driver call.
+    if (totals_.reserved_bytes <= round_up(kept_bytes_, settings_.granule)) {
+      if (Block* block = borrow(arena, need, Reach::anywhere)) return block;
+    }
+    // Idle slabs that are too small are swapped for one that fits. Those that are too large stay
+    // while there is room, or a program that alternates between two sizes would swap for ever.
+    const Holdings held = arena.held;
+    return_idle_spans(kept_bytes_, need.room);
     if (Block* block = grow(arena, need, held)) return block;
+    const std::size_t reserved = totals_.reserved_bytes;
+    return_idle_spans(kept_bytes_);
+    if (totals_.reserved_bytes < reserved) {
+      if (Block* block = grow(arena, need, held)) return block;
+    }
+    if (Block* block = borrow(arena, need, Reach::partly_used)) return block;
 
     const std::vector<Use> outstanding = outstanding_uses();
     lock.unlock();
@@ -69,6 +66,7 @@ Block* Pool::allocate_slowly(Arena& arena, const Need& need) {
     if (Block* block = reuse(arena, need)) return block;
     return_idle_spans(0);
     if (Block* block = grow(arena, need, held)) return block;
+    if (Block* block = borrow(arena, need, Reach::anywhere)) return block;
     // Other threads have dropped more in the meantime.
     if (!outstanding.empty() && !outstanding_uses().empty()) continue;
 
@@ -85,7 +83,7 @@ Block* Pool::allocate_slowly(Arena& arena, const Need& need) {
 Block* Pool::reuse_own(Arena& arena, const Need& need) {
   reclaim_pending(arena);
   const std::lock_guard lock(arena.lock);
-  Block* block = settings_.pass_through ? nullptr : arena.heap.search(need.room);
+  Block* block = settings_.pass_through ? nullptr : arena.search(need.room);
   return block == nullptr ? nullptr : carve(arena, block, need);
 }
 
@@ -96,20 +94,34 @@ Block* Pool::reuse(Arena& arena, const Need& need) {
   }
   return_idle_spans(kKeepAll);
   if (Block* block = reuse_own(arena, need)) return block;
-  for (const auto& other : arenas_) {
-    if (other.get() == &arena || settings_.pass_through) continue;
-    if (Block* block = borrow(arena, *other, need)) return block;
+  return borrow(arena, need, Reach::suited);
+}
+
+Block* Pool::borrow(Arena& arena, const Need& need, Reach reach) {
+  if (settings_.pass_through) return nullptr;
+  if (Block* block = borrow_from(*reserve_, arena, need, Reach::anywhere)) return block;
+  // An arena may borrow from itself, to put part of a span to another purpose.
+  for (const auto& lender : arenas_) {
+    if (lender.get() == reserve_ || (lender.get() == &arena && reach == Reach::suited)) continue;
+    if (Block* block = borrow_from(*lender, arena, need, reach)) return block;
   }
   return nullptr;
 }
 
-Block* Pool::borrow(Arena& arena, Arena& lender, const Need& need) {
+Block* Pool::borrow_from(Arena& lender, Arena& arena, const Need& need, Reach reach) {
   std::unique_lock lending(lender.lock);
-  Block* loan = lender.heap.search(need.room);
+  Block* loan = reach == Reach::suited
+                    ? lender.search(need.room)
+                    : lender.search_anywhere(need.room, reach == Reach::anywhere);
   if (loan == nullptr) return nullptr;
+  const Purpose purpose =
+      reach == Reach::suited ? loan->span->purpose : Purpose{usual_tier(need.room)};
   // More than is needed, so that the borrower's next requests are hits.
-  const std::size_t wanted = std::max(need.room, round_up(arena.span_bytes / 8 + 1, kPage));
-  loan = lender.heap.take(loan, 0, std::min<std::size_t>(loan->size(), wanted));
+  const std::size_t ample = round_up(arena.held.bytes_for(need.room) / 8 + 1, kPage);
+  const std::size_t bytes = std::min(loan->size(), std::max(need.room, ample));
+  // Small blocks go to the far end, where they do not cut the room of large ones in two.
+  const std::size_t skip = purpose.tier == Tier::small ? loan->size() - bytes : 0;
+  loan = lender.heap_of(*loan->span).take(loan, skip, bytes);
   loan->set(Block::lent);
   lending.unlock();
 
@@ -122,18 +134,17 @@ Block* Pool::borrow(Arena& arena, Arena& lender, const Need& need) {
     return nullptr;
   }
   const std::lock_guard lock(arena.lock);
-  arena.add_span(loan->span->slab, loan->offset(), loan->size(), loan,
-                 idle ? 0 : arena.queue->stamp());
+  arena.add_span(loan->span->slab, bytes, purpose, loan, idle ? 0 : arena.queue->stamp());
   return carve(arena, arena.spans.back()->first, need);
 }
 
-Block* Pool::grow(Arena& arena, const Need& need, std::size_t held) {
+Block* Pool::grow(Arena& arena, const Need& need, const Holdings& held) {
   const std::size_t limit = round_up(totals_.limit_bytes, settings_.granule);
   if (totals_.reserved_bytes + need.room > limit) return nullptr;
   const std::size_t most =
       std::min(limit - totals_.reserved_bytes,
                settings_.max_slab_bytes / settings_.granule * settings_.granule);
-  const std::size_t ample = std::max(need.room, std::min(slab_size(need.room, held), most));
+  const std::size_t ample = std::max(need.room, std::min(slab_size(need.room, held, limit), most));
   if (!settings_.pass_through && ample != need.room) {
     if (Block* block = add_slab(arena, ample, &need)) return block;
   }
@@ -145,9 +156,11 @@ Block* Pool::grow(Arena& arena, const Need& need, std::size_t held) {
 Block* Pool::add_slab(Arena& arena, std::size_t bytes, const Need* need) {
   const std::optional<backend::Slab> slab = upstream_->allocate(bytes);
   if (!slab) return nullptr;
+  const Purpose purpose =
+      need == nullptr ? Purpose{} : slab_purpose(need->room, totals_.limit_bytes);
   std::unique_lock lock(arena.lock);
   try {
-    arena.add_span(*slab, 0, bytes, nullptr, 0);
+    arena.add_span(*slab, bytes, purpose, nullptr, 0);
   } catch (const std::bad_alloc&) {
     lock.unlock();
     upstream_->release(*slab);
@@ -191,9 +204,11 @@ void Pool::reclaim_pending(Arena& arena) const {
 }
 
 /// Gives idle loans back to their lenders, and idle slabs to the driver while `keep_bytes` remain.
-void Pool::return_idle_spans(std::size_t keep_bytes) {
+/// It spares the slabs of `spare_from` bytes or more.
+void Pool::return_idle_spans(std::size_t keep_bytes, std::size_t spare_from) {
   const auto may_return = [&](const Span& span) {
-    return span.lender != nullptr || totals_.reserved_bytes - span.bytes >= keep_bytes;
+    return span.lender != nullptr ||
+           (span.bytes < spare_from && totals_.reserved_bytes - span.bytes >= keep_bytes);
   };
   Poller poller;
   for (bool returned_loan = true; std::exchange(returned_loan, false);) {
@@ -224,7 +239,7 @@ void Pool::return_idle_spans(std::size_t keep_bytes) {
       }
     }
   }
-  std::erase_if(arenas_, [](const auto& arena) { return arena->closed && arena->span_bytes == 0; });
+  std::erase_if(arenas_, [](const auto& arena) { return arena->closed && arena->held.bytes == 0; });
 }
 
 /// For each queue, the last unfinished work on any block that is not live.
@@ -267,15 +282,24 @@ std::size_t Pool::trim() {
   const std::lock_guard lock(mutex_);
   const std::size_t before = totals_.reserved_bytes;
   kept_bytes_ = 0;
-  for (const auto& arena : arenas_) reclaim_pending(*arena);
+  for (const auto& arena : arenas_) {
+    reclaim_pending(*arena);
+    arena->held.slabs = 0;
+  }
   return_idle_spans(0);
   return before - totals_.reserved_bytes;
 }
 
 void Pool::set_limit(std::size_t bytes) {
   const std::lock_guard lock(mutex_);
+  const bool is_lower = bytes < totals_.limit_bytes;
   totals_.limit_bytes = std::min(bytes, Heap::kMaxBytes);
-  if (totals_.reserved_bytes > bytes) return_idle_spans(0);
+  if (totals_.reserved_bytes > bytes) {
+    return_idle_spans(0);
+  } else if (is_lower) {
+    // Slabs that were made under a higher limit are too large to share under this one.
+    return_idle_spans(kept_bytes_);
+  }
 }
 
 void Pool::on_out_of_memory(std::function<bool(std::size_t)> handler) {

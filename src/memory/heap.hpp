@@ -28,19 +28,24 @@ class Heap {
     const std::size_t own = class_of(bytes);
     // Its own class holds the closest fits, but also blocks that are too small.
     if (lists_[own] != nullptr && lists_[own]->size() >= bytes) return lists_[own];
-    std::size_t word = own / 64;
-    std::uint64_t above = occupied_[word] & (~std::uint64_t{1} << (own % 64));
-    if (above == 0) {
-      const std::uint64_t words = occupied_words_ & (~std::uint64_t{1} << word);
-      if (words == 0) return nullptr;
-      word = static_cast<std::size_t>(std::countr_zero(words));
-      above = occupied_[word];
-    }
-    return lists_[word * 64 + static_cast<std::size_t>(std::countr_zero(above))];
+    return first_above(own);
   }
 
   /// As `find`, but it misses no fit, however long that takes.
   [[nodiscard]] Block* search(std::size_t bytes) const;
+
+  /// The closest fit among the blocks that `accepts` takes.
+  template <class Accepts>
+  [[nodiscard]] Block* search(std::size_t bytes, const Accepts& accepts) const {
+    std::size_t index = class_of(bytes);
+    for (Block* block = lists_[index];; index = class_of(block->size())) {
+      for (; block != nullptr; block = block->links.next) {
+        if (block->size() >= bytes && accepts(*block)) return block;
+      }
+      block = first_above(index);
+      if (block == nullptr) return nullptr;
+    }
+  }
 
   /// Takes `bytes` out of a free block, `skip` bytes in. What is left on either side stays free.
   Block* take(Block* block, std::size_t skip, std::size_t bytes) {
@@ -86,6 +91,19 @@ class Heap {
     const auto width = static_cast<unsigned>(std::bit_width(bytes | (1U << kStepBits)));
     const unsigned shift = width - kStepBits - 1;
     return (std::size_t{shift} << kStepBits) + (bytes >> shift);
+  }
+
+  /// The head of the lowest class above `index` that has any block.
+  [[nodiscard]] Block* first_above(std::size_t index) const {
+    std::size_t word = index / 64;
+    std::uint64_t above = occupied_[word] & (~std::uint64_t{1} << (index % 64));
+    if (above == 0) {
+      const std::uint64_t words = occupied_words_ & (~std::uint64_t{1} << word);
+      if (words == 0) return nullptr;
+      word = static_cast<std::size_t>(std::countr_zero(words));
+      above = occupied_[word];
+    }
+    return lists_[word * 64 + static_cast<std::size_t>(std::countr_zero(above))];
   }
 
   /// Sizes are as good as random, so a branch on a null pointer would often be mispredicted. Writes

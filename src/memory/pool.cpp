@@ -42,7 +42,7 @@ Arena& Pool::open(std::shared_ptr<Progress> queue) {
 void Pool::close(Arena& arena) noexcept {
   const std::lock_guard lock(mutex_);
   arena.closed = true;
-  if (arena.span_bytes != 0) return;
+  if (arena.held.bytes != 0) return;
   std::erase_if(arenas_, [&](const auto& held) { return held.get() == &arena; });
 }
 
@@ -65,7 +65,8 @@ Block* Pool::allocate(Arena& arena, const Request& request) {
   Block* block = nullptr;
   if (!settings_.pass_through) {
     const std::lock_guard lock(arena.lock);
-    block = arena.heap.find(need.room);
+    block = arena.heap(usual_tier(need.room)).find(need.room);
+    if (block == nullptr) block = arena.search(need.room);
     if (block != nullptr) block = carve(arena, block, need);
   }
   if (block == nullptr) block = allocate_slowly(arena, need);
@@ -85,7 +86,7 @@ Block* Pool::carve(Arena& arena, Block* block, const Need& need) const {
     skip =
         -((settings_.has_addresses ? base : 0) + block->offset()) & (request.options.alignment - 1);
   }
-  block = arena.heap.take(block, skip, need.size);
+  block = arena.heap_of(*block->span).take(block, skip, need.size);
   block->tenant = {nullptr, label, static_cast<std::uint32_t>(need.size - request.bytes)};
   arena.live_bytes.store(arena.live_bytes.load(kRelaxed) + request.bytes, kRelaxed);
   ++arena.live_blocks;

@@ -89,6 +89,13 @@ class Pool {
     std::size_t room;
   };
 
+  /// Where a loan may come from.
+  enum class Reach {
+    suited,       ///< spans that are meant for blocks of its size
+    partly_used,  ///< also others, if some block holds them already
+    anywhere,
+  };
+
   // pool.cpp: what a hit does.
   Block* carve(Arena& arena, Block* block, const Need& need) const;
   void note_peak(Arena& arena);
@@ -98,11 +105,12 @@ class Pool {
   Block* allocate_slowly(Arena& arena, const Need& need);
   Block* reuse_own(Arena& arena, const Need& need);
   Block* reuse(Arena& arena, const Need& need);
-  Block* borrow(Arena& arena, Arena& lender, const Need& need);
-  Block* grow(Arena& arena, const Need& need, std::size_t held);
+  Block* borrow(Arena& arena, const Need& need, Reach reach);
+  Block* borrow_from(Arena& lender, Arena& arena, const Need& need, Reach reach);
+  Block* grow(Arena& arena, const Need& need, const Holdings& held);
   Block* add_slab(Arena& arena, std::size_t bytes, const Need* need);
   void reclaim_pending(Arena& arena) const;
-  void return_idle_spans(std::size_t keep_bytes);
+  void return_idle_spans(std::size_t keep_bytes, std::size_t spare_from = SIZE_MAX);
   std::vector<Use> outstanding_uses();
 
   // report.cpp

@@ -21,8 +21,8 @@ PoolStatistics Pool::statistics() {
   for (const auto& arena : arenas_) {
     const std::lock_guard arena_lock(arena->lock);
     statistics.live_blocks += arena->live_blocks;
-    statistics.largest_free_bytes =
-        std::max(statistics.largest_free_bytes, arena->heap.largest_free());
+    for (const Heap& heap : arena->heaps)
+      statistics.largest_free_bytes = std::max(statistics.largest_free_bytes, heap.largest_free());
   }
   return statistics;
 }
