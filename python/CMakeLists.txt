@@ -16,6 +16,10 @@ nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
 target_compile_options(nanobind-static PRIVATE -w)
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(_core PRIVATE stoker::stoker boost_trees)
+# src/shutdown.cpp says why.
+foreach(function PyEval_SaveThread PyEval_RestoreThread PyGILState_Ensure __gxx_personality_v0)
+  target_link_options(_core PRIVATE LINKER:--wrap=${function})
+endforeach()
 target_compile_definitions(_core PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
 set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 nanobind_add_stub(_core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}

@@ -1,8 +1,24 @@
 #include "array.hpp"
+#include "shutdown.hpp"
 #include "waiting.hpp"
 
 namespace stoker::python {
 namespace {
+
+/// Counts the batchers' callbacks that are running on this thread. The library sees to it that no
+/// wait of theirs hangs, but only if they wait there, and on this same thread.
+class InCallback {
+ public:
+  InCallback() { ++depth; }
+  InCallback(const InCallback&) = delete;
+  InCallback& operator=(const InCallback&) = delete;
+  ~InCallback() { --depth; }
+
+  static bool here() { return depth != 0; }
+
+ private:
+  static inline thread_local int depth = 0;
+};
 
 /// On bytes; stoker.Batcher gives them types.
 class RawBatcher {
@@ -14,15 +30,28 @@ class RawBatcher {
     const BatcherOptions options{input_bytes, output_bytes, max_batch,
                                  std::chrono::microseconds(microseconds), max_batches};
     const nb::gil_scoped_release released;
-    batcher_.emplace(device, options, std::bind_front(&RawBatcher::run, this));
+    batcher_ = std::make_unique<detail::UntypedBatcher>(device, options,
+                                                        std::bind_front(&RawBatcher::run, this));
   }
 
-  /// `reply(bytes, None)` or `reply(None, raise_it)` comes on another thread.
-  bool submit(const NumpyArray& request, nb::callable reply, bool may_wait) const {
+  RawBatcher(const RawBatcher&) = delete;
+  RawBatcher& operator=(const RawBatcher&) = delete;
+  ~RawBatcher() {
+    // Its threads never come back from Python once that is ending, so they cannot be joined.
+    if (python_is_ending()) return static_cast<void>(batcher_.release());
+    const nb::gil_scoped_release released;
+    batcher_.reset();
+  }
+
+  /// `reply(bytes, None)` or `reply(None, raise_it)` comes on another thread. Empty if there was no
+  /// room.
+  std::optional<detail::Receipt> submit(const NumpyArray& request, nb::callable reply,
+                                        bool may_wait) const {
     const HostBytes bytes(request, false);
     const auto answer = [reply = shared(std::move(reply)), size = output_bytes_](
                             const void* data, const std::exception_ptr& error) {
       const nb::gil_scoped_acquire gil;
+      const InCallback callback;
       try {
         if (error) (*reply)(nb::none(), nb::cpp_function([error] { raise_again(error); }));
         if (!error) (*reply)(nb::bytearray(data, size), nb::none());
@@ -30,16 +59,18 @@ class RawBatcher {
         failure.discard_as_unraisable("answering a batched request");
       }
     };
-    bool taken = false;
+    detail::Receipt receipt;
+    const auto is_taken = [&] { return receipt.admission != detail::Admission::refused; };
     poll([&] {
-      taken = batcher_->submit(std::as_bytes(bytes.span()), answer, false).admission !=
-              detail::Admission::refused;
-      return taken || !may_wait;
+      receipt =
+          batcher_->submit(std::as_bytes(bytes.span()), answer, may_wait && InCallback::here());
+      return is_taken() || !may_wait;
     });
-    return taken;
+    return is_taken() ? std::optional(receipt) : std::nullopt;
   }
 
   void close() const {
+    if (InCallback::here()) return without_gil([&] { batcher_->close(); });
     run_interruptibly([self = shared(nb::find(this)), this] { batcher_->close(); });
   }
 
@@ -59,6 +90,7 @@ class RawBatcher {
   void run(const Queue& queue, const detail::Memory& inputs, const detail::Memory& outputs,
            std::size_t count) const {
     const nb::gil_scoped_acquire gil;
+    const InCallback callback;
     const nb::object handle = nb::cast(queue, nb::rv_policy::copy);
     const auto view = [&](const detail::Memory& memory) {
       auto storage = std::make_shared<Storage>();
@@ -71,7 +103,7 @@ class RawBatcher {
 
   const std::size_t output_bytes_;
   const nb::callable work_;
-  std::optional<detail::UntypedBatcher> batcher_;
+  std::unique_ptr<detail::UntypedBatcher> batcher_;
 };
 
 }  // namespace
@@ -93,6 +125,14 @@ void bind_batching(nb::module_& module) {
   nb::class_<BatcherStatistics>(module, "BatcherStatistics")
       .def_ro("requests", &BatcherStatistics::requests)
       .def_ro("batches", &BatcherStatistics::batches);
+  module.def("in_batcher_callback", InCallback::here);
+  nb::class_<detail::Receipt>(module, "Receipt")
+      .def(
+          "guard",
+          [](const detail::Receipt& self, const nb::callable& wait) {
+            detail::await_answer(self, [&] { wait(); });
+          },
+          "wait"_a, "Calls `wait`, unless this request's answer needs the caller to return first.");
   nb::class_<RawBatcher>(module, "RawBatcher")
       .def(nb::init<const Device&, nb::callable, std::size_t, std::size_t, std::size_t,
                     std::int64_t, std::size_t>())

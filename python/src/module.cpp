@@ -1,3 +1,4 @@
+#include "shutdown.hpp"
 #include "waiting.hpp"
 
 namespace stoker::python {
@@ -77,6 +78,7 @@ NB_MODULE(_core, module) {
   nb::set_leak_warnings(false);
   module.attr("version") = STOKER_VERSION;
   nb::module_::import_("atexit").attr("register")(nb::cpp_function(LateGil::refuse_from_now));
+  prepare_for_shutdown();
   bind_errors(module);
   bind_devices(module);
   bind_buffers(module);

@@ -14,6 +14,24 @@ from stoker import _core
 Answer = Future[NDArray[Any]]
 
 
+class _GuardedAnswer(Answer):
+    """Raises where a batcher's callback would otherwise wait for it for ever."""
+
+    receipt: _core.Receipt
+
+    def result(self, timeout: float | None = None) -> NDArray[Any]:
+        self._guard(timeout)
+        return super().result(timeout)
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        self._guard(timeout)
+        return super().exception(timeout)
+
+    def _guard(self, timeout: float | None) -> None:
+        if timeout is None and _core.in_batcher_callback() and not self.done():
+            self.receipt.guard(super().exception)
+
+
 def _close(raw: _core.RawBatcher) -> None:
     raw.close()
     atexit.unregister(raw.close)
@@ -25,6 +43,8 @@ class Batcher:
     `work(queue, inputs, outputs, count)` submits the work for `count` requests and need not wait.
     Its buffers have `max_batch` rows. A batch leaves when it is full, after `max_delay` seconds, or
     when the device is idle.
+
+    `work` and the futures' callbacks may call the batcher, and are never kept waiting for it.
     """
 
     def __init__(
@@ -68,7 +88,11 @@ class Batcher:
         return self._enter(request, may_wait=False)
 
     def close(self) -> None:
-        """Refuses new requests, and waits until all others are answered."""
+        """Refuses new requests and, unless a callback calls it, waits for all the answers."""
+        if _core.in_batcher_callback():
+            # Its threads may still run, so they must yet be waited for when it is dropped.
+            self._raw.close()
+            return
         _close(self._raw)
         self._dropped.detach()
 
@@ -88,7 +112,7 @@ class Batcher:
                 f"this batcher's requests have the shape {self._input[0]}, not {values.shape}"
             )
         shape, dtype = self._output
-        answer = Answer()
+        answer = _GuardedAnswer()
         answer.set_running_or_notify_cancel()
 
         def reply(data: bytearray, raise_error: Callable[[], None] | None) -> None:
@@ -99,4 +123,8 @@ class Batcher:
             except BaseException as error:
                 answer.set_exception(error)
 
-        return answer if self._raw.submit(values, reply, may_wait) else None
+        receipt = self._raw.submit(values, reply, may_wait)
+        if receipt is None:
+            return None
+        answer.receipt = receipt
+        return answer

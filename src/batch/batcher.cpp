@@ -1,12 +1,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <cstring>
+#include <deque>
 #include <mutex>
 #include <thread>
 
 #include "base/process.hpp"
+#include "batch/callbacks.hpp"
 #include "batch/pipeline.hpp"
 
 namespace stoker::detail {
@@ -24,9 +27,19 @@ class BatcherState {
   }
   BatcherState(const BatcherState&) = delete;
   BatcherState& operator=(const BatcherState&) = delete;
-  ~BatcherState() { close(); }
 
-  Admission submit(std::span<const std::byte> request, UntypedBatcher::Reply reply, bool may_wait) {
+  /// Closes and deletes it. From one of its own callbacks, that is left to another thread.
+  static void retire(BatcherState* state) {
+    // A forked child has none of its threads to join.
+    if (process::state == process::State::forked) return;
+    if (state->close()) {
+      delete state;
+    } else {
+      std::thread(retire, state).detach();
+    }
+  }
+
+  Receipt submit(std::span<const std::byte> request, UntypedBatcher::Reply reply, bool may_wait) {
     const BatcherOptions& options = pipeline_.options;
     process::require_drivers();
     if (request.size() != options.input_size) {
@@ -34,44 +47,48 @@ class BatcherState {
                                         options.input_size, request.size()));
     }
     Lock lock(mutex_);
-    if (may_wait) room_.wait(lock, [&] { return closed_ || has_room(); });
-    if (closed_) throw InvalidArgument("the batcher is closed");
-    if (!has_room()) return Admission::refused;
-    batch::Batch& batch = at(sealed_);
-    std::memcpy(&batch.requests[batch.replies.size() * request.size()], request.data(),
-                request.size());
-    batch.replies.push_back(std::move(reply));
-    ++requests_;
-    const bool first = batch.replies.size() == 1;
-    const bool full = batch.replies.size() == options.max_batch;
-    if (first)
-      batch.deadline = Clock::now() + std::min<std::chrono::microseconds>(options.max_delay,
-                                                                          std::chrono::hours(24));
-    // A lone request need not wait for another thread to wake.
-    if (first && sealed_ == answered_ && !starting_) {
-      ++sealed_;
-      start_one(lock);
-      if (has_unstarted() || closed_) to_start_.notify_one();
-      return Admission::started;
+    if (may_wait && !has_room()) {
+      const batch::Wait waiting({number_, batch::Position::kEnd});
+      if (!waiting.would_deadlock()) room_.wait(lock, [&] { return closed_ || has_room(); });
     }
-    if (first || full) {
-      sealed_ += full ? 1 : 0;
+    if (closed_) throw InvalidArgument("the batcher is closed");
+    if (!has_room() && !may_wait) return {};
+    Receipt receipt{Admission::gathered, number_, requests_};
+    if (!has_room()) {
+      overflow_.push_back({{request.begin(), request.end()}, std::move(reply)});
+      ++requests_;
+      return receipt;
+    }
+    const bool is_alone = sealed_ == answered_ && !is_filling() && !starting_;
+    const bool starter_must_look = gather(request, std::move(reply), receipt.request);
+    ++requests_;
+    if (is_alone) {
+      // A lone request need not wait for another thread to wake.
+      sealed_ = answered_ + 1;
+      start_one(lock);
+      receipt.admission = Admission::started;
+      if (has_unstarted() || closed_) to_start_.notify_one();
+    } else if (starter_must_look) {
       to_start_.notify_one();
     }
-    return Admission::gathered;
+    return receipt;
   }
 
-  void close() {
-    std::call_once(close_once_, [&] {
-      Lock lock(mutex_);
-      closed_ = true;
-      lock.unlock();
-      room_.notify_all();
-      to_start_.notify_one();
+  /// Returns false, without waiting, if the answers need the calling callback to return first.
+  bool close() {
+    if (process::state == process::State::forked) return true;
+    Lock lock(mutex_);
+    closed_ = true;
+    lock.unlock();
+    room_.notify_all();
+    to_start_.notify_one();
+    const batch::Wait waiting({number_, batch::Position::kEnd});
+    if (waiting.would_deadlock()) return false;
+    std::call_once(join_once_, [&] {
       starter_.join();
-      to_answer_.notify_one();
       answerer_.join();
     });
+    return true;
   }
 
   BatcherStatistics statistics() {
@@ -83,17 +100,60 @@ class BatcherState {
   using Clock = std::chrono::steady_clock;
   using Lock = std::unique_lock<std::mutex>;
 
+  /// A request from a callback that found no room, and could not wait for any.
+  struct Overflow {
+    std::vector<std::byte> request;
+    UntypedBatcher::Reply reply;
+  };
+
+  static std::uint64_t next_number() {
+    static std::atomic<std::uint64_t> last{0};
+    return ++last;
+  }
+
   batch::Batch& at(std::size_t number) { return ring_[number % ring_.size()]; }
   [[nodiscard]] bool has_room() const { return sealed_ < answered_ + ring_.size(); }
   bool is_filling() { return has_room() && !at(sealed_).replies.empty(); }
   bool has_unstarted() { return started_ < sealed_ || is_filling(); }
+
+  /// Adds a request to the filling batch. Returns whether that gave it a deadline or sealed it.
+  bool gather(std::span<const std::byte> request, UntypedBatcher::Reply reply,
+              std::uint64_t number) {
+    const BatcherOptions& options = pipeline_.options;
+    batch::Batch& batch = at(sealed_);
+    std::memcpy(&batch.requests[batch.replies.size() * request.size()], request.data(),
+                request.size());
+    batch.replies.push_back(std::move(reply));
+    const bool first = batch.replies.size() == 1;
+    const bool full = batch.replies.size() == options.max_batch;
+    if (first) {
+      batch.first_request = number;
+      batch.deadline = Clock::now() + std::min<std::chrono::microseconds>(options.max_delay,
+                                                                          std::chrono::hours(24));
+    }
+    if (full) ++sealed_;
+    return first || full;
+  }
+
+  /// The overflow takes new room first, so there is room only while it is empty.
+  void share_new_room() {
+    for (; !overflow_.empty() && has_room(); overflow_.pop_front()) {
+      Overflow& oldest = overflow_.front();
+      if (gather(oldest.request, std::move(oldest.reply), requests_ - overflow_.size()))
+        to_start_.notify_one();
+    }
+    room_.notify_all();
+  }
 
   void start_one(Lock& lock) {
     starting_ = true;
     const bool alone = ended_ == started_;
     batch::Batch& batch = at(started_);
     lock.unlock();
-    pipeline_.start(batch, alone);
+    {
+      const batch::RunningCallback running({number_, batch.first_request});
+      pipeline_.start(batch, alone);
+    }
     lock.lock();
     starting_ = false;
     ++started_;
@@ -102,7 +162,7 @@ class BatcherState {
 
   void start_batches() {
     Lock lock(mutex_);
-    while (!closed_ || has_unstarted()) {
+    while (!closed_ || has_unstarted() || !overflow_.empty()) {
       if (starting_ || !has_unstarted()) {
         to_start_.wait(lock);
       } else if (started_ < sealed_) {
@@ -115,11 +175,12 @@ class BatcherState {
       }
     }
     all_started_ = true;
+    to_answer_.notify_one();
   }
 
   void answer_batches() {
     Lock lock(mutex_);
-    for (;; ++answered_, room_.notify_all()) {
+    for (;; ++answered_, share_new_room()) {
       to_answer_.wait(lock, [&] { return ended_ < started_ || all_started_; });
       if (ended_ == started_) return;
       batch::Batch& batch = at(ended_);
@@ -128,13 +189,18 @@ class BatcherState {
       lock.lock();
       if (++ended_ == started_ && is_filling()) to_start_.notify_one();
       lock.unlock();
-      pipeline_.answer(batch);
+      {
+        const batch::RunningCallback running({number_, batch.first_request});
+        pipeline_.answer(batch);
+      }
       lock.lock();
     }
   }
 
+  const std::uint64_t number_ = next_number();
   batch::Pipeline pipeline_;
   std::vector<batch::Batch> ring_;
+  std::deque<Overflow> overflow_;
 
   std::mutex mutex_;
   std::condition_variable room_;
@@ -149,29 +215,23 @@ class BatcherState {
   bool closed_ = false;
   bool all_started_ = false;
 
-  std::once_flag close_once_;
+  std::once_flag join_once_;
   std::thread starter_;
   std::thread answerer_;
 };
 
 UntypedBatcher::UntypedBatcher(const Device& device, const BatcherOptions& options, Work work)
-    : state_(std::make_shared<BatcherState>(device, options, std::move(work))) {}
+    : state_(new BatcherState(device, options, std::move(work)), BatcherState::retire) {}
 
 UntypedBatcher::UntypedBatcher(UntypedBatcher&&) noexcept = default;
 UntypedBatcher& UntypedBatcher::operator=(UntypedBatcher&&) noexcept = default;
 
-UntypedBatcher::~UntypedBatcher() {
-  // A forked child has none of its threads to join.
-  if (process::state == process::State::forked)
-    static_cast<void>(new (std::nothrow) std::shared_ptr(std::move(state_)));
-}
+UntypedBatcher::~UntypedBatcher() = default;
 
 Receipt UntypedBatcher::submit(std::span<const std::byte> request, Reply reply,
                                bool may_wait) const {
-  return {state_->submit(request, std::move(reply), may_wait)};
+  return state_->submit(request, std::move(reply), may_wait);
 }
-
-void await_answer(const Receipt& /*receipt*/, const std::function<void()>& wait) { wait(); }
 
 void UntypedBatcher::close() const { state_->close(); }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <optional>
 #include <span>
@@ -18,6 +19,7 @@ struct Batch {
   HostBuffer<char> answers;
 
   std::vector<detail::UntypedBatcher::Reply> replies{};
+  std::uint64_t first_request = 0;  ///< its number in the batcher's line
   std::chrono::steady_clock::time_point deadline{};
   std::optional<Event> done{};
   std::exception_ptr error{};

@@ -116,6 +116,66 @@ TEST_F(Batching, AFullQueuePushesBackAndClosingAnswersAll) {
   EXPECT_TRUE(throws<stoker::InvalidArgument>([&] { return ask(batcher, 1); }, {"closed"}));
 }
 
+TEST_F(Batching, WorkMaySubmitToItsFullBatcherAndCloseIt) {
+  for (const std::size_t max_batches : {1, 3}) {
+    std::vector<Batcher::Answer> answers;
+    const Batcher batcher =
+        echo({.max_batch = 2, .max_batches = max_batches}, [&](const stoker::Queue&, std::size_t) {
+          if (!answers.empty()) return;
+          answers = ask(batcher, 25);
+          EXPECT_FALSE(batcher.try_submit(std::array{0}));
+          EXPECT_TRUE(throws<stoker::InvalidArgument>([&] { answers[0].wait(); }, {"callback"}));
+          batcher.close();
+        });
+    EXPECT_EQ(batcher.submit(std::array{-1}).get().at(0), -1);
+    for (int at = 0; at < 25; ++at) EXPECT_EQ(answers.at(at).get().at(0), at);
+    EXPECT_TRUE(throws<stoker::InvalidArgument>([&] { return ask(batcher, 1); }, {"closed"}));
+  }
+}
+
+TEST_F(Batching, WorkMayDropItsBatcher) {
+  std::optional<Batcher> batcher;
+  std::promise<void> gone;
+  std::shared_ptr<void> token(nullptr, [&](void*) { gone.set_value(); });
+  batcher = echo({}, [&, token = std::move(token)](const auto&, auto) { batcher.reset(); });
+  EXPECT_EQ(batcher->submit(std::array{7}).get().at(0), 7);
+  gone.get_future().wait();
+}
+
+TEST_F(Batching, TwoBatchersWhoseWorkWaitsForEachOtherDoNotHang) {
+  std::array<std::optional<Batcher>, 2> batchers;
+  std::array<std::once_flag, 2> first_batch;
+  std::latch both_in_work(2);
+  std::atomic<int> refused = 0;
+  for (const int own : {0, 1}) {
+    batchers.at(own) = echo({.max_batch = 2, .max_batches = 2}, [&, own](const auto&, auto) {
+      std::call_once(first_batch.at(own), [&] {
+        both_in_work.arrive_and_wait();
+        try {
+          EXPECT_EQ(ask(*batchers.at(1 - own), 9).back().get().at(0), 8);
+        } catch (const stoker::InvalidArgument&) {
+          ++refused;
+        }
+      });
+    });
+  }
+  auto other = std::async(std::launch::async, [&] { return ask(*batchers[0], 1)[0].get(); });
+  EXPECT_EQ(ask(*batchers[1], 1)[0].get(), other.get());
+  EXPECT_EQ(refused, 1);
+  for (auto& batcher : batchers) batcher.reset();
+}
+
+TEST_F(Batching, WorkMayWaitForAnotherBatcherAndForEarlierAnswers) {
+  const Batcher inner = echo({.max_batch = 1, .max_batches = 1}, [](const auto&, auto) {});
+  Batcher::Answer earlier;
+  const Batcher outer = echo({}, [&](const stoker::Queue&, std::size_t) {
+    EXPECT_EQ(ask(inner, 5).back().get().at(0), 4);
+    if (earlier.valid()) earlier.wait();
+  });
+  earlier = outer.submit(std::array{1});
+  EXPECT_EQ(outer.submit(std::array{2}).get().at(0), 2);
+}
+
 TEST_F(Batching, NothingThatFeedsTheDeviceWaitsForIt) {
   const stoker::Kernel slow = kernel("slow_copy");
   const auto cells = zeros<unsigned>(2);
