@@ -14,6 +14,7 @@
 #include "commands.hpp"
 #include "progress_bar.hpp"
 #include "scratch_folder.hpp"
+#include "stoker/detail/environment.hpp"
 
 namespace stoker::cli {
 namespace {
@@ -62,11 +63,11 @@ class Children {
     for (const char* variable :
          {"STOKER_CACHE_DIR", "CUDA_CACHE_PATH", "POCL_CACHE_DIR", "NEO_CACHE_DIR"}) {
       fs::create_directories(folder / variable);
-      ::setenv(variable, (folder / variable).c_str(), 1);
+      detail::set_variable(variable, (folder / variable).native());
     }
-    ::setenv("CUDA_CACHE_DISABLE", driver_cache ? "0" : "1", 1);
+    detail::set_variable("CUDA_CACHE_DISABLE", driver_cache ? "0" : "1");
     for (const char* variable : {"POCL_KERNEL_CACHE", "NEO_CACHE_PERSISTENT"})
-      ::setenv(variable, driver_cache ? "1" : "0", 1);
+      detail::set_variable(variable, driver_cache ? "1" : "0");
 
     std::vector<std::string> words = command_;
     words.push_back("--child=" + way);

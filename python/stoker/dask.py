@@ -1,7 +1,6 @@
 """Runs a function on every worker of a Dask cluster, each with its device and a communicator."""
 
 import contextlib
-import os
 import socket
 import threading
 import time
@@ -13,6 +12,7 @@ from typing import Any, Concatenate, TypeVar
 import distributed
 
 import stoker
+from stoker import _core
 
 __all__ = ["WorkerLost", "local_cluster", "run"]
 
@@ -116,7 +116,8 @@ class _LocalRanks(distributed.WorkerPlugin):
 
     def setup(self, worker: distributed.Worker) -> None:
         if self.device:
-            os.environ["STOKER_DEVICE"] = self.device
+            # Assigning to os.environ calls setenv, which can crash the worker's other threads.
+            _core.set_variable("STOKER_DEVICE", self.device)
         # LocalCluster names its workers by number, and a restarted one keeps its name.
         size = max(self.size, 1)
         rank = int(str(worker.name)) % size

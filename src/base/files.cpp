@@ -9,9 +9,9 @@
 #include <cerrno>
 #include <cstdio>
 #include <memory>
-#include <random>
 #include <system_error>
 
+#include "base/temporary_files.hpp"
 #include "stoker/error.hpp"
 #include "stoker/files.hpp"
 
@@ -47,16 +47,18 @@ AtomicFile::AtomicFile(const std::filesystem::path& path, mode_t mode) : name_(p
   if (exists && !S_ISREG(existing.st_mode)) {
     descriptor_ = ::open(target_.c_str(), O_WRONLY | O_CLOEXEC);
   } else {
-    temporary_ = fmt::format("{}.{:08x}.tmp", target_.string(), std::random_device{}());
-    descriptor_ = ::open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                         exists ? existing.st_mode & 0777U : mode);
+    remove_abandoned_temporaries(target_.parent_path());
+    TemporaryFile file = create_temporary(target_, exists ? existing.st_mode & 0777U : mode);
+    if (file.descriptor < 0) fail(errno);
+    descriptor_ = file.descriptor;
+    temporary_ = std::move(file.path);
   }
   if (descriptor_ < 0) fail(errno);
 }
 
 AtomicFile::~AtomicFile() {
-  ::close(descriptor_);
   if (!temporary_.empty()) ::unlink(temporary_.c_str());
+  ::close(descriptor_);
 }
 
 void AtomicFile::write(std::string_view bytes) {

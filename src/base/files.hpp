@@ -12,7 +12,8 @@ namespace stoker {
 /// Reads a whole file. Throws Error, naming the file, if it cannot or if it exceeds `max_bytes`.
 std::string read_file(const std::filesystem::path& path, std::size_t max_bytes);
 
-/// A file that appears under its name complete, on `commit`, or not at all.
+/// A file that appears under its name complete, on `commit`, or not at all. Opening one also
+/// removes what killed writers have left in its folder.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path, mode_t mode = 0666);
@@ -30,7 +31,7 @@ class AtomicFile {
 
   std::filesystem::path name_;  ///< as the caller gave it
   std::filesystem::path target_;
-  std::string temporary_;
+  std::filesystem::path temporary_;
   int descriptor_ = -1;
 };
 

@@ -3,12 +3,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <mutex>
 #include <optional>
 
 #include "base/resources.hpp"
 #include "placement/launcher.hpp"
 #include "placement/machine.hpp"
+#include "stoker/detail/environment.hpp"
 #include "stoker/error.hpp"
 
 namespace stoker {
@@ -72,8 +74,9 @@ std::size_t own_cores() {
 
 void limit_cpu_drivers() {
   if (this_rank().launcher.empty()) return;
-  for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "DPCPP_CPU_NUM_CUS"})
-    ::setenv(name, std::to_string(own_cores()).c_str(), 0);
+  for (const char* name : {"POCL_MAX_PTHREAD_COUNT", "DPCPP_CPU_NUM_CUS"}) {
+    if (std::getenv(name) == nullptr) detail::set_variable(name, std::to_string(own_cores()));
+  }
 }
 
 }  // namespace placement

@@ -1,5 +1,7 @@
 import json
 import re
+import shutil
+import sys
 
 import pytest
 
@@ -88,3 +90,20 @@ def test_ranks_add_their_number_to_the_timeline(scenario, tmp_path):
 def test_the_timeline_holds_little_in_memory(scenario, tmp_path):
     assert growth_in_kibibytes(scenario("many-spans", STOKER_TRACE="t.json").stdout) < 2048
     assert len(json.loads((tmp_path / "t.json").read_text())["traceEvents"]) == 220_001
+
+
+def test_a_killed_runs_timeline_is_removed_by_the_next(run, scenario, tmp_path):
+    script = "import os, stoker; stoker.Queue(); os.kill(os.getpid(), 9)"
+    run(sys.executable, "-c", script, status=-9, STOKER_TRACE="t.json")
+    assert [path.suffix for path in tmp_path.iterdir()] == [".tmp"]
+    scenario("trace", STOKER_TRACE="t.json")
+    assert [path.name for path in tmp_path.iterdir()] == ["t.json"]
+
+
+def test_nothing_calls_setenv(run, build):
+    """It can crash any other thread that reads the environment, and drivers start threads."""
+    patterns = ("bin/stoker*", "lib/libstoker.so", "lib/stoker/*", "python/stoker/*.so")
+    files = [path for pattern in patterns for path in build.glob(pattern)]
+    imports = run(shutil.which("nm"), "-A", "-D", "--undefined-only", *files).stdout
+    assert " getenv@" in imports
+    assert re.findall(r".* (?:setenv|unsetenv|putenv)@", imports) == []

@@ -9,6 +9,7 @@
 #include "placement/launcher.hpp"
 #include "placement/machine.hpp"
 #include "property.hpp"
+#include "scoped_setting.hpp"
 #include "scratch_folder.hpp"
 #include "stoker/error.hpp"
 
@@ -184,9 +185,8 @@ TEST(Topology, ADeviceIsNearTheCpusOfItsPackage) {
   folder.write("machine.xml", fmt::format(R"(<?xml version="1.0" encoding="UTF-8"?>
 <topology version="2.0"><object type="Machine" os_index="0" cpuset="0x3" complete_cpuset="0x3" allowed_cpuset="0x3" nodeset="0x3" complete_nodeset="0x3" allowed_nodeset="0x3">{}{}</object></topology>)",
                                           package(0, "3b"), package(1, "af")));
-  ::setenv("HWLOC_XMLFILE", (folder.path / "machine.xml").c_str(), 1);
+  const ScopedSetting machine("HWLOC_XMLFILE", (folder.path / "machine.xml").c_str());
   const auto near = cpus_near(std::vector<std::string>{"0000:af:00.0", "0000:3b:00.0", ""});
-  ::unsetenv("HWLOC_XMLFILE");
   EXPECT_EQ(near, (std::vector<Cpus>{{1}, {0}, {}}));
 }
 
