@@ -25,12 +25,8 @@ class Contest {
 
   Comparison on_host(std::size_t bytes) {
     std::vector<float> values(bytes / sizeof(float));
-    std::array<float, 2> word{};
     const std::function<void()> own = [&] { ranks_.all_reduce(values); };
-    const std::function<void()> peer = [&] {
-      bare_.sum(word);
-      bare_.sum(values);
-    };
+    const std::function<void()> peer = [&] { bare_.sum(values); };
     for (const auto& sum : {own, peer}) {
       start(values);
       sum();
@@ -40,7 +36,7 @@ class Contest {
     std::ranges::fill(values, 0.0F);
     const std::vector<double> times = race(own, peer);
     return {fmt::format("host, {}", format_bytes(bytes)), "us", times[0] * 1e6, times[1] * 1e6,
-            fmt::format("{} of that, and of 8 bytes", bare_name_)};
+            bare_name_};
   }
 
   Comparison on_device(const Queue& queue, std::size_t bytes) {

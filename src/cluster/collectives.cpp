@@ -91,7 +91,17 @@ void all_reduce(CommunicatorState* state, const Elements& values, Reduction redu
     throw InvalidArgument("all_reduce takes integers and floats of 32 or 64 bits");
   if (state == nullptr) return;
   transport::Transport& transport = *state->transport;
-  state->run("all_reduce", call_on(values, static_cast<Operation>(reduction)), [&] {
+  const Call call = call_on(values, static_cast<Operation>(reduction));
+  constexpr std::size_t kMostCarried = transport::Payload::kMaxBytes;
+  if (values.memory.bytes != 0 && values.memory.bytes <= kMostCarried) {
+    // A second exchange would double the time of so small a call.
+    return state->take_turn("all_reduce", [&] {
+      in_pieces(values, kMostCarried, {.reads = true, .writes = true}, [&](std::span<char> all) {
+        state->agree(call, {all, values.type, reduction});
+      });
+    });
+  }
+  state->run("all_reduce", call, [&] {
     in_pieces(values, piece_for(transport, values), {.reads = true, .writes = true},
               [&](std::span<char> piece) { transport.all_reduce(piece, values.type, reduction); });
   });

@@ -52,12 +52,9 @@ std::shared_ptr<CommunicatorState> open_mpi(std::optional<int> handle, std::size
 void finalize_at_exit(CommunicatorState* world) {
   static const pid_t owner = ::getpid();
   const auto step = [](int status, void* pointer) {
-    auto& state = *static_cast<CommunicatorState*>(pointer);
-    const std::unique_lock lock(state.mutex, std::try_to_lock);
-    if (status != 0 || ::getpid() != owner || !lock) return;
+    if (status != 0 || ::getpid() != owner) return;
     try {
-      state.agree({cluster::Operation::exit});
-      state.transport->finalize();
+      static_cast<CommunicatorState*>(pointer)->leave();
     } catch (const Error&) {
       // The program has finalised MPI itself.
     }
@@ -116,15 +113,11 @@ void Communicator::barrier() const {
 
 void Communicator::set_timeout(Seconds timeout) const {
   timeout = checked(timeout);
-  if (!state_) return;
-  const std::lock_guard lock(state_->mutex);
-  state_->transport->timeout = timeout;
+  if (state_) state_->timeout = timeout;
 }
 
 void Communicator::abandon(std::string_view reason) const {
-  if (!state_) return;
-  const std::lock_guard lock(state_->mutex);
-  state_->abandon(reason);
+  if (state_) state_->abandon(reason);
 }
 
 }  // namespace stoker

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -12,35 +13,80 @@ namespace stoker::detail {
 
 class CommunicatorState {
  public:
-  explicit CommunicatorState(transport::Transport* its_transport) : transport(its_transport) {}
+  explicit CommunicatorState(transport::Transport* its_transport)
+      : transport(its_transport), timeout(its_transport->timeout) {}
 
-  /// Waits until every rank has made the same call, and then runs `move_data`. If that throws, the
-  /// others are half-way through the call, so they are stopped.
+  /// Waits until every rank has made the same call, and then runs `move_data`.
   template <class Work>
   void run(const char* name, const cluster::Call& call, const Work& move_data) {
-    const std::lock_guard lock(mutex);
-    const Span span(name);
-    agree(call);
-    try {
+    take_turn(name, [&] {
+      agree(call);
       move_data();
+    });
+  }
+
+  /// Runs `collective`, which calls `agree`, while no other thread uses the transport. If it fails
+  /// here alone, the others are half-way through the call, so they are stopped.
+  template <class Work>
+  void take_turn(const char* name, const Work& collective) {
+    const Turn turn(*this);
+    const Span span(name);
+    try {
+      collective();
+    } catch (const Disagreement&) {
+      throw;
     } catch (const CollectiveError& error) {
-      failure_ = error.what();
+      set_failure(error.what());
       throw;
     } catch (const std::exception& error) {
-      abandon(error.what());
+      set_failure(own_failure(error.what()));
+      stop_others();
       throw;
     }
   }
 
-  // The caller holds the mutex for these.
-  void agree(const cluster::Call& call);
+  /// Throws unless every rank has made the same call. Only during a turn.
+  void agree(const cluster::Call& call, const transport::Payload& payload = {});
+
+  /// Never waits for another thread's call, which may itself be waiting for a rank that is lost.
   void abandon(std::string_view reason);
 
-  std::mutex mutex;
+  /// The last collective of a rank that succeeds. It does nothing while another call is under way.
+  void leave();
+
   const std::unique_ptr<transport::Transport> transport;
+  std::atomic<transport::Seconds> timeout;  ///< for the next call
 
  private:
-  std::string failure_;  ///< once set, every call throws it
+  /// Every rank gets it, and no data has moved, so they may all go on.
+  struct Disagreement : InvalidArgument {
+    using InvalidArgument::InvalidArgument;
+  };
+
+  class Turn {
+   public:
+    explicit Turn(CommunicatorState& state);
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    /// Finishes an `abandon` that came during the turn.
+    ~Turn();
+
+   private:
+    CommunicatorState& state_;
+  };
+
+  [[nodiscard]] std::string own_failure(std::string_view reason) const;
+  /// Returns false, and changes nothing, if there has been a failure already.
+  bool set_failure(std::string message);
+  /// Only during a turn, and after a failure.
+  void stop_others();
+
+  std::mutex turn_mutex_;
+  std::atomic<bool> must_stop_others_{false};
+
+  std::mutex failure_mutex_;
+  std::string failure_;  ///< never changes once `has_failed_` is set; every call then throws it
+  std::atomic<bool> has_failed_{false};
 };
 
 }  // namespace stoker::detail

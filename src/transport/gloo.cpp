@@ -8,7 +8,9 @@
 #include <pthread.h>
 
 #include <csignal>
+#include <cstring>
 #include <future>
+#include <mutex>
 
 #include "transport/notice_board.hpp"
 #include "transport/transport.hpp"
@@ -32,8 +34,13 @@ Combine combine_for(Reduction reduction) {
   return Combine{gloo::sum<T>};
 }
 
-std::span<char> bytes_of(Words& words) {
-  return {reinterpret_cast<char*>(words.data()), sizeof words};
+Combine combine_for(detail::ElementType type, Reduction reduction) {
+  const bool wide = type.bytes == 8;
+  if (type.kind == 'f')
+    return wide ? combine_for<double>(reduction) : combine_for<float>(reduction);
+  if (type.kind == 'i')
+    return wide ? combine_for<std::int64_t>(reduction) : combine_for<std::int32_t>(reduction);
+  return wide ? combine_for<std::uint64_t>(reduction) : combine_for<std::uint32_t>(reduction);
 }
 
 /// Gloo's thread spins while the caller holds a connection's lock. If its waking could take the
@@ -85,27 +92,28 @@ class Gloo : public Transport {
       return;
     }
     try {
-      Words farewell{UINT64_MAX, UINT64_MAX};
+      constexpr std::uint64_t kFarewell = UINT64_MAX;
       context_->setTimeout(std::chrono::seconds(2));
-      reduce_now<std::uint64_t>(bytes_of(farewell), Reduction::max);
+      agree_now(kFarewell, {});
     } catch (const std::exception&) {
       // They have gone, or are busy with something else.
     }
   }
 
-  Words greatest(Words words, bool /*patient*/) override {
-    reduce<std::uint64_t>(bytes_of(words), Reduction::max);
-    return words;
+  bool agree(std::uint64_t hash, const Payload& payload, bool /*patient*/) override {
+    bool agreed = false;
+    attempt([&] { agreed = agree_now(hash, payload); });
+    return agreed;
   }
 
   void all_reduce(std::span<char> values, detail::ElementType type, Reduction reduction) override {
-    const bool wide = type.bytes == 8;
-    if (type.kind == 'f')
-      return wide ? reduce<double>(values, reduction) : reduce<float>(values, reduction);
-    if (type.kind == 'i')
-      return wide ? reduce<std::int64_t>(values, reduction)
-                  : reduce<std::int32_t>(values, reduction);
-    wide ? reduce<std::uint64_t>(values, reduction) : reduce<std::uint32_t>(values, reduction);
+    attempt([&] {
+      const Payload all{values, type, reduction};
+      if (!is_worth_swapping(values.size())) return reduce_by_ring(all);
+      std::ranges::copy(values, own_part(values.size()));
+      swap_parts(values.size(), values.size());
+      combine_parts(all, values.size(), 0);
+    });
   }
 
   void broadcast(std::span<char> bytes, std::size_t root) override {
@@ -126,45 +134,94 @@ class Gloo : public Transport {
   }
 
   void abandon(std::string_view message) override {
+    if (!context_) return;
     board_.post_cause(std::string(message));
     context_.reset();
   }
 
+  void interrupt(std::string_view message) override {
+    const std::lock_guard lock(interruption_mutex_);
+    interruption_ = message;
+    if (awaited_ == nullptr) return;
+    awaited_->abortWaitRecv();
+    awaited_->abortWaitSend();
+  }
+
  private:
-  template <class T>
-  void reduce(std::span<char> values, Reduction reduction) {
-    attempt([&] { reduce_now<T>(values, reduction); });
+  [[nodiscard]] bool is_worth_swapping(std::size_t bytes) const {
+    return bytes <= kMostSwapped / std::max<std::size_t>((size - 1) * (size - 1), 1);
   }
 
-  template <class T>
-  void reduce_now(std::span<char> values, Reduction reduction) {
-    if (values.size() <= kMostSwapped / std::max<std::size_t>((size - 1) * (size - 1), 1))
-      return swap_and_combine(values, combine_for<T>(reduction), values.size() / sizeof(T));
-    gloo::AllreduceOptions options(context_);
-    options.setOutput(reinterpret_cast<T*>(values.data()), values.size() / sizeof(T));
-    options.setReduceFunction(combine_for<T>(reduction));
-    gloo::allreduce(options);
+  /// A rank's part is its hash and then its payload. Ranks that disagree send parts of different
+  /// sizes, so each has room for the largest.
+  bool agree_now(std::uint64_t hash, const Payload& payload) {
+    constexpr std::size_t kRoom = sizeof hash + Payload::kMaxBytes;
+    const bool is_carried = is_worth_swapping(payload.values.size());
+    const std::span<char> carried = is_carried ? payload.values : std::span<char>();
+    char* own = own_part(kRoom);
+    std::memcpy(own, &hash, sizeof hash);
+    std::ranges::copy(carried, own + sizeof hash);
+    swap_parts(kRoom, sizeof hash + carried.size());
+    for (std::size_t other = 0; other < size; ++other) {
+      if (std::memcmp(&parts_[other * kRoom], &hash, sizeof hash) != 0) return false;
+    }
+    if (!is_carried) {
+      reduce_by_ring(payload);
+    } else if (!carried.empty()) {
+      combine_parts(payload, kRoom, sizeof hash);
+    }
+    return true;
   }
 
-  /// One round, where Gloo's ring takes several for each rank. All combine in the ranks' order, and
-  /// so round alike.
-  void swap_and_combine(std::span<char> values, Combine combine, std::size_t count) {
-    const std::size_t bytes = values.size();
-    swapped_.resize(std::max(swapped_.size(), size * bytes));
-    std::ranges::copy(values, swapped_.data() + rank * bytes);
-    const auto buffer = context_->createUnboundBuffer(swapped_.data(), size * bytes);
-    for (std::size_t step = 1; step < size; ++step) {
+  /// Makes `room` bytes for each rank's part, and gives this rank's.
+  char* own_part(std::size_t room) {
+    parts_.resize(std::max(parts_.size(), size * room));
+    return &parts_[rank * room];
+  }
+
+  /// Sends the first `bytes` of this rank's part to all, and receives theirs. That is one round,
+  /// where Gloo's ring takes several for each rank.
+  void swap_parts(std::size_t room, std::size_t bytes) {
+    const auto buffer = context_->createUnboundBuffer(parts_.data(), size * room);
+    const auto set_awaited = [this](gloo::transport::UnboundBuffer* awaited) {
+      const std::lock_guard lock(interruption_mutex_);
+      awaited_ = awaited;
+      return !interruption_;
+    };
+    const auto forget = [&](void*) { set_awaited(nullptr); };
+    const std::unique_ptr<void, decltype(forget)> until_the_end(buffer.get(), forget);
+    bool goes_on = set_awaited(buffer.get());
+    for (std::size_t step = 1; goes_on && step < size; ++step) {
       const std::size_t to = (rank + step) % size, from = (rank + size - step) % size;
-      buffer->recv(static_cast<int>(from), kSwapSlot, from * bytes, bytes);
-      buffer->send(static_cast<int>(to), kSwapSlot, rank * bytes, bytes);
+      buffer->recv(static_cast<int>(from), kSwapSlot, from * room, room);
+      buffer->send(static_cast<int>(to), kSwapSlot, rank * room, bytes);
     }
-    for (std::size_t step = 1; step < size; ++step) {
-      buffer->waitRecv(context_->getTimeout());
-      buffer->waitSend(context_->getTimeout());
-    }
-    std::copy_n(swapped_.data(), bytes, values.data());
+    for (std::size_t step = 1; goes_on && step < size; ++step)
+      goes_on =
+          buffer->waitRecv(context_->getTimeout()) && buffer->waitSend(context_->getTimeout());
+    if (!goes_on) throw std::runtime_error("the wait was interrupted");
+  }
+
+  /// Reduces the parts, from `skip` bytes in. All combine in the ranks' order, and so round alike.
+  void combine_parts(const Payload& into, std::size_t room, std::size_t skip) const {
+    const Combine combine = combine_for(into.type, into.reduction);
+    char* result = into.values.data();
+    std::copy_n(&parts_[skip], into.values.size(), result);
     for (std::size_t other = 1; other < size; ++other)
-      combine(values.data(), values.data(), swapped_.data() + other * bytes, count);
+      combine(result, result, &parts_[other * room + skip], into.values.size() / into.type.bytes);
+  }
+
+  void reduce_by_ring(const Payload& all) {
+    gloo::AllreduceOptions options(context_);
+    // Gloo takes only the elements' size from the type that it is given here.
+    const std::size_t count = all.values.size() / all.type.bytes;
+    if (all.type.bytes == 8) {
+      options.setOutput(reinterpret_cast<std::uint64_t*>(all.values.data()), count);
+    } else {
+      options.setOutput(reinterpret_cast<std::uint32_t*>(all.values.data()), count);
+    }
+    options.setReduceFunction(combine_for(all.type, all.reduction));
+    gloo::allreduce(options);
   }
 
   template <class Call>
@@ -173,6 +230,13 @@ class Gloo : public Transport {
       context_->setTimeout(std::chrono::ceil<std::chrono::milliseconds>(timeout));
       call();
     } catch (const std::exception& error) {
+      std::unique_lock lock(interruption_mutex_);
+      const std::optional<std::string> interruption = interruption_;
+      lock.unlock();
+      if (interruption) {
+        abandon(*interruption);
+        throw CollectiveError(*interruption);
+      }
       // Closing the connections spreads the failure to the ranks that wait for this one.
       context_.reset();
       throw CollectiveError(board_.inquest(error.what()));
@@ -180,8 +244,12 @@ class Gloo : public Transport {
   }
 
   NoticeBoard board_;
-  std::vector<char> swapped_;
+  std::vector<char> parts_;
   std::shared_ptr<gloo::rendezvous::Context> context_;
+
+  std::mutex interruption_mutex_;
+  std::optional<std::string> interruption_;
+  gloo::transport::UnboundBuffer* awaited_ = nullptr;
 };
 
 }  // namespace

@@ -2,10 +2,13 @@
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <numeric>
 #include <set>
 #include <vector>
 
+#include "transport/last_words.hpp"
 #include "transport/transport.hpp"
 #include "transport/watchdog.hpp"
 
@@ -14,7 +17,7 @@ namespace {
 
 using Clock = std::chrono::steady_clock;
 
-enum Tag { kWords, kWhoIsHere, kHere };
+enum Tag { kMessage, kWhoIsHere, kHere };
 
 constexpr std::chrono::milliseconds kLongWait(50);
 constexpr std::chrono::seconds kRollCall(1);
@@ -31,6 +34,18 @@ MPI_Datatype datatype_of(detail::ElementType type) {
   if (type.kind == 'i') return wide ? MPI_INT64_T : MPI_INT32_T;
   return wide ? MPI_UINT64_T : MPI_UINT32_T;
 }
+
+MPI_Op operation_of(Reduction reduction) {
+  if (reduction == Reduction::sum) return MPI_SUM;
+  return reduction == Reduction::min ? MPI_MIN : MPI_MAX;
+}
+
+/// What ranks send each other as they compare their calls. Only the used part of it is sent.
+struct Message {
+  std::uint64_t hash;
+  std::uint64_t all_alike;  ///< whether every rank that it has heard from has this hash
+  alignas(16) std::array<char, Payload::kMaxBytes> values;
+};
 
 /// No return code is checked: an error ends the job, with MPI's own message.
 class Mpi : public Transport {
@@ -49,27 +64,60 @@ class Mpi : public Transport {
     if (!is_true(MPI_Finalized)) MPI_Comm_free(&ranks_);
   }
 
-  /// By dissemination, which is as quick as MPI_Allreduce but can be given up.
-  Words greatest(Words words, bool patient) override {
+  /// By recursive doubling, as MPI_Allreduce does for small calls, but this can be given up. Ranks
+  /// past the largest power of two go through a partner below it.
+  bool agree(std::uint64_t hash, const Payload& payload, bool patient) override {
     if (is_true(MPI_Finalized)) throw CollectiveError("the program has finalised MPI");
-    for (std::size_t distance = 1; distance < size; distance *= 2) {
-      Words theirs{};
-      std::array<MPI_Request, 2> requests{};
-      MPI_Isend(words.data(), sizeof words, MPI_BYTE, after(distance), kWords, ranks_,
-                requests.data());
-      MPI_Irecv(theirs.data(), sizeof theirs, MPI_BYTE, after(size - distance), kWords, ranks_,
-                &requests[1]);
+    Message* own = messages_.data();
+    Message* theirs = &messages_[1];
+    own->hash = hash;
+    own->all_alike = 1;
+    std::ranges::copy(payload.values, own->values.data());
+    const auto bytes = static_cast<int>(offsetof(Message, values) + payload.values.size());
+    const auto exchange = [&](std::size_t partner, bool sends, bool receives) {
+      const int peer = static_cast<int>(partner);
+      std::array<MPI_Request, 2> requests{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
+      if (sends) MPI_Isend(own, bytes, MPI_BYTE, peer, kMessage, ranks_, requests.data());
+      if (receives)
+        MPI_Irecv(theirs, sizeof *theirs, MPI_BYTE, peer, kMessage, ranks_, &requests[1]);
       wait(requests, patient);
-      std::ranges::transform(words, theirs, words.begin(), std::ranges::max);
+    };
+    // Both partners put the lower rank's values first, so that all ranks end with the same bits.
+    const auto merge = [&](std::size_t partner) {
+      const bool alike = own->all_alike != 0 && theirs->all_alike != 0 && theirs->hash == hash;
+      if (partner > rank) std::swap(own, theirs);
+      own->all_alike = alike ? 1 : 0;
+      if (!alike || payload.values.empty()) return;
+      MPI_Reduce_local(theirs->values.data(), own->values.data(),
+                       static_cast<int>(payload.values.size() / payload.type.bytes),
+                       datatype_of(payload.type), operation_of(payload.reduction));
+    };
+
+    const std::size_t doubling = std::bit_floor(size);
+    if (rank >= doubling) {
+      exchange(rank - doubling, true, true);
+      own = theirs;
+    } else {
+      const bool has_partner = rank + doubling < size;
+      if (has_partner) {
+        exchange(rank + doubling, false, true);
+        merge(rank + doubling);
+      }
+      for (std::size_t distance = 1; distance < doubling; distance *= 2) {
+        exchange(rank ^ distance, true, true);
+        merge(rank ^ distance);
+      }
+      if (has_partner) exchange(rank + doubling, true, false);
     }
-    return words;
+    if (own->all_alike == 0) return false;
+    std::copy_n(own->values.data(), payload.values.size(), payload.values.data());
+    return true;
   }
 
   void all_reduce(std::span<char> values, detail::ElementType type, Reduction reduction) override {
-    const std::array operations{MPI_SUM, MPI_MIN, MPI_MAX};
     watchdog_.watch("MPI_Allreduce", timeout, [&] {
       MPI_Allreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size() / type.bytes),
-                    datatype_of(type), operations.at(static_cast<std::size_t>(reduction)), ranks_);
+                    datatype_of(type), operation_of(reduction), ranks_);
     });
   }
 
@@ -91,9 +139,15 @@ class Mpi : public Transport {
   }
 
   void abandon(std::string_view message) override {
-    fmt::print(stderr, "stoker: {}\n", message);
-    std::fflush(nullptr);
-    if (!is_true(MPI_Finalized)) MPI_Abort(MPI_COMM_WORLD, 1);
+    if (is_true(MPI_Finalized)) return report(message);
+    last_words(message);
+    MPI_Abort(MPI_COMM_WORLD, 1);
+  }
+
+  /// MPI may not be called beside the other thread, but the launcher ends the job all the same.
+  void interrupt(std::string_view message) override {
+    last_words(message);
+    ::_exit(1);
   }
 
   void finalize() override { MPI_Finalize(); }
@@ -154,6 +208,7 @@ class Mpi : public Transport {
 
   /// The rank that it waits for may only be waiting too, so it asks them all.
   void give_up() {
+    end_process_within(kRollCall + kLastWords);
     std::set<int> absent;
     for (std::size_t distance = 1; distance < size; ++distance)
       send(*absent.insert(after(distance)).first, kWhoIsHere);
@@ -167,6 +222,7 @@ class Mpi : public Transport {
   }
 
   Watchdog watchdog_;
+  std::array<Message, 2> messages_{};
   MPI_Comm ranks_ = MPI_COMM_NULL;
 };
 

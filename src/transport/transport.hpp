@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
@@ -15,7 +14,15 @@
 namespace stoker::transport {
 
 using Seconds = std::chrono::duration<double>;
-using Words = std::array<std::uint64_t, 2>;
+
+/// The values of an all-reduce that is small enough to travel with the comparison of the calls.
+struct Payload {
+  static constexpr std::size_t kMaxBytes = 8192;
+
+  std::span<char> values{};
+  detail::ElementType type{};
+  Reduction reduction{};
+};
 
 /// Calls come one at a time, with arguments that all ranks agree on and fewer than 2 GiB. If a rank
 /// fails, or does not come in time, a call throws CollectiveError or ends the job.
@@ -23,9 +30,10 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  /// The greatest of each word over all ranks. Every collective starts with it, so this is where
-  /// ranks wait for each other. It is `patient` if it should wait for ever.
-  virtual Words greatest(Words words, bool patient) = 0;
+  /// Whether every rank gives the same `hash`. If so, their payloads are alike too, and have been
+  /// reduced in place; if not, they are untouched. Every collective starts with it, so this is
+  /// where ranks wait for each other. It is `patient` if it should wait for ever.
+  virtual bool agree(std::uint64_t hash, const Payload& payload, bool patient) = 0;
   virtual void all_reduce(std::span<char> values, detail::ElementType type,
                           Reduction reduction) = 0;
   virtual void broadcast(std::span<char> bytes, std::size_t root) = 0;
@@ -33,6 +41,9 @@ class Transport {
   virtual void all_gather(char* all, std::span<const std::size_t> sizes) = 0;
   /// Stops the other ranks. `message` names the rank at fault.
   virtual void abandon(std::string_view message) = 0;
+  /// The same, from a thread that finds another one inside a call. It never waits for that call,
+  /// and makes it fail as soon as it can.
+  virtual void interrupt(std::string_view message) = 0;
   /// Ends what the transport started for the whole process.
   virtual void finalize() {}
 

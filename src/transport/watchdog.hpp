@@ -10,6 +10,8 @@
 #include <mutex>
 #include <thread>
 
+#include "transport/last_words.hpp"
+
 namespace stoker::transport {
 
 /// Ends the process if a call that cannot be interrupted takes too long, so that the launcher ends
@@ -43,8 +45,8 @@ class Watchdog {
       if (now == 0 || now != last) stuck = {};
       last = now;
       if (stuck.count() <= seconds_) continue;
-      fmt::print(stderr, "stoker: rank {} has waited {:g} s in {}, so another rank has hung\n",
-                 rank_, seconds_.load(), what_.load());
+      last_words(fmt::format("rank {} has waited {:g} s in {}, so another rank has hung", rank_,
+                             seconds_.load(), what_.load()));
       ::_exit(1);
     }
   }

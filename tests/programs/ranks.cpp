@@ -1,16 +1,18 @@
 // One rank of a test job: `ranks SCENARIO` on MPI, or `ranks SCENARIO FOLDER RANK SIZE ADDRESS` on
-// Gloo. A rank that gets to the end prints `done`.
+// Gloo. A rank that gets to the end prints `done`. `ranks threads FOLDER` is a whole job on Gloo.
 
 #include <unistd.h>
 
 #include <algorithm>
 #include <csignal>
 #include <cstdio>
+#include <future>
 #include <limits>
 #include <map>
 #include <numeric>
 #include <random>
 #include <stoker/stoker.hpp>
+#include <thread>
 
 #include "folder_meeting.hpp"
 
@@ -92,9 +94,22 @@ void in_queue_order(const Communicator& ranks, const stoker::Queue& queue) {
   expect(queue.download(all) == right);
 }
 
+/// Values whose result depends on the order in which they are combined.
+void same_bits_everywhere(const Communicator& ranks) {
+  const auto own = static_cast<float>(ranks.rank());
+  for (const Reduction reduction : {Reduction::sum, Reduction::min, Reduction::max}) {
+    std::array values{1 / (own + 3), ranks.rank() % 2 == 0 ? 0.0F : -0.0F,
+                      ranks.rank() == 1 ? std::numeric_limits<float>::quiet_NaN() : own};
+    ranks.all_reduce(values, reduction);
+    const auto bits = std::bit_cast<std::array<int, 3>>(values);
+    for (const auto& theirs : ranks.all_gather(std::array<std::array<int, 3>, 1>{bits}).values)
+      expect(theirs == bits);
+  }
+}
+
 void collectives(const Communicator& ranks) {
   const stoker::Queue queue(stoker::Device::select());
-  for (const std::size_t count : {0, 1, 1003}) {
+  for (const std::size_t count : {0, 1, 1003, 2048}) {
     reduce<std::int32_t>(ranks, queue, count);
     reduce<std::uint32_t>(ranks, queue, count);
     reduce<std::int64_t>(ranks, queue, count);
@@ -106,6 +121,7 @@ void collectives(const Communicator& ranks) {
   reduce<double>(ranks, queue, 300'001);
   move(ranks, queue, 6'000'001);
   in_queue_order(ranks, queue);
+  same_bits_everywhere(ranks);
   ranks.barrier();
 }
 
@@ -145,6 +161,8 @@ void disagree(const Communicator& ranks) {
       [&] { ranks.all_reduce(floats, odd_one ? Reduction::max : Reduction::sum); },
       [&] { ranks.broadcast(floats, odd_one ? 1 : 0); },
       [&] { odd_one ? void(ranks.all_gather(ints)) : void(ranks.all_gather(floats)); },
+      [&] { ranks.all_reduce(std::vector<int>(odd_one ? 1 : 2048)); },
+      [&] { ranks.all_reduce(std::vector<int>(odd_one ? 100'000 : 1)); },
       [&] { odd_one ? ranks.barrier() : ranks.all_reduce(floats); }};
   for (const auto& call : calls) {
     try {
@@ -161,22 +179,70 @@ void disagree(const Communicator& ranks) {
 /// The last rank fails in the way that `how` names, while the others need it.
 void fail(const Communicator& ranks, const std::string& how) {
   ranks.barrier();
-  ranks.set_timeout(std::chrono::seconds(how == "hang" ? 1 : 100));
+  ranks.set_timeout(std::chrono::seconds(how.starts_with("hang") ? 1 : 100));
   if (ranks.rank() + 1 == ranks.size()) {
     if (how == "throw") throw std::runtime_error("the disk is full");
     if (how == "kill") std::raise(SIGKILL);
-    if (how == "hang") ::sleep(100);
+    if (how.starts_with("hang") || how == "abandon-meanwhile") ::sleep(100);
     if (how == "abandon") ranks.abandon("the disk is full");
     return;
   }
+  std::future<void> other_thread;
+  if (how == "abandon-meanwhile" && ranks.rank() == 0) {
+    other_thread = std::async(std::launch::async, [&] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(300));
+      ranks.set_timeout(std::chrono::seconds(200));
+      ranks.abandon("the user has had enough");
+    });
+  }
+  if (how == "hang-with-locked-streams") {
+    // As a thread does that waits for input, or prints to a pipe that nobody reads.
+    std::thread([] {
+      for (std::FILE* stream : {stdin, stdout, stderr}) ::flockfile(stream);
+      ::pause();
+    }).detach();
+  }
   std::vector<float> values(1000);
   ranks.all_reduce(values);
+}
+
+/// Every rank is a thread of this process, and has a second that takes turns with the first.
+void as_threads(const std::string& folder) {
+  constexpr std::size_t kSize = 3;
+  const auto rank_of = [&](std::size_t rank) {
+    const auto ranks = Communicator::meet(meeting_in(folder, rank, kSize));
+    const stoker::Queue queue(stoker::Device::select());
+    for (const std::size_t count : {3, 100'000}) {
+      reduce<float>(ranks, queue, count);
+      move(ranks, queue, count);
+    }
+    const auto count_ranks = [&] {
+      for (int round = 0; round < 20; ++round) {
+        std::array one{std::size_t{1}};
+        ranks.set_timeout(std::chrono::seconds(100));
+        ranks.all_reduce(one);
+        expect(one[0] == kSize);
+      }
+    };
+    auto second = std::async(std::launch::async, count_ranks);
+    count_ranks();
+    second.get();
+    ranks.barrier();
+  };
+  std::vector<std::future<void>> threads;
+  for (std::size_t rank = 0; rank < kSize; ++rank)
+    threads.push_back(std::async(std::launch::async, rank_of, rank));
+  for (auto& thread : threads) thread.get();
 }
 
 }  // namespace
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.at(0) == "threads") {
+    as_threads(words.at(1));
+    return 0;
+  }
   Communicator ranks;
   if (words.size() == 1) {
     ranks = Communicator::world();

@@ -38,7 +38,8 @@ def job(build, tmp_path):
                 for command in commands
             ]
             try:
-                awaited = ranks[:-1] if scenario == "hang" and len(ranks) > 1 else ranks
+                last_sleeps = scenario in ("hang", "abandon-meanwhile") and len(ranks) > 1
+                awaited = ranks[:-1] if last_sleeps else ranks
                 status = max(abs(rank.wait(80)) for rank in awaited)
             finally:
                 for rank in ranks:
@@ -67,7 +68,7 @@ def test_more_than_two_gibibytes(job, transport):
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_ranks_that_disagree_get_an_error_and_go_on(job, transport):
     status, log = job(transport, 3, "disagree")
-    assert (status, log.count("done"), log.count("the ranks disagree")) == (0, 3, 6), log
+    assert (status, log.count("done"), log.count("the ranks disagree")) == (0, 3, 8), log
     assert "(sum) of 4 int32, but rank 2 called all_reduce (sum) of 5 int32" in log
 
 
@@ -78,6 +79,7 @@ def test_ranks_that_disagree_get_an_error_and_go_on(job, transport):
         ("kill", "rank 2 .* signal 9", "rank 2 died"),
         ("hang", "waited 1 s for rank 2;", "rank 2 died, left, or did not come within 1 s"),
         ("abandon", "rank 2 failed: the disk is full", "rank 2 failed: the disk is full"),
+        ("abandon-meanwhile", "rank 0 failed: the user has", "rank 0 failed: the user has"),
         ("return", "rank 2 has exited", "rank 2 died, left"),
     ],
 )
@@ -86,6 +88,15 @@ def test_a_failed_rank_stops_the_others_and_is_named(job, transport, failure, on
     status, log = job(transport, 3, failure)
     assert status != 0
     assert re.search(on_mpi, log) if transport == "mpi" else log.count(on_gloo) == 2, log
+
+
+def test_giving_up_does_not_wait_for_the_standard_streams(job):
+    status, log = job("mpi", 2, "hang-with-locked-streams")
+    assert (status != 0, "waited 1 s for rank 1;" in log) == (True, True), log
+
+
+def test_ranks_as_threads_that_share_their_communicators(run, tmp_path):
+    run("tests/ranks", "threads", tmp_path)
 
 
 class Hosts:
