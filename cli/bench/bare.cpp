@@ -39,6 +39,11 @@ std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const C
       static_cast<int>(ranks.rank()), static_cast<int>(ranks.size()), folder.c_str()));
 }
 
+std::unique_ptr<BareAllocator> open_rmm_pool(Bare& bare, std::size_t bytes) {
+  auto* entry = reinterpret_cast<RmmEntry*>(entry_of("rmm"));
+  return std::unique_ptr<BareAllocator>(entry == nullptr ? nullptr : entry(bare.stream(), bytes));
+}
+
 std::shared_ptr<Executor> open_tbb_executor() {
   void* entry = entry_of("tbb");
   return std::shared_ptr<Executor>(entry == nullptr ? nullptr

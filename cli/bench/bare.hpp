@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "bench/bare_allocator.hpp"
 #include "bench/bare_ranks.hpp"
 #include "stoker/builds.hpp"
 #include "stoker/queue.hpp"
@@ -48,6 +49,8 @@ class Bare {
     throw std::logic_error("this driver chooses no groups");
   }
   virtual void finish() = 0;
+  /// Only for CUDA.
+  virtual void* stream() { return nullptr; }
 };
 
 /// On the device and context of `queue`.
@@ -56,6 +59,9 @@ std::unique_ptr<Bare> open_bare(const Queue& queue);
 /// `transport` is `mpi` or `gloo`.
 std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,
                                            const std::string& folder);
+
+/// RMM's pool, of `bytes` at first, on the stream of `bare`. Null if RMM is not there.
+std::unique_ptr<BareAllocator> open_rmm_pool(Bare& bare, std::size_t bytes);
 
 /// Null if oneTBB is not there.
 std::shared_ptr<Executor> open_tbb_executor();

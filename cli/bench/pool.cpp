@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <future>
 #include <random>
@@ -74,7 +75,9 @@ class OurChurn {
   double run(std::size_t count, const Use& use) {
     return churn_.run(count, [&](Churn::Step step) {
       // The time is to be the pool's, and not that of a cache miss in this table.
-      __builtin_prefetch(&live_[churn_.upcoming().slot]);
+      const Buffer<char>* upcoming = &live_[churn_.upcoming().slot];
+      __builtin_prefetch(upcoming);
+      __builtin_prefetch(reinterpret_cast<const char*>(upcoming + 1) - 1);
       Buffer<char>& slot = live_[step.slot];
       slot = {};
       slot = queue.allocate<char>(step.bytes);
@@ -107,27 +110,49 @@ class OurChurn {
   std::vector<Buffer<char>> live_;
 };
 
-class BareChurn {
+class DriverAllocator : public BareAllocator {
  public:
-  BareChurn(Bare& bare, Sizes sizes, bool pooled)
-      : bare_(bare), pooled_(pooled), churn_(kLiveBlocks, sizes, 1), live_(kLiveBlocks) {}
-  BareChurn(const BareChurn&) = delete;
-  BareChurn& operator=(const BareChurn&) = delete;
+  DriverAllocator(Bare& bare, bool pooled) : bare_(bare), pooled_(pooled) {}
 
-  double run(std::size_t count, const std::function<void(void*)>& use = {}) {
-    return churn_.run(count, [&](Churn::Step step) {
-      void*& slot = live_[step.slot];
-      if (slot != nullptr) pooled_ ? bare_.free_async(slot) : bare_.free(slot);
-      slot = pooled_ ? bare_.allocate_async(step.bytes) : bare_.allocate(step.bytes);
-      if (use) use(slot);
-    });
+  void* allocate(std::size_t bytes) override {
+    return pooled_ ? bare_.allocate_async(bytes) : bare_.allocate(bytes);
+  }
+  void free(void* memory, std::size_t /*bytes*/) override {
+    pooled_ ? bare_.free_async(memory) : bare_.free(memory);
   }
 
  private:
   Bare& bare_;
   bool pooled_;
+};
+
+class PeerChurn {
+ public:
+  PeerChurn(std::string its_name, std::unique_ptr<BareAllocator> allocator, Sizes sizes,
+            std::size_t its_steps)
+      : name(std::move(its_name)),
+        steps(its_steps),
+        allocator_(std::move(allocator)),
+        churn_(kLiveBlocks, sizes, 1),
+        live_(kLiveBlocks) {}
+
+  double run(std::size_t count, const std::function<void(void*)>& use = {}) {
+    return churn_.run(count, [&](Churn::Step step) {
+      auto& [memory, bytes] = live_[step.slot];
+      if (memory != nullptr) allocator_->free(memory, bytes);
+      bytes = step.bytes;
+      memory = allocator_->allocate(bytes);
+      if (use) use(memory);
+    });
+  }
+
+  std::string name;
+  std::size_t steps;  ///< enough for one timing
+
+ private:
+  std::unique_ptr<BareAllocator> allocator_;
   Churn churn_;
-  std::vector<void*> live_;
+  std::vector<std::pair<void*, std::size_t>> live_;
 };
 
 const char* allocator_name(Backend backend) {
@@ -135,9 +160,43 @@ const char* allocator_name(Backend backend) {
   return backend == Backend::opencl ? "clCreateBuffer" : "sycl::malloc_device";
 }
 
-/// Shows any cost that an allocator puts off until a block's first use.
-void compare_first_launches(OurChurn& ours, BareChurn& theirs, Bare& bare,
-                            std::vector<Comparison>& rows) {
+std::vector<PeerChurn> peers_of(Backend backend, Bare& bare, Sizes sizes) {
+  std::vector<PeerChurn> peers;
+  peers.emplace_back(allocator_name(backend), std::make_unique<DriverAllocator>(bare, false), sizes,
+                     1000);
+  if (backend != Backend::cuda) return peers;
+  peers.emplace_back("cudaMallocAsync (cuMemAllocAsync)",
+                     std::make_unique<DriverAllocator>(bare, true), sizes, 100'000);
+  // Over twice what will be live, so that it never has to grow.
+  if (auto rmm = open_rmm_pool(bare, kLiveBlocks * sizes.most / 4)) {
+    peers.emplace_back("RMM's pool_memory_resource", std::move(rmm), sizes, 100'000);
+  } else {
+    fmt::print(stderr, "RMM's pool is left out; docs/performance.md says how to build that peer\n");
+  }
+  return peers;
+}
+
+/// Adds up the time from the end of one launch to the start of the next.
+class BetweenLaunches {
+ public:
+  template <class Launch>
+  void around(const Launch& launch) {
+    total_ += Clock::now() - last_end_;
+    launch();
+    last_end_ = Clock::now();
+  }
+  [[nodiscard]] double seconds() const { return total_.count(); }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point last_end_ = Clock::now();
+  std::chrono::duration<double> total_{};
+};
+
+/// Launches a kernel on each new block, as a program would. That pushes an allocator's tables out
+/// of the caches, gives it work in flight to track, and shows any cost that it puts off.
+void compare_with_launches(OurChurn& ours, std::vector<PeerChurn>& peers, Bare& bare,
+                           std::vector<Comparison>& rows) {
   constexpr std::size_t kBurst = 100;
   const Queue& queue = ours.queue;
   const Backend backend = queue.device().info().backend;
@@ -146,54 +205,71 @@ void compare_first_launches(OurChurn& ours, BareChurn& theirs, Bare& bare,
   const Kernel kernel = queue.device().kernel(portable, "touch");
   void* bare_kernel = bare.build(backend == Backend::cuda ? native : portable, "", {"touch"})[0];
   const auto kept = queue.allocate<float>(1);
-  const auto burst = [&](const auto& work) {
-    return [&, work] {
-      return 1e9 / kBurst * seconds_of([&] {
-               work();
-               queue.finish();
-               bare.finish();
-             });
-    };
+
+  using Burst = std::function<void(BetweenLaunches&)>;
+  std::vector<Burst> bursts{[&](BetweenLaunches& gaps) {
+    ours.run(kBurst, [&](const Buffer<char>& block) {
+      gaps.around([&] { queue.launch(kernel, {1}, block, 1.0F); });
+    });
+  }};
+  for (PeerChurn& peer : peers) {
+    bursts.emplace_back([&](BetweenLaunches& gaps) {
+      peer.run(kBurst, [&](void* block) {
+        gaps.around([&] {
+          bare.launch(bare_kernel, 1, 1, {&block, 1}, 1);
+          // USM may not be freed while a kernel uses it.
+          if (backend == Backend::sycl) bare.finish();
+        });
+      });
+    });
+  }
+  bursts.emplace_back([&](BetweenLaunches& gaps) {
+    for (std::size_t step = 0; step < kBurst; ++step)
+      gaps.around([&] { queue.launch(kernel, {1}, kept, 2.0F); });
+  });
+  const auto nanoseconds = [&](bool with_launches) {
+    std::vector<std::function<double()>> sides;
+    sides.reserve(bursts.size());
+    for (const Burst& burst : bursts) {
+      sides.emplace_back([&] {
+        BetweenLaunches gaps;
+        const double whole = seconds_of([&] {
+          burst(gaps);
+          queue.finish();
+          bare.finish();
+        });
+        return 1e9 / kBurst * (with_launches ? whole : gaps.seconds());
+      });
+    }
+    return interleaved_medians(31, sides);
   };
-  const auto times = interleaved_medians(31, {burst([&] {
-                                                ours.run(kBurst, [&](const Buffer<char>& block) {
-                                                  queue.launch(kernel, {1}, block, 1.0F);
-                                                });
-                                              }),
-                                              burst([&] {
-                                                for (std::size_t i = 0; i < kBurst; ++i)
-                                                  queue.launch(kernel, {1}, kept, 2.0F);
-                                              }),
-                                              burst([&] {
-                                                theirs.run(kBurst, [&](void* block) {
-                                                  bare.launch(bare_kernel, 1, 1, {&block, 1}, 1);
-                                                  // USM may not be freed while a kernel uses it.
-                                                  if (backend == Backend::sycl) bare.finish();
-                                                });
-                                              })});
+
+  const std::vector<double> whole = nanoseconds(true);
+  const std::vector<double> between = nanoseconds(false);
   if (queue.download(kept)[0] != 2) throw Error("a launch gave a wrong result");
-  rows.push_back({"free, allocate and launch", "ns", times[0], times[1], "Stoker's launch alone"});
-  rows.push_back({"free, allocate and launch", "ns", times[0], times[2], allocator_name(backend)});
+  const std::string what = "free, allocate and launch";
+  rows.push_back({what, "ns", whole[0], whole.back(), "Stoker's launch alone"});
+  for (std::size_t at = 0; at < peers.size(); ++at)
+    rows.push_back({what, "ns", whole[0], whole[at + 1], peers[at].name});
+  for (std::size_t at = 0; at < peers.size(); ++at) {
+    rows.push_back(
+        {"free and allocate between launches", "ns", between[0], between[at + 1], peers[at].name});
+  }
 }
 
-void compare_with_driver(const Device& device, std::vector<Comparison>& rows) {
-  // Three allocators hold their blocks at once.
+void compare_with_peers(const Device& device, std::vector<Comparison>& rows) {
+  // Up to four allocators hold their blocks at once.
   const Sizes sizes = mixed_sizes(device, 2 * kLiveBlocks);
   OurChurn ours(device, kLiveBlocks, sizes);
   const auto bare = open_bare(ours.queue);
-  BareChurn plain(*bare, sizes, false);
-  BareChurn pooled(*bare, sizes, true);
-  std::vector<std::function<double()>> sides{[&] { return ours.run(kSteps); },
-                                             [&] { return plain.run(1000); }};
-  if (device.info().backend == Backend::cuda)
-    sides.emplace_back([&] { return pooled.run(100'000); });
+  std::vector<PeerChurn> peers = peers_of(device.info().backend, *bare, sizes);
+  std::vector<std::function<double()>> sides{[&] { return ours.run(kSteps); }};
+  for (PeerChurn& peer : peers) sides.emplace_back([&] { return peer.run(peer.steps); });
   const auto times = interleaved_medians(5, sides);
   ours.verify();
-  const std::string what = "free and allocate, 1000 live";
-  rows.push_back({what, "ns", times[0], times[1], allocator_name(device.info().backend)});
-  if (times.size() > 2)
-    rows.push_back({what, "ns", times[0], times[2], "cudaMallocAsync (cuMemAllocAsync)"});
-  compare_first_launches(ours, plain, *bare, rows);
+  for (std::size_t at = 0; at < peers.size(); ++at)
+    rows.push_back({"free and allocate, 1000 live", "ns", times[0], times[at + 1], peers[at].name});
+  compare_with_launches(ours, peers, *bare, rows);
 }
 
 /// Millions of pairs a second, with a queue for each thread.
@@ -220,7 +296,7 @@ double threaded_rate(const Device& device, std::size_t threads, Sizes sizes) {
 void bench_pool(const CommonOptions& common, std::size_t many_blocks) {
   const Device device = common.select_device();
   std::vector<Comparison> rows;
-  compare_with_driver(device, rows);
+  compare_with_peers(device, rows);
   const double few_blocks = rows[0].stoker;
 
   const std::size_t threads = std::min<std::size_t>(usable_cores(), 16);

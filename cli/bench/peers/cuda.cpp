@@ -101,6 +101,7 @@ class BareCuda : public stoker::cli::Bare {
   }
 
   void finish() override { check(cuStreamSynchronize(stream_)); }
+  void* stream() override { return stream_; }
 
  private:
   CUstream stream_ = nullptr;
