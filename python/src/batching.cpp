@@ -38,9 +38,8 @@ class RawBatcher {
   RawBatcher& operator=(const RawBatcher&) = delete;
   ~RawBatcher() {
     // Its threads never come back from Python once that is ending, so they cannot be joined.
-    if (python_is_ending()) return static_cast<void>(batcher_.release());
-    const nb::gil_scoped_release released;
-    batcher_.reset();
+    if (python_is_ending()) static_cast<void>(batcher_.release());
+    if (batcher_) without_gil([&] { batcher_.reset(); });
   }
 
   /// `reply(bytes, None)` or `reply(None, raise_it)` comes on another thread. Empty if there was no

@@ -79,7 +79,6 @@ def test_ranks_that_disagree_get_an_error_and_go_on(job, transport):
         ("kill", "rank 2 .* signal 9", "rank 2 died"),
         ("hang", "waited 1 s for rank 2;", "rank 2 died, left, or did not come within 1 s"),
         ("abandon", "rank 2 failed: the disk is full", "rank 2 failed: the disk is full"),
-        ("abandon-meanwhile", "rank 0 failed: the user has", "rank 0 failed: the user has"),
         ("return", "rank 2 has exited", "rank 2 died, left"),
     ],
 )
@@ -88,6 +87,12 @@ def test_a_failed_rank_stops_the_others_and_is_named(job, transport, failure, on
     status, log = job(transport, 3, failure)
     assert status != 0
     assert re.search(on_mpi, log) if transport == "mpi" else log.count(on_gloo) == 2, log
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_another_thread_may_abandon_a_wait_for_a_lost_rank(job, transport):
+    status, log = job(transport, 2, "abandon-meanwhile")
+    assert (status != 0, "rank 0 failed: the user has had enough" in log) == (True, True), log
 
 
 def test_giving_up_does_not_wait_for_the_standard_streams(job):
