@@ -160,7 +160,8 @@ TEST_F(Batching, TwoBatchersWhoseWorkWaitsForEachOtherDoNotHang) {
     });
   }
   auto other = std::async(std::launch::async, [&] { return ask(*batchers[0], 1)[0].get(); });
-  EXPECT_EQ(ask(*batchers[1], 1)[0].get(), other.get());
+  EXPECT_EQ(ask(*batchers[1], 1)[0].get(), std::vector{0});
+  EXPECT_EQ(other.get(), std::vector{0});
   EXPECT_EQ(refused, 1);
   for (auto& batcher : batchers) batcher.reset();
 }

@@ -103,7 +103,7 @@ def test_a_killed_runs_timeline_is_removed_by_the_next(run, scenario, tmp_path):
 def test_nothing_calls_setenv(run, build):
     """It can crash any other thread that reads the environment, and drivers start threads."""
     patterns = ("bin/stoker*", "lib/libstoker.so", "lib/stoker/*", "python/stoker/*.so")
-    files = [path for pattern in patterns for path in build.glob(pattern)]
+    files = [path for pattern in patterns for path in build.glob(pattern) if path.is_file()]
     imports = run(shutil.which("nm"), "-A", "-D", "--undefined-only", *files).stdout
     assert " getenv@" in imports
     assert re.findall(r".* (?:setenv|unsetenv|putenv)@", imports) == []
