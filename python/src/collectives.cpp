@@ -1,4 +1,5 @@
 #include "array.hpp"
+#include "shutdown.hpp"
 #include "waiting.hpp"
 
 namespace stoker::python {
@@ -103,6 +104,7 @@ class Ranks {
     };
     if (!is_mpi_ && communicator.size() > 1) return run_interruptibly(std::move(whole));
     const nb::gil_scoped_release released;
+    const OpenEndedWait open_ended;
     whole();
   }
 

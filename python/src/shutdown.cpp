@@ -18,42 +18,69 @@
 #include <thread>
 
 #include "bindings.hpp"
+#include "stoker/detail/exit.hpp"
 
 namespace stoker::python {
 namespace {
 
+/// A number over all threads, of which each knows its own part.
+template <class Tag>
+struct Count {
+  static void add(int amount) {
+    own += amount;
+    total += amount;
+  }
+  static int of_other_threads() { return total - own; }
+
+  static inline std::atomic<int> total = 0;
+  static inline thread_local int own = 0;
+};
+
 /// Calls that have released the GIL, and so may be inside a driver.
-std::atomic<int> calls_in_library = 0;
-thread_local int own_calls_in_library = 0;
+using Calls = Count<struct CallsTag>;
+using OpenEndedCalls = Count<OpenEndedWait>;
+
 std::atomic<std::thread::id> exiting_thread;
 
 bool must_park() { return python_is_ending() && std::this_thread::get_id() != exiting_thread; }
 
 [[noreturn]] void park() {
-  calls_in_library -= own_calls_in_library;
+  Calls::add(-Calls::own);
+  OpenEndedCalls::add(-OpenEndedCalls::own);
   for (;;) ::pause();
 }
 
 /// The drivers are unloaded next, which must not happen under a call. Each thread parks as its call
-/// returns. One that has not done so in time is asleep, as in a wait for another rank.
-void await_calls_in_library() {
+/// returns.
+void await_calls() {
+  using namespace std::chrono_literals;
   using Clock = std::chrono::steady_clock;
-  const Clock::time_point give_up = Clock::now() + std::chrono::seconds(3);
-  while (calls_in_library > own_calls_in_library && Clock::now() < give_up)
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  detail::watch_main_thread();
+  for (const Clock::time_point start = Clock::now(); Clock::now() - start < 1min;) {
+    const int asleep = Clock::now() - start < 1s ? 0 : OpenEndedCalls::of_other_threads();
+    if (Calls::of_other_threads() <= asleep) return;
+    std::this_thread::sleep_for(1ms);
+  }
 }
 
 }  // namespace
 
 bool python_is_ending() { return Py_IsInitialized() == 0; }
 
+OpenEndedWait::OpenEndedWait() { OpenEndedCalls::add(1); }
+
+OpenEndedWait::~OpenEndedWait() { OpenEndedCalls::add(-1); }
+
 void prepare_for_shutdown() {
   // The handler below is not run if the module is first imported during the exit.
   exiting_thread = std::this_thread::get_id();
   nb::module_::import_("atexit").attr("register")(
       nb::cpp_function([] { exiting_thread = std::this_thread::get_id(); }));
-  Py_AtExit(await_calls_in_library);
-  ::pthread_atfork(nullptr, nullptr, [] { calls_in_library = own_calls_in_library; });
+  Py_AtExit(await_calls);
+  ::pthread_atfork(nullptr, nullptr, [] {
+    Calls::total = Calls::own;
+    OpenEndedCalls::total = OpenEndedCalls::own;
+  });
 }
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-identifier-naming): the linker's names
@@ -66,14 +93,12 @@ _Unwind_Reason_Code __real___gxx_personality_v0(int, _Unwind_Action, _Unwind_Exc
                                                 _Unwind_Exception*, _Unwind_Context*);
 
 PyThreadState* __wrap_PyEval_SaveThread() {
-  ++own_calls_in_library;
-  ++calls_in_library;
+  Calls::add(1);
   return __real_PyEval_SaveThread();
 }
 
 void __wrap_PyEval_RestoreThread(PyThreadState* state) {
-  --own_calls_in_library;
-  --calls_in_library;
+  Calls::add(-1);
   if (must_park()) park();
   __real_PyEval_RestoreThread(state);
 }

@@ -7,6 +7,8 @@
 #include <future>
 #include <thread>
 
+#include "shutdown.hpp"
+
 namespace stoker::python {
 namespace {
 
@@ -46,6 +48,7 @@ void poll(const std::function<bool()>& done) {
 
 void run_interruptibly(std::function<void()> call) {
   const nb::gil_scoped_release released;
+  const OpenEndedWait open_ended;
   // Python handles signals on its main thread alone.
   if (::gettid() != ::getpid()) return call();
   std::packaged_task<void()> task(std::move(call));

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <utility>
 
+#include "stoker/detail/exit.hpp"
 #include "stoker/error.hpp"
 
 namespace stoker::process {
@@ -45,9 +46,14 @@ void run_steps(Stage last) {
 // thread-locals, which each of its calls uses.
 struct MainThreadExit {
   ~MainThreadExit() {
-    if (::gettid() == ::getpid()) run_steps(Stage::read_times);
+    // Only the newest runs, as it alone dies before the thread-locals of a driver that came first.
+    thread_local bool has_run = false;
+    if (::gettid() == ::getpid() && !std::exchange(has_run, true)) run_steps(Stage::read_times);
   }
 };
+
+// A program may leave all its use of devices to other threads.
+[[maybe_unused]] const bool kIsWatchedFromTheStart = (detail::watch_main_thread(), true);
 
 }  // namespace
 
@@ -78,3 +84,7 @@ void at_exit(Stage stage, std::function<void()> step) {
 }
 
 }  // namespace stoker::process
+
+void stoker::detail::watch_main_thread() {
+  thread_local const process::MainThreadExit main_thread_exit;
+}

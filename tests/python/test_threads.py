@@ -112,3 +112,19 @@ sys.exit(7)"""
 def test_python_exits_with_its_own_status_while_daemon_threads_work(run, device):
     for _ in range(2):
         assert run(sys.executable, "-c", DAEMONS, status=7, STOKER_DEVICE=device).stderr == ""
+
+
+def test_an_exit_waits_for_builds_although_the_main_thread_never_used_stoker(run, tmp_path):
+    script = """import sys, threading
+built = threading.Event()
+def work():
+    import stoker
+    for number in range(1000):
+        source = "kernel void set(global int* v) { v[get_global_id(0)] = %d; }" % number
+        stoker.Device.select("opencl:cpu").kernel(source, "set")
+        built.set()
+threading.Thread(target=work, daemon=True).start()
+built.wait()
+sys.exit(7)"""
+    cold = {"STOKER_CACHE_DIR": tmp_path, "POCL_CACHE_DIR": tmp_path}
+    assert run(sys.executable, "-c", script, status=7, **cold).stderr == ""
