@@ -32,6 +32,7 @@ struct TuneOptions {
   double tolerance = 1e-4;
   double timeout = 10;
   bool fresh = false;
+  bool check_writes = true;
   std::string csv;
   std::string svg;
   std::string replay;

@@ -98,6 +98,8 @@ struct CommandLine {
         ->check(CLI::NonNegativeNumber);
     add_number("--seed", tune.seed, "Of the search")->check(CLI::NonNegativeNumber);
     command->add_flag("--fresh", tune.fresh, "Start again, instead of going on from stored trials");
+    command->add_flag("!--no-check-writes", tune.check_writes,
+                      "Never run on altered outputs, which is how skipped writes are found");
     command->add_option("--csv", tune.csv, "Write every trial here")->type_name("FILE");
     command->add_option("--svg", tune.svg, "Plot the search here")->type_name("FILE");
     auto* replay = command->add_option("--replay", tune.replay, "Instead, search a measured space");

@@ -144,7 +144,7 @@ class GroupContest {
       return std::span(reinterpret_cast<const char*>(values.data()), values.size() * sizeof(float));
     };
     if (const auto fault =
-            tune::first_difference(bytes(results), bytes(right_), sizeof(float), 1e-3))
+            tune::find_difference(bytes(results), bytes(right_), detail::layout_of<float>(), 1e-3))
       throw Error(fmt::format("{} depends on its group: {}", kernel_.name(), *fault));
   }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/fallback.hpp"
 #include "progress_bar.hpp"
 #include "stopwatch.hpp"
 #include "tune/isolation.hpp"
@@ -22,15 +23,21 @@ void tune_kernel(const CommonOptions& common, const SourceOptions& source, const
 
   const Stopwatch watch;
   const std::size_t total = std::min(options.budget.evaluations, kernel.space.most_points());
-  if (!record.finished || resumed < total) {
+  // The key covers the exact arguments, so the conditions need only say how the winner was checked.
+  const std::string conditions = options.check_writes ? "writes checked" : "results checked";
+  const bool is_verified =
+      std::ranges::count(record.verified, conditions, &tune::Verified::conditions) != 0;
+  if (!is_verified || resumed < total) {
     ProgressBar bar("tuning", total);
     IsolatedEvaluator evaluator(options);
     tune::run_campaign(record, kernel.space, evaluator, options.budget, options.seed,
                        [&](const Trial& /*trial*/) { bar.show(record.trials.size()); });
+    if (record.finished) tune::keep_verified(record, {conditions, record.best});
   }
   report_search(common, options, kernel.problem.space.knobs, record,
                 {{"device", device.id()}, {"resumed", resumed}, {"seconds", watch.seconds()}});
   tune::require_success(record);
+  raise_noted_fallback();
 }
 
 }  // namespace stoker::cli

@@ -1,6 +1,6 @@
 // A request is kExpect and a record whose trials name the configurations, or kEvaluate and a record
 // whose best is the one to try. The child says kRunning before each run, and ends with a record
-// that holds the trial.
+// that holds the trial, or with kFatal and an error that ends the search.
 
 #include "tune/isolation.hpp"
 
@@ -13,6 +13,7 @@
 #include <csignal>
 #include <cstring>
 
+#include "base/fallback.hpp"
 #include "tune/workbench.hpp"
 
 namespace stoker::cli {
@@ -24,6 +25,7 @@ constexpr double kLongestBuild = 300;
 
 constexpr char kExpect = 'x';
 constexpr char kEvaluate = 'e';
+constexpr char kFatal = '!';
 
 std::string pack(const tune::Record& record) { return tune::encode({&record, 1}); }
 
@@ -60,6 +62,7 @@ Trial IsolatedEvaluator::ask(const Configuration& configuration, double to_beat)
     const std::optional<std::string> message = child_->receive();
     patience = options_.timeout;
     if (message == kRunning) continue;
+    if (message && message->starts_with(kFatal)) throw Error(message->substr(1));
     if (message) trial = unpack(*message).trials.at(0);
     if (message && trial.outcome != Outcome::crashed) return trial;
     trial.outcome = Outcome::crashed;
@@ -76,7 +79,9 @@ Trial IsolatedEvaluator::ask(const Configuration& configuration, double to_beat)
 Trial IsolatedEvaluator::evaluate(const Configuration& configuration, double to_beat) {
   start_if_need_be();
   Trial trial = ask(configuration, to_beat);
-  if (trial.outcome == Outcome::ok && !first_right_) first_right_ = configuration;
+  // With references, a later candidate can show that an earlier one skipped writes.
+  if (trial.outcome == Outcome::ok && (!first_right_ || !options_.references.empty()))
+    first_right_ = configuration;
   // A wrong candidate may also have written past its arrays, over the inputs that are kept.
   if (trial.outcome == Outcome::wrong &&
       (!first_right_ || ask(*first_right_, 1e-9).outcome != Outcome::ok)) {
@@ -102,7 +107,7 @@ void serve_evaluations(const CommonOptions& common, KernelProblem& kernel) {
   try {
     const Queue queue(common.select_device(), {.timed = true});
     kernel.put_on(queue);
-    workbench.emplace(queue, kernel.problem);
+    workbench.emplace(queue, kernel.problem, kernel.inputs());
   } catch (const Error& error) {
     return say(error.what());
   }
@@ -118,6 +123,8 @@ void serve_evaluations(const CommonOptions& common, KernelProblem& kernel) {
     }
     try {
       record.trials = {workbench->evaluate(record.best, record.seconds)};
+    } catch (const FallbackError& error) {
+      return say(kFatal + std::string(error.what()));
     } catch (const Error& error) {
       record.trials = {{record.best, Outcome::crashed, 0, error.what()}};
     }

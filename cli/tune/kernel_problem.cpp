@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -19,6 +20,32 @@ auto from_command_line(const Make& make) {
   } catch (const InvalidArgument& error) {
     throw UsageError(error.what());
   }
+}
+
+detail::ElementLayout layout_of(const ElementType& type) {
+  using Kind = detail::Numbers::Kind;
+  const Kind whole = type.code[0] == 'i' ? Kind::signed_integer : Kind::unsigned_integer;
+  const std::size_t bytes = type.scalar_bytes();
+  return {type.bytes, {{type.is_floating() ? Kind::floating : whole, bytes, type.bytes / bytes}}};
+}
+
+/// A .npy file holds a struct as plain numbers or bytes, and a vector of three with its padding.
+/// Only the kernel says what those mean. Empty for a union, whose meaning nobody knows.
+std::optional<detail::ElementLayout> layout_of(const Parameter& parameter, const Array& array) {
+  const bool is_padded_vector = parameter.fields.size() == 1 && parameter.fields[0].count == 3;
+  if (parameter.fields.empty() || (!parameter.scalar_type.empty() && !is_padded_vector) ||
+      *size_in_bytes(array.type, array.shape) % parameter.bytes != 0) {
+    return std::nullopt;
+  }
+  detail::ElementLayout layout{parameter.bytes, {}};
+  std::size_t end = 0;
+  for (const Field& field : parameter.fields) {
+    const std::optional<ElementType> type = element_type(field.scalar_type);
+    if (!type || field.offset < end) return std::nullopt;
+    end = field.offset + field.count * type->bytes;
+    layout.add(layout_of(*type).repeated(field.count, end - field.offset), field.offset);
+  }
+  return layout;
 }
 
 Space parse_space(const TuneOptions& options, const BuildOptions& fixed) {
@@ -48,7 +75,8 @@ KernelProblem::KernelProblem(const SourceOptions& source, const RunOptions& run,
     : problem{.name = run.kernel,
               .space = parse_space(options, source.build_options()),
               .options = source.build_options(),
-              .tolerance = options.tolerance},
+              .tolerance = options.tolerance,
+              .check_writes = options.check_writes},
       space(from_command_line([&] { return tune::ConstrainedSpace(problem.space); })),
       run_(run),
       range_(parse_sizes(run.range, "--range")),
@@ -131,17 +159,34 @@ void KernelProblem::launch(const Queue& queue, const Candidate& candidate) {
                          : Local{evaluate(local_bytes_[at], configuration)[0]});
   }
   const Range range = as_range(evaluate(range_, configuration), "--range");
-  if (group_.empty()) return queue.launch_list(kernel, range, values);
-  queue.launch_list(kernel, range, Group(as_range(evaluate(group_, configuration), "--group")),
-                    values);
+  if (group_.empty()) {
+    queue.launch_list(kernel, range, values);
+  } else {
+    queue.launch_list(kernel, range, Group(as_range(evaluate(group_, configuration), "--group")),
+                      values);
+  }
+  if (!std::exchange(has_launched_, true)) take_layouts_from(kernel);
+}
+
+void KernelProblem::take_layouts_from(const Kernel& kernel) {
+  for (std::size_t at = 0; at < kernel.parameters().size(); ++at) {
+    if (!arguments_[at].array) continue;
+    if (const auto layout = layout_of(kernel.parameters()[at], *arguments_[at].array))
+      problem.buffers[at].layout = *layout;
+  }
+}
+
+std::vector<bool> KernelProblem::inputs() const {
+  std::vector<bool> inputs;
+  for (const RunArgument& argument : arguments_) inputs.push_back(argument.output.empty());
+  return inputs;
 }
 
 void KernelProblem::put_on(const Queue& queue) {
   for (const RunArgument& argument : arguments_) {
     // Every argument has a place, so that messages count buffers as the command line does.
     Checked checked(buffers_.emplace_back(argument.to_device(queue)));
-    if (argument.array && argument.array->type.is_floating())
-      checked.float_bytes = argument.array->type.scalar_bytes();
+    if (argument.array) checked.layout = layout_of(argument.array->type);
     problem.buffers.push_back(checked);
   }
   problem.run = [this, queue](const Candidate& candidate) { launch(queue, candidate); };

@@ -22,6 +22,8 @@ class KernelProblem {
 
   /// Uploads the arrays, and gives `problem` its buffers and its run.
   void put_on(const Queue& queue);
+  /// For each of those buffers, whether it is not an output.
+  [[nodiscard]] std::vector<bool> inputs() const;
   /// Of all that decides a trial's result.
   [[nodiscard]] std::string fingerprint() const;
 
@@ -35,6 +37,7 @@ class KernelProblem {
   void read_references(const std::vector<std::string>& references);
   std::vector<std::size_t> evaluate(Sizes& sizes, const Configuration& configuration);
   void launch(const Queue& queue, const Candidate& candidate);
+  void take_layouts_from(const Kernel& kernel);
 
   const RunOptions& run_;
   Sizes range_;
@@ -43,6 +46,7 @@ class KernelProblem {
   std::vector<Sizes> local_bytes_;           ///< for each argument; empty for the other kinds
   std::vector<std::optional<Array>> right_;  ///< for each argument
   std::vector<Buffer<char>> buffers_;
+  bool has_launched_ = false;
 };
 
 }  // namespace stoker::cli

@@ -10,6 +10,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "stoker/detail/element_layout.hpp"
 #include "stoker/queue.hpp"
 #include "stoker/space.hpp"
 
@@ -49,14 +50,18 @@ struct Budget {
 
 /// A buffer that candidates use. It is restored before each run and after the search, and what a
 /// candidate leaves in it must match the reference: floats within the tolerance, all else exactly.
+/// Vectors, complex numbers and plain structs are compared field by field, without their padding.
 struct Checked {
   template <class T>
   Checked(const View<T>& view)  // NOLINT(google-explicit-constructor): written as a list of buffers
       : bytes(detail::Access::memory(view)),
-        float_bytes(std::is_floating_point_v<T> ? sizeof(T) : 0) {}
+        float_bytes(std::is_floating_point_v<T> ? sizeof(T) : 0),
+        layout(std::is_floating_point_v<T> ? detail::ElementLayout::opaque(sizeof(T))
+                                           : detail::layout_of<std::remove_cv_t<T>>()) {}
 
   View<char> bytes;
-  std::size_t float_bytes;  ///< 2, 4 or 8 if it holds floats of that size, or else 0
+  std::size_t float_bytes;       ///< 2, 4 or 8 if it holds floats of that size, or else 0
+  detail::ElementLayout layout;  ///< for when `float_bytes` is 0
 };
 
 struct Candidate {
@@ -69,7 +74,8 @@ struct TuningProblem {
   /// Results are stored by this, the space, the source, the device, the driver and the size class.
   std::string name;
   Space space;
-  /// Sizes within a factor of two in every dimension share a result.
+  /// Sizes within a factor of two in every dimension share a search. Its winner is checked again
+  /// at each new size, and when the buffers' sizes change.
   Range size{1};
   std::optional<Source> source{};
   BuildOptions options{};
@@ -78,11 +84,14 @@ struct TuningProblem {
   std::vector<Checked> buffers{};
   /// Leaves the right results in the buffers. Without it, the first candidate that runs is right.
   std::function<void()> reference{};
-  /// Relative to the right value or, if that is larger, to the mean size of its buffer's values.
+  /// Relative to the right value or, if that is larger, to the mean size of its field's values.
   double tolerance = 1e-4;
   Budget budget{};
   std::uint64_t seed = 0;
   std::function<void(const Trial&)> on_trial{};
+  /// A candidate that skips a write goes unseen if the buffer held the answer already. So each also
+  /// runs with such values changed. Turn this off if the work is not safe on changed values.
+  bool check_writes = true;
 };
 
 struct Tuned : Candidate {
@@ -91,8 +100,8 @@ struct Tuned : Candidate {
   std::vector<Trial> trials{};
 };
 
-/// The stored best if there is one. Otherwise it searches now, going on from any interrupted
-/// search.
+/// The fastest stored candidate that is right at this size. If nothing is stored it searches now,
+/// going on from any interrupted search.
 STOKER_API Tuned autotune(const Queue& queue, const TuningProblem& problem);
 
 }  // namespace stoker

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "programs.hpp"
 #include "waiting.hpp"
 
 namespace stoker::python {
@@ -39,29 +40,6 @@ void bind_sources(nb::module_& module) {
       .def_static("from_file", &Source::from_file, "path"_a)
       .def_ro("text", &Source::text)
       .def_ro("name", &Source::name);
-}
-
-void bind_programs(nb::module_& module) {
-  nb::class_<KernelHandle>(module, "Kernel")
-      .def_prop_ro("name", [](const KernelHandle& self) { return self.kernel.name(); })
-      .def_prop_ro("signature", [](KernelHandle& self) { return self.built().signature(); })
-      .def_prop_ro("depends_on_groups",
-                   [](KernelHandle& self) { return self.built().depends_on_groups(); })
-      .def_prop_ro("max_group_size",
-                   [](KernelHandle& self) { return self.built().max_group_size(); });
-  const auto built = [](const Program& self) {
-    await(self);
-    return self;
-  };
-  nb::class_<Program>(module, "Program", "One source, built or being built.")
-      .def("ready", &Program::ready)
-      .def("wait", nb::overload_cast<const Program&>(await))
-      .def(
-          "kernel",
-          [](const Program& self, std::string_view name) { return KernelHandle(self, name); },
-          "name"_a, "Never waits: errors of a pending build come from the kernel's first use.")
-      .def("kernel_names", [=](const Program& self) { return built(self).kernel_names(); })
-      .def("from_cache", [=](const Program& self) { return built(self).from_cache(); });
 }
 
 void bind_cache(nb::module_& module) {
@@ -122,7 +100,8 @@ void bind_builds(nb::module_& module, nb::class_<Device>& device) {
     const nb::gil_scoped_release released;
     std::vector<Source> texts;
     std::ranges::transform(sources, std::back_inserter(texts), source_from);
-    return self.build_all(std::move(texts), options);
+    const std::vector<Program> programs = self.build_all(std::move(texts), options);
+    return std::vector<AnyProgram>(programs.begin(), programs.end());
   };
   const auto build = [=](const Device& self, const AnySource& source, const Defines& defines,
                          const Folders& folders, std::string_view math) {
@@ -130,9 +109,9 @@ void bind_builds(nb::module_& module, nb::class_<Device>& device) {
   };
   const auto kernel = [=](const Device& self, const AnySource& source, std::string_view name,
                           const Defines& defines, const Folders& folders, std::string_view math) {
-    const Program program = build(self, source, defines, folders, math);
-    await(program);
-    return KernelHandle(program, name);
+    const AnyProgram program = build(self, source, defines, folders, math);
+    await(program.on());
+    return AnyKernel(program, std::string(name));
   };
   const auto add = [&](const char* name, const auto& method, const char* doc,
                        const auto&... first) {

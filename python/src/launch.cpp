@@ -98,8 +98,9 @@ class Arguments {
 
 }  // namespace
 
-void launch(const QueueRef& queue, KernelHandle& kernel, const Sizes& range, const nb::args& values,
+void launch(const QueueRef& queue, AnyKernel& any, const Sizes& range, const nb::args& values,
             const std::optional<Sizes>& group, const std::optional<Sizes>& offset) {
+  KernelHandle& kernel = any.on(queue.p);
   const Range items =
       offset ? range_from(range).starting_at(range_from(*offset)) : range_from(range);
   const std::optional<Group> shape =

@@ -1,3 +1,4 @@
+#include "pickling.hpp"
 #include "shutdown.hpp"
 #include "waiting.hpp"
 
@@ -88,4 +89,5 @@ NB_MODULE(_core, module) {
   bind_placement(module);
   bind_collectives(module);
   bind_boost(module);
+  bind_pickling(module);
 }

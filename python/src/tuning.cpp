@@ -1,18 +1,45 @@
 #include "array.hpp"
-#include "builds.hpp"
+#include "programs.hpp"
 
 namespace stoker::python {
 namespace {
 
-using Texts = std::map<std::string, std::string>;
 using Knobs = std::vector<std::pair<std::string, std::vector<std::string>>>;
+
+std::optional<AnyProgram> program_of(const Candidate& candidate) {
+  return std::optional<AnyProgram>(candidate.program);
+}
+
+/// The numbers inside a NumPy type. What is not a number that a device has counts as bytes.
+detail::ElementLayout layout_of(nb::handle dtype) {
+  using Kind = detail::Numbers::Kind;
+  const auto bytes = nb::cast<std::size_t>(dtype.attr("itemsize"));
+  if (const nb::object array = dtype.attr("subdtype"); !array.is_none()) {
+    const detail::ElementLayout element = layout_of(array[0]);
+    return element.repeated(bytes == 0 ? 0 : bytes / element.bytes, bytes);
+  }
+  if (const nb::object names = dtype.attr("names"); !names.is_none()) {
+    detail::ElementLayout record{bytes, {}};
+    for (const nb::handle name : names) {
+      const nb::object field = dtype.attr("fields")[name];
+      record.add(layout_of(field[0]), nb::cast<std::size_t>(field[1]));
+    }
+    return record;
+  }
+  const char letter = nb::cast<std::string>(dtype.attr("kind"))[0];
+  const std::size_t parts = letter == 'c' ? 2 : 1;
+  if (std::string_view("fciu").find(letter) == std::string_view::npos || bytes / parts > 8)
+    return detail::ElementLayout::opaque(bytes);
+  const Kind whole = letter == 'i' ? Kind::signed_integer : Kind::unsigned_integer;
+  return {bytes, {{letter == 'f' || letter == 'c' ? Kind::floating : whole, bytes / parts, parts}}};
+}
 
 /// An error of Stoker's fails one candidate, and any other ends the search.
 void run_candidate(const nb::callable& run, const Candidate& candidate) {
   const nb::gil_scoped_acquire gil;
   try {
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    run(candidate.configuration.values, candidate.program);
+    run(candidate.configuration.values, program_of(candidate));
   } catch (const nb::python_error& error) {
     const nb::module_ core = nb::module_::import_("stoker._core");
     const std::string message = nb::str(error.value()).c_str();
@@ -27,7 +54,8 @@ Tuned search(const QueueRef& queue, const std::string& name, const Knobs& knobs,
              const std::optional<AnySource>& source, const Defines& defines, const Folders& folders,
              std::string_view math, const nb::callable& run, const std::vector<Array>& buffers,
              const std::function<void()>& reference, double tolerance, std::size_t evaluations,
-             double seconds, std::uint64_t seed, const std::function<void(Trial)>& on_trial) {
+             double seconds, std::uint64_t seed, const std::function<void(Trial)>& on_trial,
+             bool check_writes) {
   TuningProblem problem{.name = name,
                         .space = {{}, constraints},
                         .size = range_from(size),
@@ -38,13 +66,11 @@ Tuned search(const QueueRef& queue, const std::string& name, const Knobs& knobs,
                         .tolerance = tolerance,
                         .budget = {evaluations, seconds},
                         .seed = seed,
-                        .on_trial = on_trial};
+                        .on_trial = on_trial,
+                        .check_writes = check_writes};
   for (const auto& [knob, values] : knobs) problem.space.knobs.emplace_back(knob, values);
-  for (const Array& buffer : buffers) {
-    Checked& checked = problem.buffers.emplace_back(buffer.bytes_for(queue));
-    if (buffer.dtype.kind == 'f') checked.float_bytes = buffer.dtype.bytes;
-    if (buffer.dtype.kind == 'c') checked.float_bytes = buffer.dtype.bytes / 2;
-  }
+  for (const Array& buffer : buffers)
+    problem.buffers.emplace_back(buffer.bytes_for(queue)).layout = layout_of(buffer.dtype.object);
   const nb::gil_scoped_release released;
   return autotune(*queue.p, problem);
 }
@@ -69,14 +95,14 @@ void bind_tuning(nb::module_& module) {
       .def_ro("message", &Trial::message);
   nb::class_<Tuned>(module, "RawTuned")
       .def_prop_ro("texts", [](const Tuned& self) { return self.configuration.values; })
-      .def_prop_ro("program", [](const Tuned& self) { return self.program; })
+      .def_prop_ro("program", [](const Tuned& self) { return program_of(self); })
       .def_ro("seconds", &Tuned::seconds)
       .def_ro("default_seconds", &Tuned::default_seconds)
       .def_ro("trials", &Tuned::trials);
   module.def("search", search, "queue"_a, "name"_a, "knobs"_a, "constraints"_a, "size"_a,
              "source"_a.none(), "defines"_a, "include_dirs"_a, "math"_a, "run"_a, "buffers"_a,
              "reference"_a.none(), "tolerance"_a, "evaluations"_a, "seconds"_a, "seed"_a,
-             "on_trial"_a.none());
+             "on_trial"_a.none(), "check_writes"_a);
 }
 
 }  // namespace stoker::python

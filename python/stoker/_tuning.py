@@ -45,13 +45,15 @@ def autotune(
     seconds: float = float("inf"),
     seed: int = 0,
     on_trial: Callable[[Trial], object] | None = None,
+    check_writes: bool = True,
 ) -> Tuned:
-    """The stored best if there is one. Otherwise it searches now.
+    """The fastest stored candidate that is right at this size. If none is stored, it searches now.
 
     `run(configuration, program)` submits a candidate's work to `queue`; the program is `source`
     with each knob as a define, or None without a source. A knob's first value is its default.
     `buffers` are restored before each run, and must end as `reference`, or else the first
-    candidate, leaves them.
+    candidate, leaves them. With `check_writes`, each candidate also runs with those values changed
+    that were right beforehand, so that a skipped write shows.
     """
     by_text = {
         knob: {str(int(value) if isinstance(value, bool) else value): value for value in values}
@@ -86,6 +88,7 @@ def autotune(
         seconds,
         seed,
         report,
+        check_writes,
     )
     trials = [trial(raw) for raw in best.trials]
     return Tuned(

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -13,7 +14,9 @@
 #include <climits>
 #include <csignal>
 #include <cstdint>
+#include <ctime>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 #include "stoker/error.hpp"
@@ -106,6 +109,33 @@ int ChildProcess::end() {
     }
   }
   return status_;
+}
+
+void ChildProcess::abandon() {
+  const pid_t pid = std::exchange(pid_, 0);
+  if (pid == 0 || ::waitpid(pid, &status_, WNOHANG) != 0) return;
+  ::kill(pid, SIGKILL);
+  const auto reap = [pid] {
+    while (::waitpid(pid, nullptr, 0) < 0 && errno == EINTR) {
+    }
+  };
+  try {
+    std::thread(reap).detach();
+  } catch (const std::system_error&) {
+    reap();
+  }
+}
+
+void ChildProcess::lower_priority() const {
+  constexpr int kNiceness = 15;
+  if (pid_ != 0) ::setpriority(PRIO_PROCESS, static_cast<id_t>(pid_), kNiceness);
+}
+
+double ChildProcess::processor_seconds() const {
+  clockid_t clock{};
+  timespec used{};
+  if (::clock_getcpuclockid(pid_, &clock) != 0 || ::clock_gettime(clock, &used) != 0) return 0;
+  return static_cast<double>(used.tv_sec) + static_cast<double>(used.tv_nsec) / 1e9;
 }
 
 }  // namespace stoker

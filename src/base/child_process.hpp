@@ -38,6 +38,13 @@ class ChildProcess : public Channel {
 
   /// Kills it if it still runs, and gives its status as waitpid does.
   int end();
+  /// Kills it, and does not wait for it to go, which takes long if it gets no processor time.
+  void abandon();
+
+  /// Lets all other work go first. Only root could raise the priority again.
+  void lower_priority() const;
+  /// The processor time that it has had so far.
+  [[nodiscard]] double processor_seconds() const;
 
  private:
   pid_t pid_ = 0;

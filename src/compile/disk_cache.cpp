@@ -1,6 +1,7 @@
 #include "compile/disk_cache.hpp"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,7 +10,9 @@
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <system_error>
 
+#include "base/fallback.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/text.hpp"
@@ -57,11 +60,22 @@ std::vector<File> list(const fs::path& folder) {
 }
 
 /// A binary is code that this process will run, so nobody else may have been able to write it.
-bool is_trusted(const fs::path& path) {
-  struct stat status {};
-  return ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode) &&
-         (status.st_uid == ::geteuid() || status.st_uid == 0) &&
+bool is_trusted(const struct stat& status) {
+  return S_ISREG(status.st_mode) && (status.st_uid == ::geteuid() || status.st_uid == 0) &&
          (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+std::nullopt_t note_unreadable(std::string_view cause) {
+  note_fallback("cache unreadable",
+                fmt::format("a cached build cannot be used, and is built again: {}", cause));
+  return std::nullopt;
+}
+
+void note_unwritable(std::string_view cause) {
+  note_fallback("cache unwritable",
+                fmt::format("builds are not cached, so each process repeats them: {}. "
+                            "STOKER_CACHE_DIR names another folder",
+                            cause));
 }
 
 /// Closing any descriptor of a file drops all the process's locks on it, so these stay open.
@@ -81,18 +95,22 @@ DiskCache::DiskCache(const fs::path& directory, std::size_t limit_bytes)
 
 std::optional<std::string> DiskCache::read(const std::string& name) const {
   const fs::path path = folder_ / name;
-  if (!is_trusted(path)) return std::nullopt;
+  struct stat status {};
+  if (::stat(path.c_str(), &status) != 0) return std::nullopt;
+  if (!is_trusted(status))
+    return note_unreadable(fmt::format("another user could have written {}", path.string()));
   std::string bytes;
   try {
     bytes = read_file(path, 4 * kGiB);
-  } catch (const Error&) {
-    return std::nullopt;
+  } catch (const Error& error) {
+    // Another process may just have evicted it.
+    return ::stat(path.c_str(), &status) == 0 ? note_unreadable(error.what()) : std::nullopt;
   }
   const std::size_t start = kFormat.size() + kHashDigits;
   if (!bytes.starts_with(kFormat) || bytes.size() < start ||
       bytes.compare(kFormat.size(), kHashDigits, hash(std::string_view(bytes).substr(start))) !=
           0) {
-    return std::nullopt;
+    return note_unreadable(fmt::format("{} is damaged", path.string()));
   }
   // The time of the last change serves as the time of the last use.
   ::utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
@@ -107,8 +125,8 @@ void DiskCache::write(const std::string& name, std::string_view payload) {
     file.write(std::string(kFormat) + hash(payload));
     file.write(payload);
     file.commit();
-  } catch (const Error&) {
-    return;
+  } catch (const Error& error) {
+    return note_unwritable(error.what());
   }
   // Listing the folder is slow, so it is done for a process's first file and then now and again.
   unchecked_bytes_ += payload.size();
@@ -145,7 +163,10 @@ bool DiskCache::writable() const {
   std::error_code error;
   fs::create_directories(folder_.parent_path(), error);
   ::mkdir(folder_.c_str(), 0700);
-  return ::access(folder_.c_str(), W_OK | X_OK) == 0;
+  if (::access(folder_.c_str(), W_OK | X_OK) == 0) return true;
+  if (!error) error.assign(errno, std::generic_category());
+  note_unwritable(fmt::format("cannot write in {}: {}", folder_.string(), error.message()));
+  return false;
 }
 
 /// Each key has one byte of a single file, so that any number of claims take one descriptor.

@@ -20,10 +20,12 @@ struct Entry {
   std::size_t index = 0;  ///< the source's place in that binary
   std::vector<language::Signature> kernels;
   language::Dependencies dependencies;
+  std::string why_as_written{};
 };
 
 /// The `builds` folder of a cache directory. Every file is checksummed and renamed into place.
-/// Nothing here throws: a cache that cannot be read or written only costs time. Thread-safe.
+/// Nothing here throws: a cache that cannot be read or written only costs time, and is noted as a
+/// fallback. Thread-safe.
 class DiskCache {
  public:
   DiskCache(const std::filesystem::path& directory, std::size_t limit_bytes);

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/fallback.hpp"
 #include "base/hash.hpp"
 
 namespace stoker::compile {
@@ -62,7 +63,10 @@ std::shared_ptr<backend::Module> Compiler::load(const std::string& binary_hash,
     auto module = context.load(*binary);
     loaded.module = module;
     return module;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    note_fallback("binary refused",
+                  fmt::format("{} refuses a cached binary, so its source is built again: {}",
+                              device_id, error.what()));
     return nullptr;
   }
 }

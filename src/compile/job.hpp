@@ -49,6 +49,8 @@ struct Built {
   std::vector<language::Signature> kernels;
   std::optional<language::Dependencies> dependencies;  ///< empty if they are unknown
   bool from_cache = false;
+  /// If portable source had to be compiled as written, what went wrong with its translation.
+  std::string why_as_written{};
 };
 
 /// The build of one source. Until it is done, only the worker that holds it may change it.

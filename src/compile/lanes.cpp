@@ -49,8 +49,9 @@ bool Lanes::add(std::unique_lock<std::mutex>& lock, std::size_t wanted) {
   Lane lane;
   try {
     lane = std::make_unique<WorkerProcess>(compiler_);
-  } catch (const Error&) {
+  } catch (const Error& error) {
     // A GPU in exclusive mode, say, takes no second process.
+    note_no_worker_process(error);
   }
   lock.lock();
   --starting_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/cache_folder.hpp"
+#include "base/fallback.hpp"
 #include "base/process.hpp"
 #include "compile/batching.hpp"
 #include "compile/thread_pool.hpp"
@@ -77,8 +78,10 @@ void Scheduler::start_workers(Lock& lock) {
     lock.unlock();
     try {
       executor->run([this] { work(); });
-    } catch (const std::exception&) {
-      // The jobs stay, and whoever waits for one builds it.
+    } catch (const std::exception& error) {
+      note_fallback("executor", fmt::format("the executor has refused a task, so sources are "
+                                            "built by the threads that wait for them: {}",
+                                            error.what()));
       lock.lock();
       --requested_;
       return;
@@ -123,7 +126,7 @@ bool Scheduler::store_one(Lock& lock) {
   const bool in_worker_process = settings_.worker_processes;
   ++storing_;
   lock.unlock();
-  store(compiled, in_worker_process);
+  store(compiled, in_worker_process, stores_are_awaited_);
   lock.lock();
   --storing_;
   changed_.notify_all();
@@ -214,7 +217,7 @@ void Scheduler::compile_batch(Lock& lock) {
     if (compiled.is_slow_to_store()) {
       for_later.push_back(std::move(compiled));
     } else {
-      store(compiled, false);
+      store(compiled, false, stores_are_awaited_);
     }
   }
   lock.lock();
@@ -238,6 +241,11 @@ void Scheduler::wait_until_idle() {
   store_all(lock, [&] { return running_ + requested_ == 0; });
 }
 
+void Scheduler::wait_for_compilers() {
+  Lock lock(mutex_);
+  changed_.wait(lock, [&] { return running_ == 0; });
+}
+
 /// A compiler must not be running when its static objects die.
 void Scheduler::stop() {
   Lock lock(mutex_);
@@ -246,9 +254,11 @@ void Scheduler::stop() {
 }
 
 void Scheduler::store_all(Lock& lock, const std::function<bool()>& none_is_building) {
+  stores_are_awaited_ = ++awaiting_stores_ != 0;
   while (!none_is_building() || storing_ != 0 || !unstored_.empty()) {
     if (storing_ >= settings_.workers || !store_one(lock)) changed_.wait(lock);
   }
+  stores_are_awaited_ = --awaiting_stores_ != 0;
 }
 
 }  // namespace stoker::compile
@@ -262,6 +272,7 @@ void configure_builds(BuildSettings settings) {
 void finish_builds() {
   process::require_drivers();
   compile::Scheduler::instance().wait_until_idle();
+  raise_noted_fallback();
 }
 
 CacheInfo cache_info() { return compile::Scheduler::instance().cache()->info(); }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <functional>
@@ -33,6 +34,8 @@ class Scheduler {
   void wait(const JobPointer& job);
   /// Waits until no worker is running or about to, and so until every build is stored.
   void wait_until_idle();
+  /// Waits until nothing is being compiled. Binaries may still be made at a low priority.
+  void wait_for_compilers();
 
  private:
   using Lock = std::unique_lock<std::mutex>;
@@ -66,6 +69,8 @@ class Scheduler {
   std::size_t requested_ = 0;  ///< workers that the executor has yet to start
   std::size_t running_ = 0;
   std::size_t storing_ = 0;
+  std::size_t awaiting_stores_ = 0;              ///< threads in `store_all`
+  std::atomic<bool> stores_are_awaited_{false};  ///< the same, for those who hold no lock
   bool stopped_ = false;
 };
 

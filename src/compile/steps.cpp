@@ -2,10 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "base/fallback.hpp"
 #include "base/hash.hpp"
+#include "base/text.hpp"
 #include "trace/timeline.hpp"
 
 namespace stoker::compile {
@@ -39,8 +42,12 @@ bool take_from_cache(Job& job) {
   const TracedStep step("load", job);
   auto module = job.compiler.load(entry->binary_hash, *job.cache);
   if (!module) return false;
-  job.built = {std::move(module), entry->index, std::move(entry->kernels),
-               std::move(entry->dependencies), true};
+  job.built = {std::move(module),
+               entry->index,
+               std::move(entry->kernels),
+               std::move(entry->dependencies),
+               true,
+               std::move(entry->why_as_written)};
   job.error = nullptr;
   return true;
 }
@@ -54,12 +61,33 @@ bool can_be_stored(const Job& job) {
   return job.cache && job.built.dependencies && job.cache->writable();
 }
 
-std::optional<std::string> binary_from_new_process(const Compiled& compiled) {
+std::optional<std::string> binary_from_new_process(const Compiled& compiled,
+                                                   const std::atomic<bool>& is_awaited) {
+  const Compiler& compiler = compiled.jobs[0]->compiler;
   try {
-    return WorkerProcess(compiled.jobs[0]->compiler).binary(compiled.compilation);
-  } catch (const Error&) {
-    return std::nullopt;
+    // This binary is only for the cache, so the program's own work comes first.
+    if (!is_awaited) {
+      if (auto binary =
+              WorkerProcess(compiler).binary_in_background(compiled.compilation, is_awaited))
+        return binary;
+    }
+    return WorkerProcess(compiler).binary(compiled.compilation);
+  } catch (const BuildError&) {
+    // The same text has compiled here, so this is one of the driver's chance failures.
+  } catch (const Error& error) {
+    note_no_worker_process(error);
   }
+  return std::nullopt;
+}
+
+/// The line of a failed build's log that names its first error.
+std::string first_error(const std::exception_ptr& failure) try {
+  std::rethrow_exception(failure);
+} catch (const std::exception& error) {
+  const std::vector<std::string_view> lines = split(error.what(), '\n');
+  const auto found = std::ranges::find_if(
+      lines, [](std::string_view line) { return line.find("error") != std::string_view::npos; });
+  return std::string(found == lines.end() ? lines[0] : *found);
 }
 
 /// PoCL fails now and then, with no diagnostic, while another process builds the same text. Taken
@@ -126,7 +154,7 @@ backend::Compilation compile_alone(const JobPointer& job, WorkerProcess* worker)
   if (needs_front_end) std::rethrow_exception(job->error);
   try {
     backend::Compilation compilation = compile_as_written(*job);
-    job->error = nullptr;
+    if (job->error) job->built.why_as_written = first_error(std::exchange(job->error, nullptr));
     return compilation;
   } catch (const BuildError&) {
     // A driver cannot be given every folder's name, and may only have failed to find an include.
@@ -158,6 +186,15 @@ void compile_batch(std::span<const JobPointer> jobs, WorkerProcess* worker, cons
     if (jobs.size() > 1) {
       compile_batch(jobs.first(jobs.size() / 2), worker, finish, compiled);
       compile_batch(jobs.subspan(jobs.size() / 2), worker, finish, compiled);
+      const auto is_at_fault = [](const JobPointer& job) {
+        return job->error || !job->built.why_as_written.empty();
+      };
+      if (std::ranges::none_of(jobs, is_at_fault)) {
+        note_fallback("batch",
+                      fmt::format("{} and other sources compile apart but not together, "
+                                  "so their build takes longer: {}",
+                                  jobs[0]->source.name, first_error(std::current_exception())));
+      }
       return;
     }
     jobs[0]->error = named_failure(*jobs[0]);
@@ -199,9 +236,16 @@ Outcome compile(std::span<const JobPointer> jobs, WorkerProcess* worker, bool in
   Outcome outcome;
   std::vector<JobPointer> to_compile;
   for (const JobPointer& job : jobs) {
-    if (job->cache && !job->cache->claim(job->key) && !insist) {
-      outcome.elsewhere.push_back(job);
-    } else if (take_from_cache(*job)) {
+    if (job->cache && !job->cache->claim(job->key)) {
+      if (!insist) {
+        outcome.elsewhere.push_back(job);
+        continue;
+      }
+      note_fallback("claim", fmt::format("another process began to build {} minutes ago and has "
+                                         "not stored it, so this one has waited in vain",
+                                         job->source.name));
+    }
+    if (take_from_cache(*job)) {
       // Another program has stored it since it was prepared.
       release_claim(*job);
       finish(*job);
@@ -222,25 +266,26 @@ bool Compiled::is_slow_to_store() const {
          can_be_stored(*jobs[0]);
 }
 
-void store(const Compiled& compiled, bool in_worker_process) {
+void store(const Compiled& compiled, bool in_worker_process, const std::atomic<bool>& is_awaited) {
   const Job& first = *compiled.jobs[0];
   try {
     if (can_be_stored(first)) {
       const TracedStep step("store", compiled.jobs);
       auto binary = in_worker_process && !compiled.compilation.as_written
-                        ? binary_from_new_process(compiled)
+                        ? binary_from_new_process(compiled, is_awaited)
                         : std::nullopt;
       if (!binary) binary = first.built.module->binary();
       const std::string binary_hash = hash(*binary);
       first.cache->store_binary(binary_hash, *binary);
       for (const JobPointer& job : compiled.jobs) {
         const Built& built = job->built;
-        first.cache->store(job->key,
-                           {binary_hash, built.index, built.kernels, *built.dependencies});
+        first.cache->store(job->key, {binary_hash, built.index, built.kernels, *built.dependencies,
+                                      built.why_as_written});
       }
     }
-  } catch (const Error&) {
-    // The program works; the next process builds it again.
+  } catch (const Error& error) {
+    note_fallback("no binary", fmt::format("{} cannot be cached, so each process builds it: {}",
+                                           first.source.name, error.what()));
   }
   for (const JobPointer& job : compiled.jobs) release_claim(*job);
 }

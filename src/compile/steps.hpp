@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <span>
 #include <vector>
@@ -33,6 +34,8 @@ struct Outcome {
 Outcome compile(std::span<const JobPointer> jobs, WorkerProcess* worker, bool insist,
                 const std::function<void(Job&)>& finish);
 
-void store(const Compiled& compiled, bool in_worker_process);
+/// With `in_worker_process`, the binary is made at a low priority unless `is_awaited` is set, which
+/// may also happen meanwhile.
+void store(const Compiled& compiled, bool in_worker_process, const std::atomic<bool>& is_awaited);
 
 }  // namespace stoker::compile

@@ -116,6 +116,24 @@ class BoundArguments {
   std::size_t constants_used_ = 0;
 };
 
+/// A kernel that was compiled as written cannot be padded, so its group must divide its range.
+Shape dividing_group(const ResolvedKernel& kernel, const DeviceState& device, const Shape& items) {
+  constexpr double kLeastItemsToMatter = 16384;
+  constexpr double kMuchSmaller = 8;
+  const tune::Groups groups(items, kernel.kernel->limits.max_group_size, device.info);
+  const Shape group = groups.dividing();
+  if (tune::count(items) >= kLeastItemsToMatter &&
+      tune::count(group) * kMuchSmaller <= tune::count(groups.guess())) {
+    const std::string& name = kernel.signature.name;
+    report_fallback(
+        "groups of " + name,
+        fmt::format("{} runs slowly, in groups of {}: it is compiled as written, so its "
+                    "group must divide its {} items. Round the range up",
+                    name, tune::count(group), tune::count(items)));
+  }
+  return group;
+}
+
 void launch(QueueState& queue, const Kernel& handle, const Range& range, const Group* given,
             std::span<const Argument> arguments) {
   Submission submission(queue);
@@ -128,6 +146,7 @@ void launch(QueueState& queue, const Kernel& handle, const Range& range, const G
   const Shape& items = range.sizes();
   if (items[0] == 0 || items[1] == 0 || items[2] == 0) return;
 
+  if (CandidateRun::current != nullptr) CandidateRun::current->note_launch(state, arguments);
   BoundArguments bound(queue, submission, kernel.signature, arguments);
   const auto submit = [&](const Shape& group, bool wants_event) {
     backend::EventPointer event;
@@ -153,8 +172,7 @@ void launch(QueueState& queue, const Kernel& handle, const Range& range, const G
   if (fixed) {
     submit(*fixed, false);
   } else if (kernel.signature.as_written) {
-    submit(tune::Groups(items, kernel.kernel->limits.max_group_size, queue.device.info).dividing(),
-           false);
+    submit(dividing_group(kernel, queue.device, items), false);
   } else {
     launch_tuned(queue, kernel.tuner, items, is_surely_one_piece(items), submit);
   }

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/fallback.hpp"
 #include "base/files.hpp"
+#include "base/hash.hpp"
 #include "base/process.hpp"
 #include "compile/scheduler.hpp"
 #include "device/device_name.hpp"
@@ -36,6 +38,22 @@ bool is_current(const compile::Job& job) {
          (!job.error && job.built.dependencies && language::unchanged(*job.built.dependencies));
 }
 
+void report_slow_build(const compile::Job& job) {
+  const compile::Built& built = job.built;
+  const bool is_uncached = job.cache && !built.dependencies;
+  if (built.why_as_written.empty() && !is_uncached) return;
+  const char* uncached =
+      "is built again by each process, as the files that it includes are not known";
+  const std::string topic = "build of " + hash(job.source.text);
+  if (built.why_as_written.empty())
+    return report_fallback(topic, fmt::format("{} {}", job.source.name, uncached));
+  report_fallback(
+      topic, fmt::format("{} is compiled as written, so its groups are not tuned and its kernels "
+                         "may run many times slower{}{}. The cause: {}",
+                         job.source.name, is_uncached ? ", and it " : "",
+                         is_uncached ? uncached : "", built.why_as_written));
+}
+
 /// A handle may die after the drivers have, and must then leave their objects alone.
 void destroy(ProgramState* program) {
   if (process::drivers_usable()) delete program;
@@ -47,6 +65,8 @@ std::vector<Program> start_builds(DeviceState& device, std::vector<Source> sourc
   OpenDevice& open = device.open();
   process::watch();
   language::check_defines(options);
+  std::error_code folder_is_gone;
+  const std::filesystem::path folder = std::filesystem::current_path(folder_is_gone);
   std::vector<Program> programs;
   std::vector<compile::JobPointer> jobs;
   std::vector<std::shared_ptr<ProgramState>> evicted;
@@ -57,7 +77,7 @@ std::vector<Program> start_builds(DeviceState& device, std::vector<Source> sourc
     if (!program || !is_current(*program->job)) {
       jobs.push_back(
           std::make_shared<compile::Job>(open.compiler, std::move(source), options, key));
-      program.reset(new ProgramState(device, jobs.back()), destroy);
+      program.reset(new ProgramState(device, jobs.back(), folder), destroy);
       open.programs[key] = program;
       open.recent_programs.push_back(program);
     }
@@ -78,6 +98,8 @@ const compile::Built& ProgramState::built() const {
   process::require_drivers();
   compile::Scheduler::instance().wait(job);
   if (job->error) std::rethrow_exception(job->error);
+  report_slow_build(*job);
+  raise_noted_fallback();
   return job->built;
 }
 

@@ -51,10 +51,11 @@ class KernelState {
 /// Owns its kernels; a handle to one of them keeps the whole program alive.
 class ProgramState : public std::enable_shared_from_this<ProgramState> {
  public:
-  ProgramState(DeviceState& its_device, compile::JobPointer its_job)
-      : device(its_device), job(std::move(its_job)) {}
+  ProgramState(DeviceState& its_device, compile::JobPointer its_job,
+               std::filesystem::path its_folder)
+      : device(its_device), job(std::move(its_job)), folder(std::move(its_folder)) {}
 
-  /// Waits, and throws if the build failed.
+  /// Waits, and throws if the build failed. It also reports the build's fallbacks.
   [[nodiscard]] const compile::Built& built() const;
   std::shared_ptr<KernelState> kernel(std::string_view name);
   /// What its tuning results are stored by. Only once it is built.
@@ -62,6 +63,8 @@ class ProgramState : public std::enable_shared_from_this<ProgramState> {
 
   DeviceState& device;
   const compile::JobPointer job;
+  /// The working folder when it was requested, from which its relative paths start.
+  const std::filesystem::path folder;
 
  private:
   std::mutex mutex_;

@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <cstdlib>
+#include <filesystem>
 
+#include "base/fallback.hpp"
 #include "base/text.hpp"
 #include "device/registry.hpp"
 #include "device/survey.hpp"
@@ -69,12 +72,27 @@ Choice by_map(const Named& named, std::string_view text, std::size_t thread, con
           name.kind == DeviceKind::cpu ? rank.local_size : map.sharers(rank, index)};
 }
 
+/// On a machine with NVIDIA's driver, the best device is meant to be a CUDA one, unless the user
+/// has chosen which GPUs to see.
+void report_if_cuda_is_missing(const Device& best) {
+  if (best.info().backend == Backend::cuda || std::getenv("CUDA_VISIBLE_DEVICES") != nullptr)
+    return;
+  const auto& missing = detail::load_backend(Backend::cuda).missing;
+  if (std::error_code absent; !missing || !std::filesystem::exists("/dev/nvidiactl", absent))
+    return;
+  report_fallback("no cuda",
+                  fmt::format("this machine has NVIDIA's driver, but {} is used, as CUDA is "
+                              "missing: {}; {}, or set STOKER_DEVICE",
+                              best.id(), missing->reason, missing->remedy));
+}
+
 /// What the program says goes before what a variable says.
 Choice choose(const PlacementOptions& options, const Rank& rank) {
   const bool is_given = !options.device.empty();
   const std::string_view text = is_given ? options.device : setting("STOKER_DEVICE");
   const Named named =
       look_up(text.empty() ? "auto" : text, is_given ? "" : " (from STOKER_DEVICE)");
+  if (text.empty() || text == "auto") report_if_cuda_is_missing(named.best);
   const std::string_view map = options.map.empty() ? setting("STOKER_DEVICE_MAP") : options.map;
   if (named.name.index && !map.empty() && is_given != options.map.empty()) {
     throw InvalidArgument(
@@ -87,6 +105,8 @@ Choice choose(const PlacementOptions& options, const Rank& rank) {
 }
 
 Choice seat(const PlacementOptions& options) {
+  // A mistyped setting is refused now, and not only when the first fallback comes.
+  on_fallback();
   const Choice choice = choose(options, placement::bound_rank());
   if (choice.sharers) detail::Access::state(choice.device)->share_among(*choice.sharers);
   return choice;

@@ -5,6 +5,7 @@
 #include <cstring>
 #include <future>
 
+#include "base/fallback.hpp"
 #include "base/numbers.hpp"
 #include "base/resources.hpp"
 #include "device/queue_state.hpp"
@@ -36,7 +37,9 @@ void require_same_size(std::size_t from, std::size_t to) {
 HostBuffer<char> try_staging(const Queue& queue, std::size_t bytes) {
   try {
     return queue.allocate_host<char>(bytes, kStaging);
-  } catch (const OutOfMemory&) {
+  } catch (const OutOfMemory& error) {
+    report_fallback("staging",
+                    fmt::format("transfers are slower without pinned memory: {}", error.what()));
     return {};
   }
 }

@@ -1,7 +1,10 @@
 #pragma once
 
+#include "base/fallback.hpp"
+#include "device/candidate_run.hpp"
 #include "device/queue_state.hpp"
 #include "tune/group_tuner.hpp"
+#include "tune/store.hpp"
 
 namespace stoker::detail {
 
@@ -11,7 +14,11 @@ template <class Submit>
 void launch_tuned(QueueState& state, tune::GroupTuner& tuner, const tune::Shape& items,
                   bool gives_event, const Submit& submit) {
   backend::Queue& queue = *state.queue;
-  const auto [group, wants_timing] = tuner.choose(items, queue.can_time || queue.can_stamp);
+  const bool can_time = queue.can_time || queue.can_stamp;
+  if (!can_time && tune::mode() == TuningMode::on)
+    report_fallback("untimed queue", "groups are not tuned on a queue without profiling");
+  const auto [group, wants_timing] =
+      tuner.choose(items, can_time && CandidateRun::current == nullptr);
   if (!wants_timing) {
     submit(group, false);
     return;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 #include <utility>
 
 #include "base/resources.hpp"
@@ -66,9 +67,10 @@ void run_campaign(Record& record, ConstrainedSpace& space, Evaluator& evaluator,
   const Clock::time_point start = Clock::now();
   Search search(space, seed);
   const std::vector<Trial> earlier = std::exchange(record, {record.key}).trials;
+  std::set<Point> known;
   for (const Trial& trial : earlier) {
     const std::optional<Point> point = space.point(trial.configuration);
-    if (!point) continue;
+    if (!point || !known.insert(*point).second) continue;
     search.tell(*point, time_of(trial));
     record.add(trial);
   }

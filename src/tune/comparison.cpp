@@ -2,49 +2,71 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-#include <cstring>
-
 namespace stoker::tune {
 namespace {
 
-template <class Float>
-std::optional<std::string> compare(std::span<const char> actual, std::span<const char> right,
-                                   double tolerance) {
-  const auto element = [](std::span<const char> bytes, std::size_t at) {
-    Float value;
-    std::memcpy(&value, &bytes[at * sizeof value], sizeof value);
-    return static_cast<double>(value);
+bool is_same(Bytes actual, Bytes right) {
+  return right.empty() || std::memcmp(actual.data(), right.data(), right.size()) == 0;
+}
+
+template <class Number>
+std::string describe(const Column<Number>& column, std::size_t place, Bytes actual, Bytes right) {
+  const auto spell = [&](Bytes bytes) {
+    if constexpr (Column<Number>::kIsFloating) {
+      return fmt::format("{:.9g}", static_cast<double>(column.read(bytes, place)));
+    } else {
+      return std::to_string(column.read(bytes, place));
+    }
   };
-  const std::size_t count = right.size() / sizeof(Float);
-  double scale = 0;
-  for (std::size_t at = 0; at < count; ++at) {
-    const double size = std::abs(element(right, at));
-    if (std::isfinite(size)) scale += size / static_cast<double>(count);
-  }
-  for (std::size_t at = 0; at < count; ++at) {
-    const double is = element(actual, at);
-    const double should = element(right, at);
-    const bool close = std::isfinite(should)
-                           ? std::abs(is - should) <= tolerance * std::max(std::abs(should), scale)
-                           : is == should || (std::isnan(is) && std::isnan(should));
-    if (!close) return fmt::format("element {} is {:.9g}, not {:.9g}", at, is, should);
-  }
-  return std::nullopt;
+  const std::string part =
+      column.element_bytes == sizeof(Number)
+          ? ""
+          : fmt::format("the number at byte {} of ", place % column.element_bytes);
+  return fmt::format("{}element {} is {}, not {}", part, place / column.element_bytes,
+                     spell(actual), spell(right));
 }
 
 }  // namespace
 
-std::optional<std::string> first_difference(std::span<const char> actual,
-                                            std::span<const char> right, std::size_t float_bytes,
-                                            double tolerance) {
-  if (right.empty() || std::memcmp(actual.data(), right.data(), right.size()) == 0)
-    return std::nullopt;
-  if (float_bytes == 2) return compare<_Float16>(actual, right, tolerance);
-  if (float_bytes == 4) return compare<float>(actual, right, tolerance);
-  if (float_bytes == 8) return compare<double>(actual, right, tolerance);
-  return fmt::format("byte {} differs", std::ranges::mismatch(actual, right).in1 - actual.begin());
+Layout layout_of(const Checked& buffer) {
+  const std::size_t bytes = buffer.float_bytes;
+  if (bytes != 2 && bytes != 4 && bytes != 8) return buffer.layout;
+  return {bytes, {{detail::Numbers::Kind::floating, bytes}}};
+}
+
+std::optional<std::string> find_difference(Bytes actual, Bytes right, const Layout& layout,
+                                           double tolerance) {
+  std::optional<std::string> found;
+  if (is_same(actual, right)) return found;
+  for_each_column(layout, right.size(), [&](const auto& column) {
+    const double scale = column.scale(right);
+    column.for_each_place([&](std::size_t place) {
+      if (!found &&
+          !column.matches(column.read(actual, place), column.read(right, place), tolerance, scale))
+        found = describe(column, place, actual, right);
+    });
+  });
+  return found;
+}
+
+std::optional<std::string> find_difference(Bytes actual, const Altered& start, Bytes expected,
+                                           Bytes right, const Layout& layout, double tolerance) {
+  std::optional<std::string> found;
+  if (is_same(actual, expected)) return found;
+  for_each_column(layout, right.size(), [&](const auto& column) {
+    const double expected_scale = column.scale(expected);
+    const double right_scale = column.scale(right);
+    column.for_each_place([&](std::size_t place) {
+      if (found || !start.places[place]) return;
+      const auto is = column.read(actual, place);
+      const auto should = column.read(expected, place);
+      if (column.matches(is, should, tolerance, expected_scale)) return;
+      const bool was_written = should != column.read(start.bytes, place);
+      if (!was_written || !column.matches(is, column.read(right, place), tolerance, right_scale))
+        found = describe(column, place, actual, expected);
+    });
+  });
+  return found;
 }
 
 }  // namespace stoker::tune

@@ -1,16 +1,25 @@
 #pragma once
 
-#include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
+
+#include "stoker/tuning.hpp"
+#include "tune/alteration.hpp"
+#include "tune/column.hpp"
 
 namespace stoker::tune {
 
-/// Describes the first difference, if there is one. With `float_bytes`, floats may differ by
-/// `tolerance` times the larger of the right value and the mean size of the right values.
-std::optional<std::string> first_difference(std::span<const char> actual,
-                                            std::span<const char> right, std::size_t float_bytes,
-                                            double tolerance);
+Layout layout_of(const Checked& buffer);
+
+/// Describes a difference, if there is one. A float may differ by `tolerance` times the larger of
+/// the right value and the mean size of its field's right values. Padding is not compared.
+std::optional<std::string> find_difference(Bytes actual, Bytes right, const Layout& layout,
+                                           double tolerance);
+
+/// The same for a run that began with `start`, and only for the numbers that were altered there.
+/// Each must be as in `expected`. Where the run that gave `expected` did write, the answer for the
+/// unaltered buffer, `right`, will do too: one candidate may assign what another adds to zero.
+std::optional<std::string> find_difference(Bytes actual, const Altered& start, Bytes expected,
+                                           Bytes right, const Layout& layout, double tolerance);
 
 }  // namespace stoker::tune

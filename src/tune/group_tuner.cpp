@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/fallback.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
 #include "tune/store.hpp"
@@ -91,6 +92,11 @@ void GroupTuner::resume(SizeClass& size_class, const Groups& groups) const {
   size_class.explorer.emplace(groups, device_.kind == DeviceKind::cpu);
   for (const Trial& trial : stored.trials) {
     if (trial.outcome != Outcome::ok || !groups.allows(as_group(trial.configuration))) continue;
+    // A CPU driver compiles a kernel for each new group, and does so again in each process. So a
+    // group's only time is that of its compilation, and the group must be tried afresh.
+    if (device_.kind == DeviceKind::cpu &&
+        std::ranges::count(stored.trials, trial.configuration, &Trial::configuration) == 1)
+      continue;
     size_class.explorer->tell(as_group(trial.configuration), trial.seconds);
     size_class.record.trials.push_back(trial);
   }
@@ -121,6 +127,7 @@ GroupTuner::Choice GroupTuner::choose(const Shape& items, bool can_time) {
   size_class.settled = explorer.best();
   size_class.explorer.reset();
   size_class.record = {};
+  raise_noted_fallback();
   return {size_class.settled};
 }
 

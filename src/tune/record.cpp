@@ -56,7 +56,24 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Trial, configuration, outcome, seconds, messa
 namespace tune {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Key, kind, name, problem, size, backend, device, driver)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Record, key, finished, best, seconds, default_seconds, trials)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Verified, conditions, configuration)
+
+void to_json(Json& json, const Record& record) {
+  json = {{"key", record.key},       {"finished", record.finished},
+          {"best", record.best},     {"seconds", record.seconds},
+          {"trials", record.trials}, {"default_seconds", record.default_seconds}};
+  if (!record.verified.empty()) json["verified"] = record.verified;
+}
+
+void from_json(const Json& json, Record& record) {
+  json.at("key").get_to(record.key);
+  json.at("finished").get_to(record.finished);
+  json.at("best").get_to(record.best);
+  json.at("seconds").get_to(record.seconds);
+  json.at("default_seconds").get_to(record.default_seconds);
+  json.at("trials").get_to(record.trials);
+  if (json.contains("verified")) json["verified"].get_to(record.verified);
+}
 
 void Record::add(const Trial& trial) {
   trials.push_back(trial);
@@ -101,7 +118,8 @@ std::vector<Record> decode(std::string_view document) {
     const Json json = Json::parse(document, limit_depth);
     if (!json.contains("format") || json["format"] != kFormat)
       throw Error("it does not hold Stoker's tuning results");
-    if (const int version = json.at("version"); version > kFormatVersion) {
+    if (!json.at("version").is_number_unsigned()) throw Error("its version is not a whole number");
+    if (const std::uint64_t version = json["version"]; version > kFormatVersion) {
       throw NewerFormat(fmt::format("it has version {}, and this Stoker reads up to {}; upgrade it",
                                     version, kFormatVersion));
     }

@@ -30,6 +30,12 @@ struct Key {
 Key key_for(const DeviceInfo& device, std::string kind, std::string name, std::string problem);
 std::string size_class(const Shape& size);
 
+/// The candidate to use under some exact conditions, where it has been checked.
+struct Verified {
+  std::string conditions;
+  Configuration configuration;
+};
+
 struct Record {
   Key key;
   bool finished = false;
@@ -38,6 +44,10 @@ struct Record {
   double seconds = 0;
   double default_seconds = 0;
   std::vector<Trial> trials{};
+  /// For a search, oldest first. The first release wrote none, and ignores them.
+  std::vector<Verified> verified{};
+  /// It came from `load_tuning`, and not from the user's own store. This is not written.
+  bool is_shipped = false;
 
   /// Keeps the best and the default up to date.
   void add(const Trial& trial);

@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "base/cache_folder.hpp"
+#include "base/fallback.hpp"
 #include "base/files.hpp"
 #include "base/hash.hpp"
 #include "base/numbers.hpp"
@@ -38,20 +39,28 @@ std::string name_of(const Key& key, std::string_view driver) {
 
 fs::path path_of(const Key& key) { return store_folder() / (name_of(key, key.driver) + ".json"); }
 
+void note_unusable(const fs::path& path, std::string_view cause) {
+  note_fallback("tuning unreadable",
+                fmt::format("the tuning result {} cannot be used: {}", path.string(), cause));
+}
+
 std::optional<Record> read(const fs::path& path) {
   std::string document;
   try {
     document = read_file(path, kGiB);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    if (std::error_code absent; fs::exists(path, absent)) note_unusable(path, error.what());
     return std::nullopt;
   }
   try {
     if (auto records = decode(document); records.size() == 1) return std::move(records[0]);
-  } catch (const NewerFormat&) {
+  } catch (const NewerFormat& error) {
+    note_unusable(path, error.what());
     return std::nullopt;
   } catch (const Error&) {
     // It is set aside below.
   }
+  note_unusable(path, "it is damaged");
   std::error_code read_only;
   fs::rename(path, fs::path(path) += ".damaged", read_only);
   return std::nullopt;
@@ -113,8 +122,26 @@ void save(const Record& record) {
 void try_to_save(const Record& record) {
   try {
     save(record);
-  } catch (const Error&) {
-    // The next process tunes again.
+  } catch (const Error& error) {
+    note_fallback("tuning unwritable",
+                  fmt::format("tuning results are not stored, so each process tunes again: {}. "
+                              "STOKER_CACHE_DIR names another folder",
+                              error.what()));
+  }
+}
+
+void keep_verified(Record& record, Verified verified) {
+  // A program may use any number of sizes. One that is forgotten is only checked again.
+  constexpr std::size_t kMostKept = 256;
+  std::erase_if(record.verified,
+                [&](const Verified& old) { return old.conditions == verified.conditions; });
+  if (record.verified.size() >= kMostKept) record.verified.erase(record.verified.begin());
+  record.verified.push_back(std::move(verified));
+  // A copy in the user's store would hide the results that a later version of the program ships.
+  if (!record.is_shipped) return try_to_save(record);
+  const std::lock_guard lock(shipped_mutex);
+  for (auto [at, end] = shipped().equal_range(name_of(record.key, "")); at != end; ++at) {
+    if (at->second.best == record.best) at->second.verified = record.verified;
   }
 }
 
@@ -156,6 +183,7 @@ void load_tuning(std::string_view document) {
   const std::lock_guard lock(tune::shipped_mutex);
   for (tune::Record& record : records) {
     const std::string name = tune::name_of(record.key, "");
+    record.is_shipped = true;
     if (record.finished) tune::shipped().emplace(name, std::move(record));
   }
 }

@@ -20,8 +20,10 @@ std::optional<Record> find(const Key& key);
 
 /// Throws Error if the folder cannot be written.
 void save(const Record& record);
-/// For where a result that is lost costs only time.
+/// For where a result that is lost costs only time. That is noted as a fallback.
 void try_to_save(const Record& record);
+/// Adds to the record, and to where it came from: the store, or this process's shipped results.
+void keep_verified(Record& record, Verified verified);
 
 /// In the order of their devices, names and sizes.
 std::vector<Record> stored_records();

@@ -1,13 +1,9 @@
 #include "tune/workbench.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <utility>
 
-#include "stoker/builds.hpp"
-#include "stoker/detail/native.hpp"
-#include "tune/comparison.hpp"
+#include "base/fallback.hpp"
 
 namespace stoker::tune {
 
@@ -31,87 +27,82 @@ Candidate candidate_for(const Device& device, const TuningProblem& problem,
   return {configuration, device.build(*problem.source, options)};
 }
 
-Workbench::Workbench(Queue queue, const TuningProblem& problem)
-    : queue_(std::move(queue)), problem_(problem) {
-  for (const Checked& buffer : problem.buffers) {
-    originals_.push_back(queue_.allocate<char>(buffer.bytes.size(), {.tag = "stoker tuning"}));
-    queue_.copy(buffer.bytes, originals_.back());
-  }
-  if (!problem.reference) return;
-  problem.reference();
-  right_ = contents();
+Workbench::Workbench(Queue queue, const TuningProblem& problem, std::vector<bool> inputs)
+    : queue_(std::move(queue)), problem_(problem), judge_(queue_, problem, std::move(inputs)) {
+  judge_.run_reference();
 }
 
-Workbench::~Workbench() {
-  try {
-    restore();
-  } catch (const Error&) {
-    // The device is lost, and the caller is being told so.
-  }
-}
-
-void Workbench::restore() const {
-  for (std::size_t at = 0; at < originals_.size(); ++at)
-    queue_.copy(originals_[at], problem_.buffers[at].bytes);
-}
-
-std::vector<std::vector<char>> Workbench::contents() const {
-  std::vector<std::vector<char>> all;
-  for (const Checked& buffer : problem_.buffers) all.push_back(queue_.download(buffer.bytes));
-  return all;
-}
-
-std::optional<std::string> Workbench::fault_in_results() {
-  if (!right_) right_ = contents();
-  for (std::size_t at = 0; at < problem_.buffers.size(); ++at) {
-    const Checked& buffer = problem_.buffers[at];
-    if (const auto difference = first_difference(queue_.download(buffer.bytes), (*right_)[at],
-                                                 buffer.float_bytes, problem_.tolerance)) {
-      return fmt::format("in buffer {}, {}", at + 1, *difference);
-    }
-  }
-  return std::nullopt;
-}
-
-double Workbench::run(const Candidate& candidate) {
+double Workbench::run(const Candidate& candidate, Judge::Uses* uses) {
   on_run();
-  restore();
-  return detail::time_work(queue_, [&] { problem_.run(candidate); });
+  return detail::time_candidate(
+      queue_, [&] { problem_.run(candidate); }, uses);
 }
 
 void Workbench::expect(std::span<const Configuration> configurations) {
   // The device keeps its recent programs, so `evaluate` finds these builds under way.
-  for (const Configuration& configuration : configurations)
-    candidate_for(queue_.device(), problem_, configuration);
+  for (const Configuration& configuration : configurations) {
+    if (const auto program = candidate_for(queue_.device(), problem_, configuration).program)
+      expected_.push_back(*program);
+  }
 }
 
-Trial Workbench::evaluate(const Configuration& configuration, double to_beat) {
+void Workbench::wait_for_expected_builds() {
+  for (const Program& program : std::exchange(expected_, {})) {
+    try {
+      program.wait();
+    } catch (const BuildError&) {
+      // It is reported when that candidate's turn comes.
+    }
+  }
+  detail::wait_for_compilers();
+}
+
+double Workbench::median_seconds(const Candidate& candidate, double to_beat) {
   constexpr std::size_t kMostRuns = 15;
   constexpr double kEnoughSeconds = 0.03;
   constexpr double kHopeless = 1.5;
   // Builds that are still running would take the cores from a kernel that is being timed.
-  if (queue_.device().info().kind == DeviceKind::cpu) finish_builds();
+  if (queue_.device().info().kind == DeviceKind::cpu) wait_for_expected_builds();
+  std::vector<double> times;
+  for (double total = 0;
+       times.size() < 3 || (total < kEnoughSeconds && times.size() < kMostRuns);) {
+    judge_.restore();
+    total += times.emplace_back(run(candidate, nullptr));
+    if (to_beat != 0 && times.size() > 1 && std::ranges::min(times) > kHopeless * to_beat) break;
+  }
+  std::ranges::sort(times);
+  return std::max(times[(times.size() - 1) / 2], 1e-9);
+}
+
+Trial Workbench::attempt(const Configuration& configuration,
+                         const std::function<double(const Candidate&)>& measure) {
   try {
     const Candidate candidate = candidate_for(queue_.device(), problem_, configuration);
     if (candidate.program) candidate.program->wait();
-    // The first run is not timed, as a driver may still generate code for it.
-    run(candidate);
-    if (const auto fault = fault_in_results()) return {configuration, Outcome::wrong, 0, *fault};
-
-    std::vector<double> times;
-    for (double total = 0;
-         times.size() < 3 || (total < kEnoughSeconds && times.size() < kMostRuns);) {
-      total += times.emplace_back(run(candidate));
-      if (to_beat != 0 && times.size() > 1 && std::ranges::min(times) > kHopeless * to_beat) break;
-    }
-    std::ranges::sort(times);
-    return {configuration, Outcome::ok, std::max(times[(times.size() - 1) / 2], 1e-9)};
+    // These runs are not timed, so a driver may still generate code in them.
+    if (const auto fault = judge_.fault_of([&](Judge::Uses* uses) { run(candidate, uses); }))
+      return {configuration, Outcome::wrong, 0, *fault};
+    return {configuration, Outcome::ok, measure(candidate)};
+  } catch (const FallbackError&) {
+    throw;
   } catch (const BuildError& error) {
     return {configuration, Outcome::build_failed, 0, error.what()};
   } catch (const Error& error) {
     queue_.finish();
     return {configuration, Outcome::launch_failed, 0, error.what()};
   }
+}
+
+Trial Workbench::evaluate(const Configuration& configuration, double to_beat) {
+  Trial trial = attempt(configuration, [&](const Candidate& candidate) {
+    return median_seconds(candidate, to_beat);
+  });
+  std::erase_if(expected_, std::mem_fn(&Program::ready));
+  return trial;
+}
+
+Trial Workbench::check(const Configuration& configuration) {
+  return attempt(configuration, [](const Candidate& /*candidate*/) { return 0.0; });
 }
 
 }  // namespace stoker::tune

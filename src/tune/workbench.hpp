@@ -1,39 +1,40 @@
 #pragma once
 
-#include <map>
-#include <string>
+#include <functional>
 #include <vector>
 
 #include "tune/campaign.hpp"
+#include "tune/judge.hpp"
 
 namespace stoker::tune {
 
 /// Evaluates a problem's candidates in this process. The buffers are as they were once it is gone.
 class Workbench : public Evaluator {
  public:
-  /// `problem` must outlive it.
-  Workbench(Queue queue, const TuningProblem& problem);
-  Workbench(const Workbench&) = delete;
-  Workbench& operator=(const Workbench&) = delete;
-  ~Workbench() override;
+  /// `problem` must outlive it. `inputs` marks the buffers that are known to be only read.
+  Workbench(Queue queue, const TuningProblem& problem, std::vector<bool> inputs = {});
 
   void expect(std::span<const Configuration> configurations) override;
   /// Throws DeviceError if the device is lost, since no later candidate could run.
   Trial evaluate(const Configuration& configuration, double to_beat) override;
+  /// The same without the timing.
+  Trial check(const Configuration& configuration);
 
   /// Called before each run.
   std::function<void()> on_run = [] {};
 
  private:
-  void restore() const;
-  double run(const Candidate& candidate);
-  [[nodiscard]] std::vector<std::vector<char>> contents() const;
-  [[nodiscard]] std::optional<std::string> fault_in_results();
+  /// Builds and judges the candidate, and if it is right asks `measure` for its time.
+  Trial attempt(const Configuration& configuration,
+                const std::function<double(const Candidate&)>& measure);
+  double run(const Candidate& candidate, Judge::Uses* uses);
+  double median_seconds(const Candidate& candidate, double to_beat);
+  void wait_for_expected_builds();
 
   const Queue queue_;
   const TuningProblem& problem_;
-  std::vector<Buffer<char>> originals_;
-  std::optional<std::vector<std::vector<char>>> right_;
+  Judge judge_;
+  std::vector<Program> expected_;
 };
 
 /// Starts the candidate's build.

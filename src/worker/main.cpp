@@ -1,8 +1,6 @@
 // The other end of compile::WorkerProcess: build-worker PLUG-IN DEVICE. It is silent, as its parent
 // does the work itself if this fails.
 
-#include <sys/resource.h>
-
 #include <cstdlib>
 
 #include "base/plugins.hpp"
@@ -29,8 +27,6 @@ int main(int argc, char** argv) try {
   auto& driver = *reinterpret_cast<stoker::backend::Entry*>(entry)();
   const std::size_t device = std::stoul(argv[2]);
   const stoker::backend::Description& description = driver.devices.at(device);
-  // Such a binary is only for the cache, so the program's own work comes first.
-  if (description.binary_is_slow) ::setpriority(PRIO_PROCESS, 0, 15);
   stoker::backend::Context& context = driver.open(device);
 
   const auto parent = stoker::Channel::to_parent();

@@ -69,6 +69,33 @@ TEST_F(Tuning, AReferenceOverrulesTheDefault) {
   EXPECT_EQ(stoker::autotune(queue, add).configuration["WAY"], 1);
 }
 
+TEST_F(Tuning, StructsAreComparedByTheirFields) {
+  struct Hit {
+    std::int32_t index;
+    double distance;
+  };
+  const auto hits = queue.allocate<Hit>(4);
+  queue.fill(hits, Hit{});
+  const auto run = [&](const stoker::Candidate& candidate) {
+    queue.launch(candidate.program->kernel("find"), {hits.size()}, hits);
+  };
+  // The distance is written as its bits, for devices that have no doubles.
+  const stoker::Source source{R"(
+    typedef struct { int index; int padding; ulong distance; } Hit;
+    kernel void find(global Hit* hits) {
+      Hit hit = {1000000 + (WAY == 2), WAY, 0x3ff0000000000000UL + (WAY == 3 ? 1UL << 50 : WAY)};
+      hits[get_global_id(0)] = hit;
+    })"};
+  const stoker::Tuned tuned = stoker::autotune(queue, {.name = "find",
+                                                       .space = {{{"WAY", {0, 1, 2, 3}}}},
+                                                       .source = source,
+                                                       .run = run,
+                                                       .buffers = {hits}});
+  ASSERT_EQ(tuned.trials.size(), 4U);
+  for (const stoker::Trial& trial : tuned.trials)
+    EXPECT_EQ(trial.outcome, trial.configuration["WAY"] < 2 ? Outcome::ok : Outcome::wrong);
+}
+
 TEST_F(Tuning, ItIsAnErrorIfNothingWorks) {
   EXPECT_TRUE(throws<stoker::Error>(
       [&] {

@@ -120,3 +120,18 @@ def test_a_measured_cache_is_stored(own):
     assert min(sample["bytes_per_second"] for sample in report["samples"]) > 0
     measured = [report["measured_bytes"]] if report["measured_bytes"] else []
     assert [result["best"]["bytes"] for result in stored] == measured
+
+
+@pytest.mark.parametrize("flags", [[], ["--reference=y.npy=right.npy"]])
+def test_a_candidate_that_skips_zeros_is_wrong(own, tmp_path, flags):
+    """An output starts as zeros, and the answer ends in them."""
+    (tmp_path / "step.cl").write_text(
+        "kernel void edge(global int* out) { out[get_global_id(0)] = get_global_id(0) < 8; }"
+    )
+    np.save(tmp_path / "right.npy", np.int32(np.arange(64) < 8))
+    space = f"--param=N={'8,64,32' if flags else '64,8,32'}"
+    words = ["tune", "step.cl", "edge", "--range=N", "--arg=out:y.npy:int32:64", space, *flags]
+    assert json.loads(own(*words, "--json").stdout)["best"] == {"N": 64}
+    trusting = json.loads(own(*words, "--json", "--fresh", "--no-check-writes").stdout)
+    assert trusting["outcomes"] == {"ok": 3}
+    assert json.loads(own(*words, "--json").stdout)["best"] == {"N": 64}

@@ -29,6 +29,15 @@ TEST(Fallbacks, CanBeMadeErrors) {
   EXPECT_TRUE(throws<Error>(fall_back, {"the slow way"}));
 }
 
+TEST(Fallbacks, OneInTheBackgroundIsRaisedLaterAndOnce) {
+  const ScopedSetting strict("STOKER_FALLBACK", "error");
+  testing::internal::CaptureStderr();
+  note_fallback("test of the background", "the slow way");
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "stoker: the slow way\n");
+  EXPECT_TRUE(throws<Error>(raise_noted_fallback, {"the slow way"}));
+  EXPECT_NO_THROW(raise_noted_fallback());
+}
+
 TEST(Fallbacks, AnUnknownSettingIsRefused) {
   const ScopedSetting mistyped("STOKER_FALLBACK", "errors");
   EXPECT_TRUE(throws<InvalidArgument>(on_fallback, {"warn, error or quiet"}));

@@ -8,7 +8,6 @@
 #include "own_store.hpp"
 #include "property.hpp"
 #include "tune/campaign.hpp"
-#include "tune/comparison.hpp"
 
 namespace stoker::tune {
 namespace {
@@ -102,20 +101,6 @@ TEST_F(Campaign, AnInterruptedSearchGoesOnWithoutRepeats) {
   for (const Trial& trial : record.trials) distinct.insert(trial.configuration.text());
   EXPECT_EQ(distinct.size(), before + 40);
   EXPECT_EQ(record.best.text(), "K0=7 K1=7 K2=7");
-}
-
-TEST(Comparison, FloatsMayDifferALittleAndAllElseNotAtAll) {
-  const auto differ = [](std::array<float, 2> actual, std::array<float, 2> right, int bytes = 4) {
-    return first_difference({reinterpret_cast<char*>(&actual), 8},
-                            {reinterpret_cast<char*>(&right), 8}, bytes, 1e-4)
-        .has_value();
-  };
-  EXPECT_FALSE(differ({100.001F, 1e-4F}, {100, 0}));
-  EXPECT_TRUE(differ({100.001F, 0}, {100, 0}, 0));
-  EXPECT_TRUE(differ({100, 0.1F}, {100, 0}));
-  EXPECT_TRUE(differ({1, NAN}, {1, 0}));
-  EXPECT_TRUE(differ({2, INFINITY}, {1, INFINITY}));
-  EXPECT_FALSE(differ({1, -NAN}, {1, NAN}));
 }
 
 }  // namespace
