@@ -35,6 +35,9 @@ function(stoker_fuzzer name)
 endfunction()
 
 stoker_fuzzer(npy cli cli/npy.cpp cli/element_type.cpp src/base/text.cpp)
+stoker_fuzzer(constraints stoker_tune)
+stoker_fuzzer(tuning_store stoker_tune)
+stoker_fuzzer(cache_entry src/compile/disk_cache.cpp src/compile/entry_format.cpp stoker_language)
 
 find_package(ZLIB REQUIRED)
 set(class2d apps/class2d/files)
