@@ -95,8 +95,8 @@ Communicator Communicator::meet(Meeting meeting) {
   if (!meeting.put || !meeting.get || meeting.address.empty())
     throw InvalidArgument("a meeting needs its address, put and get");
   const Seconds timeout = meeting.timeout ? checked(*meeting.timeout) : default_timeout();
-  return Communicator(std::make_shared<CommunicatorState>(
-      load_transport<transport::GlooEntry>("gloo", "libgloo-dev")(std::move(meeting), timeout)));
+  static auto* const open_gloo = load_transport<transport::GlooEntry>("gloo", "libgloo-dev");
+  return Communicator(std::make_shared<CommunicatorState>(open_gloo(std::move(meeting), timeout)));
 }
 
 Communicator detail::wrap_mpi(int handle) {
