@@ -17,7 +17,8 @@ using Seconds = std::chrono::duration<double>;
 
 /// The values of an all-reduce that is small enough to travel with the comparison of the calls.
 struct Payload {
-  static constexpr std::size_t kMaxBytes = 8192;
+  /// With its headers, it stays within the 4 KiB that Open MPI sends without a handshake.
+  static constexpr std::size_t kMaxBytes = 4000;
 
   std::span<char> values{};
   detail::ElementType type{};

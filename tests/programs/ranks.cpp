@@ -109,7 +109,7 @@ void same_bits_everywhere(const Communicator& ranks) {
 
 void collectives(const Communicator& ranks) {
   const stoker::Queue queue(stoker::Device::select());
-  for (const std::size_t count : {0, 1, 1003, 2048}) {
+  for (const std::size_t count : {0, 1, 499, 1003}) {
     reduce<std::int32_t>(ranks, queue, count);
     reduce<std::uint32_t>(ranks, queue, count);
     reduce<std::int64_t>(ranks, queue, count);
@@ -161,7 +161,7 @@ void disagree(const Communicator& ranks) {
       [&] { ranks.all_reduce(floats, odd_one ? Reduction::max : Reduction::sum); },
       [&] { ranks.broadcast(floats, odd_one ? 1 : 0); },
       [&] { odd_one ? void(ranks.all_gather(ints)) : void(ranks.all_gather(floats)); },
-      [&] { ranks.all_reduce(std::vector<int>(odd_one ? 1 : 2048)); },
+      [&] { ranks.all_reduce(std::vector<int>(odd_one ? 1 : 1000)); },
       [&] { ranks.all_reduce(std::vector<int>(odd_one ? 100'000 : 1)); },
       [&] { odd_one ? ranks.barrier() : ranks.all_reduce(floats); }};
   for (const auto& call : calls) {
