@@ -253,6 +253,11 @@ def test_the_minus_sign_is_a_minus(train):
     assert train(content.replace("-", "\u2212")) == train(content)
 
 
+def test_any_number_of_empty_last_columns_is_read_quickly(train):
+    padding = "," * 900_000
+    assert b'"feature_names":["x"]' in train(f"x,y{padding}\n1,0{padding}\n2,1{padding}\n")
+
+
 def test_other_refusals(train, boost):
     assert "line 1, column 1" in train("0,oops,3\n1,2,3\n0,2,4\n", target=0, status=1)
     assert "line 2, column 1" in train("1 3:1\n0 99999999999999999999:1\n", target=0, status=1)

@@ -27,8 +27,10 @@ struct Sheet {
         reading(std::move(its_reading)),
         dialect(*file, reading.hints, expected_names),
         reader(*file, dialect, reading.hints, reading.ranks, reading.threads) {
-    for (std::size_t place = 0; place < dialect.header.size(); ++place)
+    for (std::size_t place = 0; place < dialect.header.size(); ++place) {
       places.emplace(dialect.header[place], place);
+      if (!dialect.header[place].empty()) end_of_names = place + 1;
+    }
   }
 
   [[noreturn]] void fail(std::string_view message) const { file->fail(dialect.start, "", message); }
@@ -58,9 +60,7 @@ struct Sheet {
   /// last.
   [[nodiscard]] bool is_unnamed_margin(std::size_t place) const {
     const auto& names = dialect.header;
-    return !names.empty() && names[place].empty() &&
-           (place == 0 ||
-            std::all_of(names.begin() + place, names.end(), std::mem_fn(&std::string::empty)));
+    return !names.empty() && names[place].empty() && (place == 0 || place >= end_of_names);
   }
 
   std::shared_ptr<const SourceFile> file;
@@ -68,6 +68,7 @@ struct Sheet {
   Dialect dialect;
   ColumnReader reader;
   std::map<std::string, std::size_t> places;
+  std::size_t end_of_names = 0;  ///< one past the last column that has a name
 };
 
 std::vector<std::string> names_to_expect(const Reading& reading, const Model& model) {
