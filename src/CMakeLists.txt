@@ -25,7 +25,8 @@ stoker_embed(stoker_batch batch batch/cache_probe.cl)
 
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS language/*.cl language/*.cuh)
 file(GLOB_RECURSE front_end CONFIGURE_DEPENDS
-     language/*.cpp language/*.hpp backend/cuda/nvrtc.cpp backend/opencl/program.cpp)
+     language/*.cpp language/*.hpp backend/cuda/nvrtc.cpp backend/cuda/symbols.cpp
+     backend/opencl/program.cpp)
 stoker_embed(stoker_language language ${kernel_headers} VERSIONED_BY ${front_end})
 
 add_library(stoker SHARED ${modules})

@@ -10,7 +10,7 @@ if(OpenCL_FOUND)
 endif()
 
 if(CUDAToolkit_FOUND)
-  add_library(stoker_nvrtc STATIC cuda/nvrtc.cpp)
+  add_library(stoker_nvrtc STATIC cuda/nvrtc.cpp cuda/symbols.cpp)
   target_link_libraries(stoker_nvrtc PUBLIC fmt::fmt CUDA::toolkit ${CMAKE_DL_LIBS})
   target_include_directories(stoker_nvrtc PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
 

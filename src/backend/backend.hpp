@@ -85,7 +85,7 @@ class Module {
   virtual std::unique_ptr<Kernel> kernel(const std::string& symbol) = 0;
   /// What Context::load takes.
   virtual std::string binary() = 0;
-  /// For OpenCL C compiled as written: each kernel with an empty body, as the compiler saw it.
+  /// For source compiled as written: each kernel with an empty body, as the compiler saw it.
   virtual std::string declarations() { return {}; }
 };
 

@@ -19,8 +19,7 @@ bool can_join(const Job& leader, const Job& other) {
 
 std::size_t cost(const Job& job) {
   constexpr std::size_t kBytesPerToken = 4;
-  return 1 + (job.translation ? job.translation->syntax.size()
-                              : job.source.text.size() / kBytesPerToken);
+  return 1 + (job.translation ? job.translation->tokens : job.source.text.size() / kBytesPerToken);
 }
 
 std::vector<JobPointer> take_batch(std::list<JobPointer>& waiting,

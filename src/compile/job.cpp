@@ -6,6 +6,7 @@
 
 #include "base/fallback.hpp"
 #include "base/hash.hpp"
+#include "language/includes.hpp"
 
 namespace stoker::compile {
 
@@ -42,7 +43,7 @@ std::string Compiler::key(const Source& source, const BuildOptions& options) con
     add('d', name);
     add('v', value);
   }
-  if (source.text.find("include") != std::string::npos) {
+  if (language::looks_for_files(source, options)) {
     add('f', std::filesystem::absolute(source.name).parent_path().string());
     for (const auto& folder : options.include_dirs)
       add('i', std::filesystem::absolute(folder).string());

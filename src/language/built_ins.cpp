@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "embedded/language.hpp"
-#include "language/types.hpp"
+#include "language/outline.hpp"
 
 namespace stoker::language {
 namespace {
@@ -35,28 +35,6 @@ LibraryPart index_part(std::string_view text) {
     }
   }
   return part;
-}
-
-std::string cuda_library(const std::set<std::string>& identifiers) {
-  static const auto* const parts =
-      new std::array{index_part(embedded::common_cuh),  index_part(embedded::math_cuh),
-                     index_part(embedded::integer_cuh), index_part(embedded::relational_cuh),
-                     index_part(embedded::convert_cuh), index_part(embedded::memory_cuh),
-                     index_part(embedded::atomic_cuh)};
-  std::string used;
-  for (const LibraryPart& part : *parts) {
-    if (std::any_of(identifiers.begin(), identifiers.end(),
-                    [&](const std::string& name) { return part.names.contains(name); })) {
-      used += part.text;
-    }
-  }
-  const bool needs_vectors =
-      !used.empty() || std::any_of(identifiers.begin(), identifiers.end(), [](const auto& name) {
-        const auto type = builtin_type(name);
-        return (type && type->lanes > 1) || name == "__as" || name == "vec_step";
-      });
-  return fmt::format("{}{}{}{}", embedded::core_cuh, embedded::launch_cl,
-                     needs_vectors ? embedded::vector_cuh : "", used);
 }
 
 }  // namespace
@@ -109,15 +87,28 @@ Tokens built_in_header(const Tokens& source, const Target& target, Math math) {
   return {kept.begin(), kept.end()};
 }
 
-std::string prologue(const std::set<std::string>& identifiers, const Target& target, Math math) {
-  if (target.is_cuda) return "namespace stoker {\n" + cuda_library(identifiers);
+std::string cuda_library(const std::set<std::string>& names) {
+  static const auto* const parts =
+      new std::array{index_part(embedded::common_cuh),  index_part(embedded::math_cuh),
+                     index_part(embedded::integer_cuh), index_part(embedded::relational_cuh),
+                     index_part(embedded::convert_cuh), index_part(embedded::half_cuh),
+                     index_part(embedded::memory_cuh),  index_part(embedded::atomic_cuh)};
+  std::string used;
+  for (const LibraryPart& part : *parts) {
+    if (std::ranges::any_of(names, [&](const auto& name) { return part.names.contains(name); }))
+      used += part.text;
+  }
+  return fmt::format("{}{}{}{}", embedded::core_cuh, embedded::launch_cl,
+                     used.empty() ? "" : embedded::traits_cuh, used);
+}
+
+std::string opencl_prologue(const std::set<std::string>& identifiers, const Target& target,
+                            Math math) {
   const bool prefetches = target.kind == DeviceKind::cpu && identifiers.contains("prefetch");
   return fmt::format("{}{}{}{}", math == Math::strict ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
                      embedded::launch_cl,
                      identifiers.contains("__stoker_dot_pairs") ? embedded::dot_pairs_cl : "",
                      prefetches ? embedded::prefetch_cl : "");
 }
-
-std::string epilogue(const Target& target) { return target.is_cuda ? "}\n" : ""; }
 
 }  // namespace stoker::language

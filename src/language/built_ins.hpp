@@ -16,9 +16,11 @@ void predefine(Preprocessor& preprocessor, const Target& target, Math math);
 /// The parts of the built-in header that `source` uses, in OpenCL C, to stand before it.
 Tokens built_in_header(const Tokens& source, const Target& target, Math math);
 
-/// What translated source needs before it: for CUDA, the OpenCL C library as far as `identifiers`
-/// use it. It leaves a namespace open for CUDA, which `epilogue` closes.
-std::string prologue(const std::set<std::string>& identifiers, const Target& target, Math math);
-std::string epilogue(const Target& target);
+/// The parts of cuda/library that define the built-in functions of these names.
+std::string cuda_library(const std::set<std::string>& names);
+
+/// What rewritten OpenCL C with these identifiers needs before it.
+std::string opencl_prologue(const std::set<std::string>& identifiers, const Target& target,
+                            Math math);
 
 }  // namespace stoker::language

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "language/c/literal.hpp"
 
 namespace stoker::language {
 namespace {
@@ -99,12 +100,7 @@ class Parser {
   }
 
   [[nodiscard]] int next_precedence() const {
-    static const auto* const levels = new std::map<std::string_view, int>{
-        {"||", 1}, {"&&", 2}, {"|", 3}, {"^", 4},  {"&", 5},  {"==", 6},
-        {"!=", 6}, {"<", 7},  {">", 7}, {"<=", 7}, {">=", 7}, {"<<", 8},
-        {">>", 8}, {"+", 9},  {"-", 9}, {"*", 10}, {"/", 10}, {"%", 10}};
-    const auto level = rest_.empty() ? levels->end() : levels->find(rest_.front().text);
-    return level == levels->end() ? 0 : level->second;
+    return rest_.empty() ? 0 : binary_precedence(rest_.front().text);
   }
 
   Value conditional(int depth) {
@@ -131,9 +127,8 @@ class Parser {
     const Token& token = take();
     if (depth > kMaxDepth) exceed(token.where, "this expression nests more than 512 deep");
     if (token.kind == TokenKind::number) return parse_integer(token.text);
-    if (token.text.size() == 3 && token.text[0] == '\'') {
-      return {static_cast<unsigned char>(token.text[1])};
-    }
+    if (token.kind == TokenKind::literal && !c::is_string(token))
+      return {static_cast<std::uint64_t>(c::read_number(token).value)};
     if (token == "(") {
       const Value inner = conditional(depth + 1);
       if (take() != ")") throw Malformed{};
@@ -151,6 +146,15 @@ class Parser {
 };
 
 }  // namespace
+
+int binary_precedence(std::string_view operation) {
+  static const auto* const levels = new std::map<std::string_view, int>{
+      {"||", 1}, {"&&", 2}, {"|", 3}, {"^", 4},  {"&", 5},  {"==", 6},
+      {"!=", 6}, {"<", 7},  {">", 7}, {"<=", 7}, {">=", 7}, {"<<", 8},
+      {">>", 8}, {"+", 9},  {"-", 9}, {"*", 10}, {"/", 10}, {"%", 10}};
+  const auto level = levels->find(operation);
+  return level == levels->end() ? 0 : level->second;
+}
 
 std::optional<std::int64_t> evaluate(std::span<const Token> tokens) {
   try {

@@ -5,16 +5,13 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.hpp"
-#include "language/types.hpp"
+#include "language/c/built_in_functions.hpp"
+#include "language/outline.hpp"
 
 namespace stoker::language {
 namespace {
 
-bool asks_position(std::string_view name) {
-  return one_of(name, {"get_global_id", "get_global_size", "get_global_offset", "get_group_id",
-                       "get_num_groups", "get_work_dim"});
-}
+using c::asks_position;
 
 void append_parameter(Syntax& syntax, const Function& function, const std::string& parameter) {
   const Extent list = syntax.inside(function.name_at + 1);
@@ -39,16 +36,13 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
   const std::vector<Extent> parameters = parameters_of(syntax, kernel);
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
-    if (parameter.kind == ParameterKind::local && target.is_cuda) {
-      prologue += fmt::format("{0} = __local_memory({0});", parameter.name);
-    } else if (parameter.kind == ParameterKind::buffer && !target.has_pointers &&
-               !signature.passing[index].is_constant) {
-      prologue +=
-          fmt::format("{0} = (global void*)((global char*){0} + __stoker_hidden.offsets[{1}]);",
-                      parameter.name, offsets++);
-    } else {
+    if (parameter.kind != ParameterKind::buffer || target.has_pointers ||
+        signature.passing[index].is_constant) {
       continue;
     }
+    prologue +=
+        fmt::format("{0} = (global void*)((global char*){0} + __stoker_hidden.offsets[{1}]);",
+                    parameter.name, offsets++);
     drop_top_level_const(syntax, parameters[index]);
   }
 
@@ -94,6 +88,8 @@ Syntax separate_called_kernels(Syntax syntax) {
   for (const Function& function : outline.functions) {
     for (std::size_t at = function.body.first; at < function.body.last; ++at) {
       const std::string& name = syntax[at].text;
+      // The functions are about to get other names.
+      if (syntax.is(at, {"__func__", "__FUNCTION__"})) syntax.replace(at, quote(function.name));
       // There is no recursion, so a kernel that seems to call itself calls a built-in.
       if (!syntax.is_call(at) || !kernels.contains(name) || name == function.name) continue;
       called.insert(name);
@@ -130,6 +126,10 @@ Syntax add_hidden_arguments(Syntax syntax, const std::vector<Signature>& signatu
   auto signature = signatures.begin();
   for (const Function& function : outline.functions) {
     if (function.is_kernel) {
+      if (signature == signatures.end() || signature->name != function.name ||
+          signature->parameters.size() != parameters_of(syntax, function).size()) {
+        fail(syntax[function.name_at].where, "cannot follow the declaration of this kernel");
+      }
       open_kernel(syntax, function, *signature++, target);
     } else if (asking.contains(function.name)) {
       append_parameter(syntax, function, "const __stoker_launch __stoker_at");
@@ -142,7 +142,15 @@ Syntax add_hidden_arguments(Syntax syntax, const std::vector<Signature>& signatu
       syntax.insert_before(close, close == at + 2 ? "__stoker_at" : ", __stoker_at");
     }
   }
-  return std::move(syntax).edited();
+  if (signature != signatures.end())
+    fail(syntax[0].where, fmt::format("cannot follow the declaration of {}", signature->name));
+  syntax = std::move(syntax).edited();
+  // The driver's own answer would be about one piece of the launch, with its padding.
+  for (const Token& token : syntax.tokens({0, syntax.size()})) {
+    if (token.is_identifier() && asks_position(token.text))
+      fail(token.where, fmt::format("cannot follow this use of {}", token.text));
+  }
+  return syntax;
 }
 
 }  // namespace stoker::language

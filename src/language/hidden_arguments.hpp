@@ -22,6 +22,8 @@ struct HiddenLaunch {
   std::uint32_t dimensions;
 };
 
+// These two rewrite OpenCL C for a driver's compiler.
+
 /// Turns each kernel that another function calls into a plain function and a kernel that calls it,
 /// and drops kernels' prototypes. Afterwards a kernel's name stands only at its definition.
 Syntax separate_called_kernels(Syntax syntax);

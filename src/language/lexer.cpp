@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/text.hpp"
 #include "language/token.hpp"
 
 namespace stoker::language {
@@ -21,6 +22,26 @@ struct Joined {
   std::string text;
   std::vector<std::size_t> splices;
 };
+
+std::string without_trigraphs(std::string_view text) {
+  constexpr std::string_view kThirds = "=/'()!<>-";
+  constexpr std::string_view kMeanings = "#\\^[]|{}~";
+  std::string plain;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const bool may_be_one = at + 2 < text.size() && text[at] == '?' && text[at + 1] == '?';
+    const std::size_t third = may_be_one ? kThirds.find(text[at + 2]) : std::string_view::npos;
+    plain += third == std::string_view::npos ? text[at] : kMeanings[third];
+    if (third != std::string_view::npos) at += 2;
+  }
+  return plain;
+}
+
+std::string_view without_digraph(std::string_view spelling) {
+  constexpr std::array kDigraphs{"<:"sv, ":>"sv, "<%"sv, "%>"sv, "%:"sv, "%:%:"sv};
+  constexpr std::array kMeanings{"["sv, "]"sv, "{"sv, "}"sv, "#"sv, "##"sv};
+  const auto* const found = std::ranges::find(kDigraphs, spelling);
+  return found == kDigraphs.end() ? spelling : kMeanings.at(found - kDigraphs.begin());
+}
 
 Joined join_lines(std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
@@ -43,13 +64,15 @@ Joined join_lines(std::string_view text) {
   return joined;
 }
 
-std::size_t number_length(std::string_view text) {
+std::size_t number_length(std::string_view text, Language language) {
   std::size_t length = 1;
   for (; length < text.size(); ++length) {
     const char letter = text[length];
     const bool sign = (letter == '+' || letter == '-') &&
                       "eEpP"sv.find(text[length - 1]) != std::string_view::npos;
-    if (!is_word(letter) && letter != '.' && !sign) break;
+    const bool separator = language == Language::cuda && letter == '\'' &&
+                           length + 1 < text.size() && is_word(text[length + 1]);
+    if (!is_word(letter) && letter != '.' && !sign && !separator) break;
   }
   return length;
 }
@@ -63,7 +86,18 @@ std::size_t literal_length(std::string_view text) {
   return 1;
 }
 
-std::size_t punctuation_length(std::string_view text) {
+/// C++'s `R"mark(...)mark"`, from its quote on.
+std::size_t raw_literal_length(std::string_view text) {
+  const std::string mark(text.substr(1, text.substr(1, 17).find('(')));
+  const std::size_t end = text.find(')' + mark + '"');
+  return end == std::string_view::npos ? text.size() : end + mark.size() + 2;
+}
+
+std::size_t punctuation_length(std::string_view text, Language language) {
+  // In C++, `<::` opens a template's arguments.
+  if (language == Language::portable &&
+      without_digraph(text.substr(0, 2)).size() < text.substr(0, 2).size())
+    return text.starts_with("%:%:") ? 4 : 2;
   static constexpr std::array kLongestFirst{"<<="sv, ">>="sv, "..."sv, "->"sv, "++"sv, "--"sv,
                                             "<<"sv,  ">>"sv,  "<="sv,  ">="sv, "=="sv, "!="sv,
                                             "&&"sv,  "||"sv,  "+="sv,  "-="sv, "*="sv, "/="sv,
@@ -74,25 +108,30 @@ std::size_t punctuation_length(std::string_view text) {
   return 1;
 }
 
-std::pair<TokenKind, std::size_t> next_token(std::string_view text) {
+std::pair<TokenKind, std::size_t> next_token(std::string_view text, Language language) {
   if (is_digit(text[0]) || (text[0] == '.' && text.size() > 1 && is_digit(text[1]))) {
-    return {TokenKind::number, number_length(text)};
+    return {TokenKind::number, number_length(text, language)};
   }
-  if (is_word(text[0])) {
-    return {TokenKind::identifier,
-            std::find_if_not(text.begin(), text.end(), is_word) - text.begin()};
-  }
-  if (text[0] == '"' || text[0] == '\'') return {TokenKind::literal, literal_length(text)};
-  return {TokenKind::punctuation, punctuation_length(text)};
+  const std::string_view word(text.begin(), std::find_if_not(text.begin(), text.end(), is_word));
+  const std::string_view rest = text.substr(word.size());
+  const bool is_quoted = rest.starts_with('"') || rest.starts_with('\'');
+  if (is_quoted && (word.empty() || word == "L"))
+    return {TokenKind::literal, word.size() + literal_length(rest)};
+  if (language == Language::cuda && rest.starts_with('"') &&
+      one_of(word, {"R", "LR", "uR", "UR", "u8R"}))
+    return {TokenKind::literal, word.size() + raw_literal_length(rest)};
+  if (!word.empty()) return {TokenKind::identifier, word.size()};
+  return {TokenKind::punctuation, punctuation_length(text, language)};
 }
 
 }  // namespace
 
-Tokens lex(std::string_view text, Location start) {
+Tokens lex(std::string_view text, Location start, Language language) {
   if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF")) {
     exceed(start, "the source is UTF-16; save it as UTF-8");
   }
-  const Joined joined = join_lines(text);
+  const bool has_trigraphs = language == Language::portable && text.find("??") != text.npos;
+  const Joined joined = has_trigraphs ? join_lines(without_trigraphs(text)) : join_lines(text);
   auto splice = joined.splices.begin();
   Tokens tokens;
   Token next{.text = {}, .where = start, .starts_line = true};
@@ -118,10 +157,13 @@ Tokens lex(std::string_view text, Location start) {
       at += blank;
       continue;
     }
-    const auto [kind, length] = next_token(rest);
+    const auto [kind, length] = next_token(rest, language);
     next.kind = kind;
     tokens.push_back(next);
-    tokens.back().text = rest.substr(0, length);
+    const std::string_view spelling = rest.substr(0, length);
+    tokens.back().text = kind == TokenKind::punctuation ? without_digraph(spelling) : spelling;
+    if (kind == TokenKind::literal)
+      next.where.line += static_cast<std::uint32_t>(std::ranges::count(spelling, '\n'));
     next.starts_line = next.follows_space = false;
     at += length;
   }

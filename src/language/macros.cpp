@@ -6,6 +6,8 @@
 #include <optional>
 #include <utility>
 
+#include "base/text.hpp"
+
 namespace stoker::language {
 namespace {
 
@@ -25,6 +27,30 @@ Token paste(const Token& left, const Token& right, const Location& where) {
     fail(where, fmt::format("pasting '{}' and '{}' does not give a token", left.text, right.text));
   }
   return make_token(joined[0].kind, std::move(joined[0].text), left);
+}
+
+/// A macro's body, with what each `__VA_OPT__(...)` holds kept or dropped.
+Tokens with_options(const Tokens& body, bool keeps) {
+  Tokens result;
+  int open = 0;
+  for (std::size_t at = 0; at < body.size(); ++at) {
+    if (open == 0 && body[at] == "__VA_OPT__" && at + 1 < body.size() && body[at + 1] == "(") {
+      if ((at != 0 && one_of(body[at - 1].text, {"#", "##"})))
+        fail(body[at].where, "__VA_OPT__ cannot be an operand of # or ##");
+      open = 1;
+      ++at;
+      continue;
+    }
+    const bool is_inside = open != 0;
+    if (is_inside) open += static_cast<int>(body[at] == "(") - static_cast<int>(body[at] == ")");
+    if (is_inside && open == 0 &&
+        (body[at - 1] == "##" || (at + 1 < body.size() && body[at + 1] == "##")))
+      fail(body[at].where, "__VA_OPT__ cannot be an operand of # or ##");
+    if (!is_inside || (keeps && open != 0)) result.push_back(body[at]);
+  }
+  if (!result.empty() && (result.front() == "##" || result.back() == "##"))
+    fail(result.front().where, "## cannot begin or end a macro");
+  return result;
 }
 
 }  // namespace
@@ -88,6 +114,34 @@ void Macros::define(std::span<const Token> line, const Location& where) {
   macros_.insert_or_assign(line[0].text, std::move(macro));
 }
 
+bool Macros::defined(const std::string& name) const {
+  return macros_.contains(name) ||
+         one_of(name, {"__LINE__", "__FILE__", "__COUNTER__", "__has_include"});
+}
+
+void Macros::push(const std::string& name, const Location& where) {
+  const auto found = macros_.find(name);
+  auto& saved = pushed_[name].emplace_back();
+  if (found == macros_.end()) return;
+  spend(found->second.body.size() + found->second.parameters.size(), where);
+  saved = found->second;
+}
+
+void Macros::pop(const std::string& name) {
+  auto& saved = pushed_[name];
+  if (saved.empty()) return;
+  undefine(name);
+  if (saved.back()) macros_.emplace(name, std::move(*saved.back()));
+  saved.pop_back();
+}
+
+Tokens Macros::expand_condition(std::span<const Token> text) {
+  in_condition_ = true;
+  Tokens expanded = expand(text);
+  in_condition_ = false;
+  return expanded;
+}
+
 void Macros::spend(std::size_t tokens, const Location& where) {
   spent_ += tokens;
   if (spent_ > kMaxTokens) exceed(where, "macros and includes expand to over 8 million tokens");
@@ -98,7 +152,10 @@ Tokens Macros::expand(std::span<const Token> text, int depth) {
   Input input(text);
   while (input.peek() != nullptr) {
     Token token = input.take();
-    const bool may_expand = token.is_identifier() && !token.never_expand;
+    const std::size_t done = output.size();
+    const bool is_tested = in_condition_ && done != 0 &&
+                           output[done - (done > 1 && output.back() == "(" ? 2 : 1)] == "defined";
+    const bool may_expand = token.is_identifier() && !token.never_expand && !is_tested;
     const auto found = may_expand ? macros_.find(token.text) : macros_.end();
     if (found == macros_.end()) {
       if (token == "__LINE__" || token == "__COUNTER__") {
@@ -155,7 +212,10 @@ std::vector<Tokens> Macros::read_arguments(const Macro& macro, const Token& name
 
 Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& arguments,
                           const Token& name, int depth) {
-  const Tokens& body = macro.body;
+  const Tokens chosen =
+      macro.variadic ? with_options(macro.body, !arguments.back().empty()) : Tokens{};
+  const Tokens& body = macro.variadic ? chosen : macro.body;
+  spend(macro.body.size() / 16, name.where);
   const auto argument_at = [&](std::size_t at) -> const Tokens* {
     if (at == body.size()) return nullptr;
     const auto found = std::find(macro.parameters.begin(), macro.parameters.end(), body[at].text);

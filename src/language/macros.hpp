@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <string>
 #include <unordered_map>
@@ -16,10 +17,15 @@ class Macros {
   /// `line` is what follows `#define`. A later definition replaces an earlier one.
   void define(std::span<const Token> line, const Location& where);
   void undefine(const std::string& name) { macros_.erase(name); }
-  [[nodiscard]] bool defined(const std::string& name) const { return macros_.contains(name); }
+  [[nodiscard]] bool defined(const std::string& name) const;
+  /// `#pragma push_macro` and `pop_macro`.
+  void push(const std::string& name, const Location& where);
+  void pop(const std::string& name);
 
   /// Every token that a macro gives takes the place of the outermost call.
   Tokens expand(std::span<const Token> text, int depth = 0);
+  /// For `#if`: the operand of a `defined` that a macro gives is left as it is.
+  Tokens expand_condition(std::span<const Token> text);
 
   /// Counts work against the limit that stops macros and includes from growing without bound.
   void spend(std::size_t tokens, const Location& where);
@@ -39,6 +45,8 @@ class Macros {
                     int depth);
 
   std::unordered_map<std::string, Macro> macros_;
+  std::unordered_map<std::string, std::vector<std::optional<Macro>>> pushed_;
+  bool in_condition_ = false;
   std::size_t spent_ = 0;
   std::size_t counter_ = 0;
 };

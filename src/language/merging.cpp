@@ -2,10 +2,24 @@
 
 #include <fmt/format.h>
 
-#include "language/types.hpp"
-
 namespace stoker::language {
 namespace {
+
+/// The declarators of a declaration: `*p` and `a[4] = {0}` in `float *p, a[4] = {0}`.
+std::vector<Extent> declarators_of(const Syntax& syntax, Extent declaration) {
+  const std::size_t name =
+      declared_name(syntax, {declaration.first, syntax.find(declaration, {",", "="})});
+  std::size_t first = declaration.first;
+  while (first < name && syntax[first] != "*" &&
+         (syntax[first] != "(" || is_attribute(syntax[first - 1])))
+    first = syntax.next(first);
+  const auto is_tag_keyword = [&](std::size_t at) {
+    return syntax.is(at, {"struct", "union", "enum"});
+  };
+  // `struct tag {...}` and `enum {...}` declare no object.
+  if (first >= name && (is_tag_keyword(name) || is_tag_keyword(name - 1))) return {};
+  return syntax.split({std::min(first, name), declaration.last});
+}
 
 void add_declared_names(const Syntax& syntax, Extent declaration, Names& names) {
   for (const Extent declarator : declarators_of(syntax, declaration)) {
@@ -35,8 +49,6 @@ bool names_are_shared(const Syntax& syntax, const Names& names) {
     } else if (token.is_identifier() && names.contains(token.text)) {
       const bool names_attribute = syntax[at - 1] == "(" && is_attribute(syntax[at - 3]);
       if (syntax.is(at - 1, {".", "->"}) || names_attribute) return true;
-    } else if (token == "__func__") {
-      return true;
     }
   }
   return false;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
@@ -23,9 +24,22 @@ using Dependencies = std::map<std::string, std::string>;
 
 [[nodiscard]] bool unchanged(const Dependencies& dependencies);
 
+/// Reads a file if it is there, and notes the answer among the dependencies.
+std::optional<std::string> look_at(const std::filesystem::path& path, Dependencies& dependencies);
+
+/// Empty if the path is, or if the working folder has gone.
+std::filesystem::path absolute_path(const std::filesystem::path& path);
+
+/// The same for every path to one file.
+std::filesystem::path identity_of(const std::filesystem::path& path);
+
+/// `"a.h` for words that start with `"a.h"`, and `<a.h` for `<a.h>`. Empty for any others.
+std::optional<std::string> header_name(std::span<const Token> words);
+
 class Preprocessor {
  public:
-  /// For CUDA C++, a missing `#include <...>` is left to the compiler, which has its own headers.
+  /// For CUDA C++, a missing include, an #error and a condition that cannot be evaluated are left
+  /// to the compiler, which has its own headers and macros.
   Preprocessor(std::vector<std::filesystem::path> include_dirs, Language language);
 
   /// Macros carry over from one call to the next.
@@ -41,7 +55,11 @@ class Preprocessor {
   void emit(Line text);
   bool conditional(File& file, const Token& name, Line rest);
   void directive(File& file, const Token& name, Line rest);
-  bool holds(Line condition, const Location& where);
+  bool holds(const File& file, Line condition, const Location& where);
+  Tokens resolve_tests(const File& file, Line condition, const Location& where);
+  std::string included_name(Line words, const Location& where);
+  std::optional<std::pair<std::filesystem::path, std::string>> find(const File& file,
+                                                                    const std::string& name);
   void include(const File& file, Line rest, const Location& where);
   void pragma(Line rest, const Location& where);
 

@@ -36,7 +36,7 @@ std::string spell(Tokens::const_iterator first, Tokens::const_iterator last) {
 std::string quote(std::string_view text) {
   std::string quoted = "\"";
   for (const char letter : text) {
-    if (letter == '"' || letter == '\\') quoted += '\\';
+    if (letter == '"' || letter == '\\' || (letter == '?' && quoted.back() == '?')) quoted += '\\';
     const auto code = static_cast<unsigned char>(letter);
     quoted += code < ' ' ? fmt::format("\\{:03o}", code) : std::string(1, letter);
   }

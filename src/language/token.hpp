@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "stoker/error.hpp"
+#include "stoker/source.hpp"
 
 namespace stoker::language {
 
@@ -46,8 +47,9 @@ struct Token {
 
 using Tokens = std::vector<Token>;
 
-/// Splits text into preprocessing tokens. Drops a byte-order mark, comments and line splices.
-Tokens lex(std::string_view text, Location start);
+/// Splits text into preprocessing tokens. Drops a byte-order mark, comments and line splices,
+/// and gives digraphs and trigraphs their usual spellings.
+Tokens lex(std::string_view text, Location start, Language language = Language::portable);
 
 /// The tokens on one line, spaced as they were written.
 std::string spell(Tokens::const_iterator first, Tokens::const_iterator last);

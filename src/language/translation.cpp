@@ -8,9 +8,12 @@
 #include "embedded/language.hpp"
 #include "language/analysis.hpp"
 #include "language/built_ins.hpp"
-#include "language/cuda/rewriter.hpp"
+#include "language/c/parse.hpp"
+#include "language/cuda_signatures.hpp"
 #include "language/hidden_arguments.hpp"
+#include "language/includes.hpp"
 #include "language/merging.hpp"
+#include "language/nesting.hpp"
 
 namespace stoker::language {
 namespace {
@@ -37,8 +40,85 @@ Preprocessor preprocessor_for(const Source& source, const BuildOptions& options,
   return preprocessor;
 }
 
-bool turns_contraction_off(const Token& token) {
-  return token.kind == TokenKind::pragma && token.text == "OPENCL FP_CONTRACT OFF";
+void translate_for_cuda(const Syntax& syntax, Translation& translation) {
+  const c::Unit unit = c::parse(syntax, c::Reading::everything);
+  // NVRTC can turn contraction off only for a whole program.
+  if (unit.turns_contraction_off) translation.math = Math::strict;
+  translation.kernels = portable_signatures(unit);
+  translation.cuda = cuda::write(unit, translation.kernels);
+  translation.merge_key = std::to_string(static_cast<int>(translation.math));
+}
+
+/// C99 leaves `asm` and `typeof` free for a program's own names, but NVIDIA's compiler does not.
+Syntax rename_gnu_keywords(Syntax syntax) {
+  for (std::size_t at = 0; at < syntax.size(); ++at) {
+    if (syntax.is(at, {"asm", "typeof"}) && syntax[at + 1] != "(" &&
+        !syntax[at + 1].is_identifier())
+      syntax.replace(at, "__stoker_name_" + syntax[at].text);
+  }
+  return std::move(syntax).edited();
+}
+
+void translate_for_opencl(Syntax syntax, const Target& target, Translation& translation) {
+  translation.kernels = portable_signatures(c::parse(syntax, c::Reading::declarations));
+  syntax = separate_called_kernels(std::move(syntax));
+  syntax = add_hidden_arguments(std::move(syntax), translation.kernels, target);
+  translation.syntax = rename_gnu_keywords(std::move(syntax));
+  const Merging merging = plan_merging(translation.syntax);
+  translation.own_names = merging.own_names;
+  if (merging.key)
+    translation.merge_key = fmt::format("{} {}", static_cast<int>(translation.math), *merging.key);
+}
+
+/// Each member gets a namespace of its own, inside the library's.
+std::string link_for_cuda(std::span<const Translation* const> members) {
+  std::set<std::string> library_names;
+  std::set<std::string> helpers;
+  std::string text;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    const cuda::Source& source = members[index]->cuda;
+    library_names.insert(source.library_names.begin(), source.library_names.end());
+    helpers.insert(source.helpers.begin(), source.helpers.end());
+    for (const Signature& kernel : members[index]->kernels) {
+      text += fmt::format("#undef {0}\n#define {0} {1}\n", placeholder(kernel.name),
+                          symbol(kernel.name, index));
+    }
+    text += fmt::format("namespace source{} {{\n{}}}\n", index, source.text);
+  }
+  return fmt::format("namespace stoker {{\n{}{}{}}}\n", cuda_library(library_names),
+                     fmt::join(helpers, ""), text);
+}
+
+std::string link_for_opencl(std::span<const Translation* const> members, const Target& target) {
+  std::string text;
+  std::set<std::string> identifiers;
+  for (std::size_t index = 0; index < members.size(); ++index) {
+    const Translation& member = *members[index];
+    std::map<std::string, std::string> rename;
+    for (const Signature& kernel : member.kernels) {
+      rename[placeholder(kernel.name)] = symbol(kernel.name, index);
+    }
+    if (members.size() > 1) {
+      for (const std::string& name : member.own_names)
+        rename[name] = fmt::format("{}_s{}", name, index);
+    }
+    text += print(member.syntax, rename);
+    for (std::size_t at = 0; at < member.syntax.size(); ++at) {
+      if (member.syntax[at].is_identifier()) identifiers.insert(member.syntax[at].text);
+    }
+  }
+  return opencl_prologue(identifiers, target, members.front()->math) + text;
+}
+
+/// Runs `read`, unless the source is beyond the front end. Its compiler is the judge then.
+template <class Read>
+void try_to(const Read& read) {
+  try {
+    read();
+  } catch (const LimitError&) {
+    throw;
+  } catch (const BuildError&) {
+  }
 }
 
 }  // namespace
@@ -48,25 +128,19 @@ Translation translate(const Source& source, const BuildOptions& options, const T
   Tokens written = preprocessor.run(source.text, source.name);
   Translation translation;
   translation.dependencies = preprocessor.dependencies();
-  // NVRTC can turn contraction off only for a whole program.
-  const bool stricter =
-      target.is_cuda && std::any_of(written.begin(), written.end(), turns_contraction_off);
-  translation.math = stricter ? Math::strict : options.math;
+  translation.math = options.math;
 
   Tokens tokens = built_in_header(written, target, options.math);
   translation.uses_built_ins = !tokens.empty();
   std::move(written.begin(), written.end(), std::back_inserter(tokens));
-  Syntax syntax = separate_called_kernels(Syntax(std::move(tokens)));
-  translation.kernels = portable_signatures(syntax);
-  syntax = add_hidden_arguments(std::move(syntax), translation.kernels, target);
-
-  const Merging merging = plan_merging(syntax);
-  translation.own_names = merging.own_names;
-  if (merging.key) {
-    translation.merge_key = fmt::format("{} {}", static_cast<int>(translation.math), *merging.key);
+  translation.tokens = tokens.size();
+  Syntax syntax(std::move(tokens));
+  check_nesting(syntax);
+  if (target.is_cuda) {
+    translate_for_cuda(syntax, translation);
+  } else {
+    translate_for_opencl(std::move(syntax), target, translation);
   }
-  translation.syntax =
-      target.is_cuda ? rewrite_for_cuda(std::move(syntax), translation.kernels) : std::move(syntax);
   return translation;
 }
 
@@ -75,29 +149,11 @@ std::string symbol(const std::string& kernel, std::size_t index) {
 }
 
 std::string link(std::span<const Translation* const> members, const Target& target) {
-  std::string text;
-  std::set<std::string> identifiers;
-  for (std::size_t index = 0; index < members.size(); ++index) {
-    const Translation& member = *members[index];
-    std::map<std::string, std::string> rename;
-    for (const Signature& kernel : member.kernels) {
-      rename[placeholder(kernel.name)] = symbol(kernel.name, index);
-    }
-    if (members.size() > 1 && target.is_cuda) text += fmt::format("namespace source{} {{", index);
-    if (members.size() > 1 && !target.is_cuda) {
-      for (const std::string& name : member.own_names)
-        rename[name] = fmt::format("{}_s{}", name, index);
-    }
-    text += print(member.syntax, rename);
-    if (members.size() > 1 && target.is_cuda) text += "}\n";
-    for (std::size_t at = 0; at < member.syntax.size(); ++at) {
-      if (member.syntax[at].is_identifier()) identifiers.insert(member.syntax[at].text);
-    }
-  }
-  return prologue(identifiers, target, members.front()->math) + text + epilogue(target);
+  return target.is_cuda ? link_for_cuda(members) : link_for_opencl(members, target);
 }
 
 std::string as_written(const Source& source, const BuildOptions& options) {
+  try_to([&] { check_nesting(Syntax(lex(source.text, start_of(source.name), source.language))); });
   const bool no_contraction = options.math == Math::strict && source.language == Language::portable;
   const std::size_t mark = source.text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
   return fmt::format("{}{}#line 1 {}\n{}\n",
@@ -117,29 +173,28 @@ Dependencies included_by(const Source& source, const BuildOptions& options) {
 
 Inspection inspect(const Source& source, const BuildOptions& options, const Target& target,
                    std::string_view declarations) {
-  Inspection inspection;
+  Inspection inspection{.kernels = {}, .dependencies = possible_includes(source, options)};
   Preprocessor preprocessor = preprocessor_for(source, options, target);
+  const Syntax reported(lex(declarations, start_of(source.name)));
   if (source.language == Language::cuda) {
-    inspection.kernels = cuda_signatures(Syntax(preprocessor.run(source.text, source.name)));
-    inspection.dependencies = preprocessor.dependencies();
+    std::vector<Signature> read;
+    try {
+      read = cuda_signatures(Syntax(preprocessor.run(source.text, source.name)));
+    } catch (const BuildError&) {
+      // NVRTC has taken it, and has told enough to launch its kernels.
+    }
+    inspection.kernels = reconcile(cuda_signatures(reported), read);
     return inspection;
   }
 
   // The driver may have taken other branches than the front end would, so judge all the text.
-  const Tokens text = lex(source.text + '\n' + define_lines(options), start_of(source.name));
-  const bool includes = std::find(text.begin(), text.end(), "include") != text.end();
-  if (!includes) inspection.dependencies.emplace();
-  const auto reveals = [](const Token& token) { return reveals_groups(token.text); };
-  bool grouped = std::any_of(text.begin(), text.end(), reveals);
-  if (includes && !grouped) {
-    try {
-      const Tokens expanded = preprocessor.run(source.text, source.name);
-      grouped = std::any_of(expanded.begin(), expanded.end(), reveals);
-    } catch (const BuildError&) {
-      grouped = true;
-    }
+  bool grouped =
+      reveals_groups(lex(source.text + '\n' + define_lines(options) + ';', start_of(source.name)));
+  if (!grouped && looks_for_files(source, options)) {
+    grouped = true;
+    try_to([&] { grouped = reveals_groups(preprocessor.run(source.text, source.name)); });
   }
-  inspection.kernels = portable_signatures(Syntax(lex(declarations, start_of(source.name))));
+  inspection.kernels = portable_signatures(c::parse(reported, c::Reading::declarations));
   for (Signature& kernel : inspection.kernels) {
     kernel.as_written = true;
     kernel.depends_on_groups |= grouped;

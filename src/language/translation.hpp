@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "language/cuda/source.hpp"
 #include "language/preprocessor.hpp"
 #include "language/signature.hpp"
 #include "language/syntax.hpp"
@@ -17,7 +18,9 @@ namespace stoker::language {
 
 /// One portable source, rewritten for a target.
 struct Translation {
-  Syntax syntax{{}};
+  Syntax syntax{{}};       ///< for an OpenCL compiler
+  cuda::Source cuda;       ///< for NVRTC
+  std::size_t tokens = 0;  ///< of the source, as a measure of the work to compile it
   std::vector<Signature> kernels;
   Dependencies dependencies;
   Math math = Math::standard;  ///< a pragma in the source can make it stricter than was asked
@@ -37,6 +40,7 @@ std::string link(std::span<const Translation* const> members, const Target& targ
 std::string symbol(const std::string& kernel, std::size_t index);
 
 /// The source as it was written, after its defines, for a compiler to preprocess by itself.
+/// Throws LimitError if it shows a nesting that would crash the compiler.
 std::string as_written(const Source& source, const BuildOptions& options);
 
 struct Inspection {
@@ -44,8 +48,8 @@ struct Inspection {
   std::optional<Dependencies> dependencies;  ///< empty if they cannot be known
 };
 
-/// What can be told of source that is compiled as written. For OpenCL C, `declarations` holds the
-/// kernels' heads as the driver reports them.
+/// What can be told of source that is compiled as written. `declarations` holds the kernels' heads
+/// as its compiler reports them.
 Inspection inspect(const Source& source, const BuildOptions& options, const Target& target,
                    std::string_view declarations);
 

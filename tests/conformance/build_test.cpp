@@ -108,10 +108,10 @@ TEST_F(Build, SourcesInABatchDoNotSeeEachOther) {
 
 TEST_F(Build, SourceThatCannotBeFollowedRunsAsWritten) {
   if (is_cuda()) GTEST_SKIP() << "CUDA has no OpenCL compiler to fall back on";
-  const Program built = device.build(
-      {"#define ONE 2\n#pragma push_macro(\"ONE\")\n#undef ONE\n#pragma pop_macro(\"ONE\")\n"
-       "kernel void k(global int* v, int by) { v[get_global_id(0)] += ONE * by + "
-       "get_global_size(0); }"});
+  const Program built =
+      device.build({"#if __has_attribute(aligned)\n#define ONE 2\n#endif\n"
+                    "kernel void k(global int* v, int by) { v[get_global_id(0)] += ONE * by + "
+                    "get_global_size(0); }"});
   const auto before = zeros<int>(3);
   const auto values = zeros<int>(1010);
   queue.launch(built.kernel("k"), {1009}, values, 10);
@@ -164,6 +164,18 @@ TEST_F(Build, CudaCpp) {
   EXPECT_TRUE(throws<InvalidArgument>(
       [&] { queue.launch(built.kernel("reverse"), {3}, stoker::Group{3}, values, 1.0F); },
       {"8 bytes"}));
+}
+
+TEST_F(Build, CudaCppThatOnlyNvrtcCanPreprocess) {
+  if (!is_cuda()) GTEST_SKIP() << "it is CUDA C++";
+  const Program built = device.build(Source::from_file("beyond_the_front_end.cu"));
+  const auto out = zeros<int>(3);
+  queue.launch(built.kernel("by_version"), {1}, stoker::Group{1}, out, 2.5F);
+  queue.launch(built.kernel("only_for_nvrtc"), {1}, stoker::Group{1}, out.slice(1, 1), 7L);
+  queue.launch(built.kernel("literals"), {1}, stoker::Group{1}, out.slice(2, 1));
+  EXPECT_EQ(queue.download(out), (std::vector{5, 7, 1008}));
+  EXPECT_TRUE(throws<InvalidArgument>(
+      [&] { queue.launch(built.kernel("by_version"), {1}, stoker::Group{1}, out, 2); }, {"float"}));
 }
 
 }  // namespace

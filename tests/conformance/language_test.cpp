@@ -182,6 +182,22 @@ TEST_F(Conformance, SubGroupOperations) {
   }
 }
 
+TEST_F(Conformance, AnAtomicNeverTakesItsMemoryForAnotherType) {
+  const auto adding = [&](const std::string& type) {
+    return device.kernel("kernel void add(global " + type + "* sum) { stoker_atomic_add(sum, 3); }",
+                         "add");
+  };
+  EXPECT_TRUE(throws<stoker::BuildError>([&] { return adding("int"); }, {"own atomics"}));
+  const auto sum = zeros<long>(1);
+  try {
+    queue.launch(adding("long"), {5}, sum);
+    EXPECT_EQ(queue.download(sum)[0], 15);
+  } catch (const stoker::BuildError& error) {
+    EXPECT_NE(std::string(error.what()).find("no 64-bit atomics"), std::string::npos)
+        << error.what();
+  }
+}
+
 TEST_F(Conformance, FloatAndWideAtomics) {
   const std::vector<int> in = random_ints(is_simulated() ? 64 : 16384, -100, 100);
   const long sum = std::accumulate(in.begin(), in.end(), 0L);
@@ -198,6 +214,24 @@ TEST_F(Conformance, FloatAndWideAtomics) {
                          static_cast<float>(*most)}));
   EXPECT_EQ(queue.download(wide),
             (std::vector{2 * sum * kHigh, *least * kHigh, std::max(*most, -*least) * kHigh}));
+}
+
+TEST_F(Conformance, LocalArraysMayFillTheDevice) {
+  // Drivers keep a little for themselves.
+  const std::size_t count =
+      std::min<std::size_t>(device.info().local_memory_bytes, 1U << 17U) / 4 - 1024;
+  const stoker::Kernel mirror = device.kernel(
+      "kernel void mirror(global int* out, local int* extra) {\n"
+      "  local int values[COUNT];\n"
+      "  for (int i = get_local_id(0); i < COUNT; i += 2) values[i] = i;\n"
+      "  extra[get_local_id(0)] = -1;\n"
+      "  barrier(CLK_LOCAL_MEM_FENCE);\n"
+      "  out[get_local_id(0)] = values[get_local_id(0) ? 0 : COUNT - 1] + extra[0];\n"
+      "}",
+      "mirror", {.defines = {{"COUNT", std::to_string(count)}}});
+  const auto out = zeros<int>(2);
+  queue.launch(mirror, {2}, stoker::Group{2}, out, stoker::Local{8});
+  EXPECT_EQ(queue.download(out), (std::vector{static_cast<int>(count) - 2, -1}));
 }
 
 class Tiles : public Conformance {

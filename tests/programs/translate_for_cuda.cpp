@@ -1,7 +1,8 @@
 // Puts OpenCL C files through the CUDA rewriter and NVRTC, which needs no GPU. Prints a line for
-// each kernel that is refused and a count, and fails if a file does not compile.
+// each kernel that is refused and a count, and fails if a file does not compile. For a .cu file it
+// prints each kernel's parameters.
 //
-//   translate_for_cuda ARCHITECTURE [-DNAME=VALUE]... [--together] FILE...
+//   translate_for_cuda ARCHITECTURE [-DNAME=VALUE]... [--together] [--print] FILE...
 
 #include <fmt/core.h>
 
@@ -12,12 +13,32 @@
 #include "base/files.hpp"
 #include "language/translation.hpp"
 
+namespace {
+
+void print_signatures(const stoker::Source& source, const stoker::BuildOptions& options,
+                      int architecture) {
+  namespace cuda = stoker::backend::cuda;
+  const cuda::Compiled compiled = cuda::compile(
+      {.text = stoker::language::as_written(source, options), .as_written = true}, architecture);
+  const auto found = stoker::language::inspect(source, options, cuda::target_for(architecture),
+                                               compiled.declarations);
+  for (const stoker::language::Signature& kernel : found.kernels) {
+    fmt::print("{}:", kernel.name);
+    for (const stoker::Parameter& parameter : kernel.parameters)
+      fmt::print(" {};", parameter.declaration);
+    fmt::print("\n");
+  }
+}
+
+}  // namespace
+
 int main(int argc, char** argv) try {
   namespace language = stoker::language;
   const std::vector<std::string> words(argv + 1, argv + argc);
   const int architecture = std::stoi(words.at(0));
   const language::Target target = stoker::backend::cuda::target_for(architecture);
   const bool together = std::count(words.begin(), words.end(), "--together") != 0;
+  const bool prints = std::count(words.begin(), words.end(), "--print") != 0;
   stoker::BuildOptions options;
   std::list<language::Translation> translations;
   std::vector<const language::Translation*> batch;
@@ -25,15 +46,21 @@ int main(int argc, char** argv) try {
   std::size_t refused = 0;
   std::size_t failed = 0;
   const auto compile = [&] {
-    stoker::backend::cuda::compile_cubin({language::link(std::exchange(batch, {}), target)},
-                                         architecture);
+    const std::string text = language::link(std::exchange(batch, {}), target);
+    if (prints) fmt::print("{}", text);
+    stoker::backend::cuda::compile({text}, architecture);
   };
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
     if (word->starts_with("-D"))
       options.defines[word->substr(2, word->find('=') - 2)] = word->substr(word->find('=') + 1);
     if (word->starts_with('-')) continue;
     try {
-      const stoker::Source source{stoker::read_file(*word, language::kMaxSourceBytes), *word};
+      stoker::Source source{stoker::read_file(*word, language::kMaxSourceBytes), *word};
+      if (word->ends_with(".cu")) {
+        source.language = stoker::Language::cuda;
+        print_signatures(source, options, architecture);
+        continue;
+      }
       batch.push_back(&translations.emplace_back(language::translate(source, options, target)));
       if (!together) compile();
       for (const language::Signature& kernel : translations.back().kernels) {

@@ -210,6 +210,36 @@ def test_the_programs_kernels_compile_for_cuda(translate, folder, names, defines
     assert " 0 refused" in translate(75, *(f"-D{it}" for it in defines.split()), "all.cl")
 
 
+def test_cuda_cpp_is_judged_by_nvrtc_alone(translate):
+    source = ROOT / "tests/conformance/kernels/beyond_the_front_end.cu"
+    assert sorted(translate(90, source).splitlines()[:-1]) == [
+        "by_version: pointer_or_value argument1; float argument2;",
+        "literals: int* out;",
+        "only_for_nvrtc: pointer_or_value argument1; pointer_or_value argument2;",
+    ]
+
+
+AS_WRITTEN = "#if !__has_attribute(aligned)\n#error\n#endif\n"
+
+
+def test_the_word_include_is_no_include(counts, tmp_path):
+    text = AS_WRITTEN + "// It must include this.\nkernel void k(global int* v, int include) {}"
+    for folder, hits in (("here", 0), ("there", 1)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "k.cl").write_text(text)
+        assert counts("k.cl", before=["env", "-C", folder]) == (1, hits, 0)
+
+
+def test_source_as_written_is_cached_until_an_include_changes(counts, tmp_path):
+    (tmp_path / "k.cl").write_text(
+        AS_WRITTEN + '#ifdef __clang__\n#include "outer.h"\n#endif\nkernel void k() {}'
+    )
+    (tmp_path / "outer.h").write_text('#include "inner.h"')
+    for value, hits in ((1, 0), (1, 1), (2, 0)):
+        (tmp_path / "inner.h").write_text(f"constant int value = {value};")
+        assert counts("k.cl") == (1, hits, 0)
+
+
 @pytest.fixture
 def darktable(build):
     for root in (build / "packages", Path("/")):

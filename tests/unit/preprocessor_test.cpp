@@ -4,6 +4,7 @@
 #include "language/expression.hpp"
 #include "property.hpp"
 #include "scratch_folder.hpp"
+#include "unit/repeated.hpp"
 
 namespace stoker::language {
 namespace {
@@ -20,15 +21,39 @@ std::string joined(const Tokens& tokens) {
 
 std::string expanded(const std::string& text) { return joined(preprocess(text)); }
 
-std::string repeated(const std::string& text, int count) {
-  std::string all;
-  while (count-- > 0) all += text;
-  return all;
-}
-
 TEST(Lexer, KeepsNumbersAndOperatorsWhole) {
   EXPECT_EQ(expanded("0x1.0p-23f+1e-3 1.0h a<<=b>>c ...'\\''\"//\""),
             "0x1.0p-23f + 1e-3 1.0h a <<= b >> c ... '\\'' \"//\"");
+}
+
+TEST(Lexer, ReadsDigraphsAndTrigraphs) {
+  EXPECT_EQ(expanded("%:define A(x) x%:%:1\nA(b)<:0:> <%%> ?"
+                     "?<?"
+                     "?> L'a'"),
+            "b1 [ 0 ] { } { } L'a'");
+}
+
+TEST(Preprocessor, PushesAndPopsMacros) {
+  EXPECT_EQ(expanded("#define A 1\n#pragma push_macro(\"A\")\n#pragma push_macro(\"B\")\n"
+                     "#define A 2\n#define B 3\nA B\n"
+                     "#pragma pop_macro(\"A\")\n#pragma pop_macro(\"B\")\nA B"),
+            "2 3 1 B");
+}
+
+TEST(Preprocessor, AnswersTestsThatMacrosGive) {
+  const ScratchFolder folder;
+  folder.write("there.h", "");
+  const Tokens tokens = preprocess(
+      "#define ONE 1\n#define HAS_ONE defined(ONE)\n#define NAME \"there.h\"\n"
+      "#if HAS_ONE && __has_include(NAME) && !__has_include(<absent.h>) && '\\xff' < "
+      "0\nyes\n#endif",
+      folder.path / "a.cl");
+  EXPECT_EQ(joined(tokens), "yes");
+}
+
+TEST(Preprocessor, KeepsOptionsOnlyWithArguments) {
+  EXPECT_EQ(expanded("#define F(a, ...) f(a __VA_OPT__(, (0), ) __VA_ARGS__)\nF(1) F(1, 2)"),
+            "f ( 1 ) f ( 1 , ( 0 ) , 2 )");
 }
 
 TEST(Lexer, FilesAsPeopleSaveThemGiveTheSameTokensAndLines) {

@@ -4,6 +4,7 @@
 
 #include "expect_error.hpp"
 #include "property.hpp"
+#include "unit/repeated.hpp"
 
 namespace stoker::language {
 namespace {
@@ -40,7 +41,7 @@ TEST(Signatures, ResolveTypedefsAndSizes) {
   EXPECT_EQ(rows, (std::vector<Row>{{"p", buffer, "float", 16},
                                     {"l", local, "ushort", 2},
                                     {"r", value, "", 24},
-                                    {"t", value, "", 0},
+                                    {"t", value, "", 5},
                                     {"m", value, "int", 4},
                                     {"n", value, "uint", 4},
                                     {"i", handle, "", 0},
@@ -66,13 +67,79 @@ TEST(Refusals, SpreadToCallersAndNoFurther) {
   const auto kernels = translated(
                            "float later(void);\nkernel void a(global float* v) { *v = later(); }\n"
                            "float later(void) { return sub_group_reduce_add(1.0f); }\n"
-                           "kernel void b() { printf(\"%v4d\", (int4)(1)); }\n"
+                           "kernel void b(global half* h) { h[0] = h[1] + 1; }\n"
                            "kernel void c() { printf(\"%%v %d\", 1); }",
                            kCuda)
                            .kernels;
   EXPECT_EQ(kernels[0].refusal, "a.cl:3: sub_group_reduce_add is not part of OpenCL C 1.2");
-  EXPECT_TRUE(kernels[1].refusal.starts_with("a.cl:4: printf"));
+  EXPECT_TRUE(kernels[1].refusal.starts_with("a.cl:4: half needs cl_khr_fp16"));
   EXPECT_EQ(kernels[2].refusal, "");
+}
+
+TEST(Signatures, TellTheLayoutOfRecords) {
+  const std::string source =
+      "#pragma pack(push, 2)\ntypedef struct { char tag; float3 at[2]; } inner;\n#pragma "
+      "pack(pop)\n"
+      "struct outer { short ids[3]; inner one; union { int i; double d; }; };\n"
+      "kernel void k(global struct outer* v) {}";
+  using Row = std::tuple<std::string, std::string, std::size_t, std::size_t>;
+  for (const Target& target : {Target{}, kCuda}) {
+    const Parameter parameter = translated(source, target).kernels[0].parameters[0];
+    std::vector<Row> rows;
+    for (const Field& f : parameter.fields)
+      rows.emplace_back(f.name, f.scalar_type, f.offset, f.count);
+    EXPECT_EQ(parameter.bytes, 48);
+    EXPECT_EQ(rows, (std::vector<Row>{{"ids", "short", 0, 3},
+                                      {"one.tag", "char", 6, 1},
+                                      {"one.at[0]", "float", 8, 3},
+                                      {"one.at[1]", "float", 24, 3},
+                                      {"i", "int", 40, 1},
+                                      {"d", "double", 40, 1}}));
+  }
+}
+
+TEST(Signatures, LeaveAVendorsTypesToItsCompiler) {
+  const auto kernels = translated(
+                           "typedef int four __attribute__((vector_size(16)));\n"
+                           "__attribute__((num_compute_units(2)))\n"
+                           "kernel void k(global four* v, global vendor_t* w, int n) {}")
+                           .kernels;
+  EXPECT_EQ(kernels[0].parameters[0].bytes, 0);
+  EXPECT_EQ(kernels[0].parameters[1].kind, ParameterKind::buffer);
+  EXPECT_EQ(kernels[0].parameters[2].bytes, 4);
+}
+
+TEST(Refusals, NameTheLineOfWhatHasNoKnownMeaning) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"typedef int t __attribute__((vector_size(16)));", "attribute vector_size"},
+      {"typedef int t __attribute__((mode(QI)));", "attribute mode"},
+      {"int x __attribute__((cleanup(f)));", "attribute cleanup"},
+      {"_Pragma(\"scalar_storage_order big-endian\")", "#pragma scalar_storage_order"},
+      {"struct s { int x : 3; };", "bit-fields"},
+      {"float4x4 m;", "float4x4"},
+      {"int a[n];", "variable length"},
+      {"int4 v = (int4)(1, 2, 3);", "needs 4 components"},
+      {"float4 v = {1};", "needs 4 components"},
+      {"int4 v = (int4)(n) * 0.5f;", "no common type"},
+      {"uint4 v = (uint4)((int4)(n));", "use convert_uint4"},
+      {"int4 v; v.xx = (int2)(1);", "twice"},
+      {"int2 v; n = v.z;", "no member z"},
+      {"n = as_int((char)n);", "1 bytes"},
+      {"n = abs(1.5f, 2);", "no form of abs"},
+      {"n = __popc(n);", "__popc is not declared"},
+      {"const int c = 1; c = 2;", "const"},
+      {"n = ({ return; 1; });", "statement expression"},
+      {"stoker_atomic_add((global int*)0, 1.0f);", "OpenCL's own atomics"}};
+  for (const auto& [statement, cause] : cases) {
+    const std::string source = "kernel void k(int n) {\n" + statement + "\n}";
+    EXPECT_TRUE(throws<BuildError>([&] { return translated(source, kCuda); }, {"a.cl:2: ", cause}))
+        << statement;
+  }
+}
+
+TEST(Refusals, OfAWorkItemFunctionThatWouldSeeThePadding) {
+  const std::string source = "kernel void k(global int* v) { *v = (get_global_size)(0); }";
+  EXPECT_TRUE(throws<BuildError>([&] { return translated(source); }, {"get_global_size"}));
 }
 
 TEST(Merging, PragmasNeverReachAnotherSource) {
@@ -93,6 +160,42 @@ TEST(Limits, DeepBracketsAreRefused) {
   EXPECT_TRUE(throws<LimitError>(
       [] { return translated("kernel void k() { " + std::string(100'000, '(')); },
       {"a.cl:1", "256 deep"}));
+}
+
+TEST(Limits, NestingWithoutBracketsIsRefused) {
+  const std::vector<std::pair<std::string, std::string>> runs{{"~", "x;"},
+                                                              {"- ", "x;"},
+                                                              {"(int)", "x;"},
+                                                              {"(t)-", "x;"},
+                                                              {"sizeof ", "x;"},
+                                                              {"x = ", "x;"},
+                                                              {"x ? 1 : ", "x;"},
+                                                              {"if (x) ", ";"},
+                                                              {"if (x) ; else ", ";"},
+                                                              {"if (x) {} else ", ";"},
+                                                              {"while (x) ", ";"},
+                                                              {"x + ", "x;"},
+                                                              {"x, ", "x;"}};
+  for (const auto& [run, end] : runs) {
+    const auto source = [&](int count) {
+      return "typedef int t; kernel void k(int x) { " + repeated(run, count) + end + " }";
+    };
+    for (const Target& target : {Target{}, kCuda}) {
+      EXPECT_EQ(translated(source(300), target).kernels.size(), 1) << run;
+      EXPECT_TRUE(throws<LimitError>([&] { return translated(source(9000), target); }, {"a.cl:1"}))
+          << run;
+    }
+    EXPECT_TRUE(throws<LimitError>([&] { return as_written({source(9000)}, {}); }, {"deep"}))
+        << run;
+  }
+}
+
+TEST(Limits, LongSumsListsAndBodiesAreNot) {
+  const std::string source = "constant int t[] = {" + repeated("-1, ", 20'000) + "};\n" +
+                             "kernel void k(global int* v) { *v = " + repeated("v[1] + ", 5000) +
+                             "t[*v];" + repeated("if (*v) { v[1] = 2; } else v[2] = 3; ", 2000) +
+                             "}";
+  EXPECT_EQ(translated(source, kCuda).kernels.size(), 1);
 }
 
 // Under AddressSanitizer this also shows that no pass reads out of bounds.

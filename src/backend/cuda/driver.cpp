@@ -110,10 +110,10 @@ class CudaContext : public Context {
   }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
-    return load_module(site, compile_cubin(compilation, site.architecture));
+    return load_module(site, cuda::compile(compilation, site.architecture));
   }
   std::shared_ptr<Module> load(std::string_view binary) override {
-    return load_module(site, std::string(binary));
+    return load_module(site, {std::string(binary)});
   }
 
   Site site;

@@ -1,29 +1,22 @@
 #include "backend/cuda/module.hpp"
 
-#include <cxxabi.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <utility>
 #include <vector>
 
 #include "backend/cuda/queue.hpp"
+#include "backend/cuda/symbols.hpp"
 
 namespace stoker::backend::cuda {
 namespace {
 
-/// `scale` for the symbol of `image::scale(float*)`.
-std::string plain_name(const char* symbol) {
-  const std::unique_ptr<char, decltype(&std::free)> demangled(
-      abi::__cxa_demangle(symbol, nullptr, nullptr, nullptr), &std::free);
-  std::string name = demangled ? demangled.get() : symbol;
-  name = name.substr(0, name.find('(', 1));
-  return name.substr(name.find_last_of(": ") + 1);
-}
-
 class CudaModule : public Module {
  public:
-  CudaModule(const Site& site, std::string cubin) : site_(site), cubin_(std::move(cubin)) {
+  CudaModule(const Site& site, Compiled compiled)
+      : site_(site),
+        cubin_(std::move(compiled.cubin)),
+        declarations_(std::move(compiled.declarations)) {
     const Current current(site_);
     check(cuModuleLoadData(&module_, cubin_.data()), "cuModuleLoadData", site_.name);
   }
@@ -64,6 +57,7 @@ class CudaModule : public Module {
   }
 
   std::string binary() override { return cubin_; }
+  std::string declarations() override { return declarations_; }
 
  private:
   /// CUDA C++ mangles the name of a kernel that is not `extern "C"`.
@@ -91,13 +85,14 @@ class CudaModule : public Module {
 
   const Site& site_;
   const std::string cubin_;
+  const std::string declarations_;
   CUmodule module_ = nullptr;
 };
 
 }  // namespace
 
-std::shared_ptr<Module> load_module(const Site& site, std::string cubin) {
-  return std::make_shared<CudaModule>(site, std::move(cubin));
+std::shared_ptr<Module> load_module(const Site& site, Compiled compiled) {
+  return std::make_shared<CudaModule>(site, std::move(compiled));
 }
 
 }  // namespace stoker::backend::cuda

@@ -5,9 +5,10 @@
 
 #include "backend/backend.hpp"
 #include "backend/cuda/api.hpp"
+#include "backend/cuda/nvrtc.hpp"
 
 namespace stoker::backend::cuda {
 
-std::shared_ptr<Module> load_module(const Site& site, std::string cubin);
+std::shared_ptr<Module> load_module(const Site& site, Compiled compiled);
 
 }  // namespace stoker::backend::cuda

@@ -9,6 +9,8 @@
 #include <memory>
 #include <vector>
 
+#include "backend/cuda/symbols.hpp"
+
 namespace stoker::backend::cuda {
 namespace {
 
@@ -75,20 +77,7 @@ std::string with_colons(std::string log) {
 
 }  // namespace
 
-language::Target target_for(int architecture) {
-  return {.is_cuda = true,
-          .has_pointers = true,
-          .kind = DeviceKind::gpu,
-          .ptx_architecture = architecture,
-          .sub_group_size = 32,
-          .has_exact_division = true,
-          .extensions = {"cl_khr_fp64", "cl_khr_byte_addressable_store",
-                         "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
-                         "cl_khr_local_int32_base_atomics", "cl_khr_local_int32_extended_atomics",
-                         "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"}};
-}
-
-std::string compile_cubin(const Compilation& compilation, int architecture) {
+Compiled compile(const Compilation& compilation, int architecture) {
   nvrtcProgram program = nullptr;
   check(STOKER_NVRTC(nvrtcCreateProgram)(&program, compilation.text.c_str(), "stoker", 0, nullptr,
                                          nullptr));
@@ -112,7 +101,11 @@ std::string compile_cubin(const Compilation& compilation, int architecture) {
   check(STOKER_NVRTC(nvrtcGetCUBINSize)(program, &size));
   std::string cubin(size, '\0');
   check(STOKER_NVRTC(nvrtcGetCUBIN)(program, cubin.data()));
-  return cubin;
+  if (!compilation.as_written) return {cubin};
+  check(STOKER_NVRTC(nvrtcGetPTXSize)(program, &size));
+  std::string ptx(size, '\0');
+  check(STOKER_NVRTC(nvrtcGetPTX)(program, ptx.data()));
+  return {cubin, kernel_declarations(ptx)};
 }
 
 }  // namespace stoker::backend::cuda

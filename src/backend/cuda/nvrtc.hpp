@@ -3,13 +3,16 @@
 #include <string>
 
 #include "backend/backend.hpp"
+#include "backend/cuda/target.hpp"
 
 namespace stoker::backend::cuda {
 
-/// What the front end writes for on a GPU of this architecture, such as 90.
-language::Target target_for(int architecture);
+struct Compiled {
+  std::string cubin;
+  std::string declarations{};  ///< of source compiled as written, for Module::declarations
+};
 
-/// Returns a cubin. It needs no GPU and no driver. NVRTC is large, so it is loaded only now.
-std::string compile_cubin(const Compilation& compilation, int architecture);
+/// It needs no GPU and no driver. NVRTC is large, so it is loaded only now.
+Compiled compile(const Compilation& compilation, int architecture);
 
 }  // namespace stoker::backend::cuda

@@ -23,7 +23,7 @@
 
 #if __STOKER_CUDA
 #define __STOKER_ADD_FLOAT(space, ptx_space, Address, constraint) \
-  __STOKER_ATOMIC(add, space, float) { return atomicAdd((float*)at, value); }
+  __STOKER_ATOMIC(add, space, float) { return __stoker_add_float(at, value); }
 #elif __STOKER_PTX
 #define __STOKER_ADD_FLOAT(space, ptx_space, Address, constraint) \
   __STOKER_ATOMIC(add, space, float) {                            \
@@ -50,7 +50,22 @@
   __STOKER_BY_EXCHANGE(min, space, T, ulong, atom_cmpxchg, min(old, value)) \
   __STOKER_BY_EXCHANGE(max, space, T, ulong, atom_cmpxchg, max(old, value))
 #else
-#define __STOKER_WIDE(space, T)
+#define __STOKER_WIDE(space, T) __STOKER_REFUSE(space, T, "this device has no 64-bit atomics")
+#endif
+
+// Without an overload of its own, a pointer to another type would be taken for one to float.
+#define __STOKER_UNAVAILABLE(name, space, T, why) \
+  __STOKER_ATOMIC(name, space, T) __attribute__((unavailable(why)));
+#define __STOKER_REFUSE(space, T, why)     \
+  __STOKER_UNAVAILABLE(add, space, T, why) \
+  __STOKER_UNAVAILABLE(min, space, T, why) \
+  __STOKER_UNAVAILABLE(max, space, T, why)
+
+#ifdef cl_khr_fp64
+#define __STOKER_REFUSE_DOUBLE(space) \
+  __STOKER_REFUSE(space, double, "it takes float, long or ulong")
+#else
+#define __STOKER_REFUSE_DOUBLE(space)
 #endif
 
 #define __STOKER_ATOMICS(space, ptx_space, Address, constraint)                   \
@@ -58,10 +73,10 @@
   __STOKER_BY_EXCHANGE(min, space, float, uint, atomic_cmpxchg, fmin(old, value)) \
   __STOKER_BY_EXCHANGE(max, space, float, uint, atomic_cmpxchg, fmax(old, value)) \
   __STOKER_WIDE(space, long)                                                      \
-  __STOKER_WIDE(space, ulong)
+  __STOKER_WIDE(space, ulong)                                                     \
+  __STOKER_REFUSE(space, int, "use OpenCL's own atomics for int")                 \
+  __STOKER_REFUSE(space, uint, "use OpenCL's own atomics for uint")               \
+  __STOKER_REFUSE_DOUBLE(space)
 
 __STOKER_ATOMICS(global, "global", ulong, "l")
-// CUDA's pointers have no address space, so one overload serves both.
-#if !__STOKER_CUDA
 __STOKER_ATOMICS(local, "shared", uint, "r")
-#endif

@@ -7,7 +7,11 @@
 #define CL_VERSION_1_1 110
 #define CL_VERSION_1_2 120
 #define __ENDIAN_LITTLE__ 1
+#define __STDC__ 1
 #define __STDC_VERSION__ 199901L
+// A cached build has no one date. C lets a compiler give any valid one then.
+#define __DATE__ "Jan  1 1970"
+#define __TIME__ "00:00:00"
 #define __kernel_exec(X, type) kernel
 #define kernel_exec(X, type) kernel
 #define NULL 0

@@ -22,12 +22,7 @@ static inline uint stoker_tile_column(uint index) {
   return __stoker_column(index % __STOKER_COLUMNS);
 }
 
-// CUDA's pointers have no address space, so one overload serves both.
-#if __STOKER_CUDA
-#define __STOKER_EACH_SPACE(define, ...) define(global, __VA_ARGS__)
-#else
 #define __STOKER_EACH_SPACE(define, ...) define(global, __VA_ARGS__) define(local, __VA_ARGS__)
-#endif
 
 #define __STOKER_STORE(space, S)                                                     \
   __STOKER_FUNCTION void stoker_tile_store(space S* to, uint stride,                 \
@@ -190,10 +185,6 @@ static inline void __stoker_gather_shared(uint* words, uint address, uint stride
 }
 
 __STOKER_FUNCTION void __stoker_gather(uint* words, const global char* from, uint stride) {
-#if __STOKER_CUDA
-  if (__isShared(from))
-    return __stoker_gather_shared(words, __cvta_generic_to_shared(from), stride);
-#endif
   const uint lane = stoker_sub_group_lane();
   from += (size_t)(lane / 4) * stride + lane % 4 * 4;
   for (uint i = 0; i < 4; ++i) {
@@ -201,11 +192,14 @@ __STOKER_FUNCTION void __stoker_gather(uint* words, const global char* from, uin
   }
 }
 
-#if !__STOKER_CUDA
 __STOKER_FUNCTION void __stoker_gather(uint* words, const local char* from, uint stride) {
+  // CUDA's pointers span every address space, so their number is not the one that PTX needs.
+#if __STOKER_CUDA
+  __stoker_gather_shared(words, __stoker_shared_address(from), stride);
+#else
   __stoker_gather_shared(words, (uint)(size_t)from, stride);
-}
 #endif
+}
 
 #define __STOKER_TENSOR_LOAD(space, Tile, T, bytes, round)                                \
   __STOKER_FUNCTION void stoker_tile_load(Tile* tile, const space T* from, uint stride) { \

@@ -74,3 +74,107 @@ SELF_TEST(kernels_call_kernels) {
   callee(report + 64);
   CHECK(report[64] == 7);
 }
+
+struct trailing {
+  short kind;
+  float2 at;
+} __attribute__((packed));
+
+typedef struct {
+  char flag;
+} __attribute__((aligned(64))) line;
+
+#pragma pack(push, 2)
+struct halved {
+  char a;
+  long b;
+};
+#pragma pack(pop)
+
+typedef float quad __attribute__((ext_vector_type(4)));
+typedef quad loose4 __attribute__((aligned(4)));
+enum __attribute__((packed)) small { TINY = 200 };
+
+SELF_TEST(layouts) {
+  CHECK(sizeof(struct trailing) == 10 && sizeof(line) == 64 && sizeof(struct halved) == 10);
+  CHECK(sizeof(enum small) == 1 && sizeof(TINY) == 4 && sizeof('a') == 4 && sizeof(1 < 2) == 4);
+  CHECK(__builtin_offsetof(struct halved, b) == 2);
+  global struct trailing* records = (global struct trailing*)(report + 64);
+  records[1].at = (float2)(3, 4 + zero);
+  records[1].at.x += 2;
+  records[0] = records[1];
+  CHECK(records[0].at.x == 5 && records[0].at.y == 4);
+  *(global loose4*)(report + 81) = (quad)(1, 2, 3, 4 + zero);
+  CHECK(report[84] == as_int(4.0f));
+}
+
+struct shelf {
+  struct book {
+    enum { THIN = 3, THICK } size;
+    char title[4];
+  } books[2];
+  union {
+    float weight;
+    uint bits;
+  };
+};
+typedef float book;
+
+constant struct shelf kShelves[] = {
+    [1] = {.books[1] = {THICK, "four"}, .bits = 7}, [0] = {THIN, "a", THICK, {'b'}, 1.0f}};
+constant int* constant kLastPrime = kPrimes + 3;
+
+SELF_TEST(initialisers) {
+  constant struct shelf* shelf = kShelves + zero;
+  CHECK(sizeof kShelves == 40 && shelf[0].books[1].title[0] == 'b' && shelf[0].bits == 0x3f800000);
+  CHECK(shelf[1].books[1].title[3] == 'r' && shelf[1].books[0].size == 0 && shelf[1].bits == 7);
+  CHECK(*kLastPrime == 7);
+  struct book first = {.title = {[2] = 'c', 'd'}, .size = THICK + zero};
+  book weight = 1.5f;
+  CHECK(first.size == 4 && first.title[0] == 0 && first.title[3] == 'd' && weight == 1.5f);
+  int grid[][2] = {1, 2, [2][1] = zero + 6, 7};
+  CHECK(sizeof grid == 32 && grid[1][1] == 0 && grid[2][1] == 6 && grid[3][0] == 7);
+  CHECK(((int[2]){zero + 8})[1] == 0 && ((short[]){5, 6})[zero + 1] == 6);
+}
+
+int count_down(int left[static restrict 1]) { return --left[0]; }
+
+SELF_TEST(statements_and_names) {
+  int asm = 2 + zero, typeof = 0;
+  if (zero == 0) goto skipped;
+  float4 unused = (float4)(1);
+skipped:
+  switch ((ulong)zero - 2) {
+    case -2:
+      typeof = 5;
+  }
+  CHECK(typeof == 5 && count_down(&asm) == 1);
+  bool flag = zero;
+  flag--;
+  flag++;
+  CHECK(flag == 1 && __func__[0] == 's' && sizeof __func__ == 21);
+  extern constant short kDefinedLater;
+  CHECK(kDefinedLater == 11);
+  volatile node source = {1, 2};
+  const node copy = source;
+  global void* raw = report + 64;
+  *(zero ? report : (global int*)raw) = copy.weight;
+  CHECK(report[64] == 2 && ({
+                             int twice = 2 * asm;
+                             twice;
+                           }) == 2);
+}
+
+constant short kDefinedLater = 11;
+
+SELF_TEST(promotions_choose_overloads) {
+  const uchar big = 250 + zero;
+  const short side = 1000 + zero;
+  const bool yes = zero == 0;
+  CHECK(add_sat(big, big) == 255 && add_sat(+big, +big) == 500 && mul24(side, side) == 1000000);
+  CHECK(!any(big) && !all(zero == 0) && clz(zero ? big : big) == 24);
+  SAME((short2)yes, (short2)(-1, -1));
+  SAME((__typeof__((uint2)(0)) const)(big, 1), (uint2)(250, 1));
+  enum axis unsigned_enum = ROWS;
+  CHECK(unsigned_enum - 1 > 0 && ROWS - 1 < 0);
+}

@@ -1,7 +1,7 @@
 // The common and geometric functions.
 
 template <class T>
-T __least(T a, T b) {
+T min(T a, T b) {
   if constexpr (__is_real<T>) {
     return ::fmin(a, b);
   } else {
@@ -10,7 +10,7 @@ T __least(T a, T b) {
 }
 
 template <class T>
-T __most(T a, T b) {
+T max(T a, T b) {
   if constexpr (__is_real<T>) {
     return ::fmax(a, b);
   } else {
@@ -19,42 +19,70 @@ T __most(T a, T b) {
 }
 
 template <class T>
-T __smooth(T t) {
-  t = __least(__most(t, T(0)), T(1));
+T clamp(T x, T low, T high) {
+  return min(max(x, low), high);
+}
+
+template <class T>
+T degrees(T x) {
+  return x * T(57.295779513082323);
+}
+
+template <class T>
+T radians(T x) {
+  return x * T(0.017453292519943295);
+}
+
+template <class T>
+T mix(T x, T y, T a) {
+  return x + (y - x) * a;
+}
+
+template <class T>
+T step(T edge, T x) {
+  return x < edge ? 0 : 1;
+}
+
+template <class T>
+T smoothstep(T low, T high, T x) {
+  const T t = clamp((x - low) / (high - low), T(0), T(1));
   return t * t * (3 - 2 * t);
 }
 
-__ANY(min, (T a, T b), __least(a, b))
-__ANY(max, (T a, T b), __most(a, b))
-__ANY(clamp, (T x, T low, T high), __least(__most(x, low), high))
-__REAL(degrees, (T x), x* T(57.295779513082323))
-__REAL(radians, (T x), x* T(0.017453292519943295))
-__REAL(mix, (T x, T y, T a), x + (y - x) * a)
-__REAL(step, (T edge, T x), x < edge ? 0 : 1)
-__REAL(smoothstep, (T low, T high, T x), __smooth((x - low) / (high - low)))
-__REAL(sign, (T x), x > 0 ? T(1) : x < 0 ? T(-1) : x == 0 ? x : T(0))
+template <class T>
+T sign(T x) {
+  return x > 0 ? T(1) : x < 0 ? T(-1) : x == 0 ? x : T(0);
+}
 
-template <class A, class B>
-auto dot(A a, B b) {
-  const auto products = a * b;
-  auto sum = __lane(products, 0);
-#pragma unroll
-  for (int i = 1; i < __widest<A, B>(); ++i) sum += __lane(products, i);
+template <class V>
+__element<V> dot(V a, V b) {
+  __element<V> sum = __lane(a, 0) * __lane(b, 0);
+  __EACH_LANE(V) if (i != 0) sum += __lane(a, i) * __lane(b, i);
   return sum;
 }
 
-template <class T, int N>
-__vector<T, N> cross(__vector<T, N> a, __vector<T, N> b) {
-  __vector<T, N> result{};
-  result.x = a.y * b.z - a.z * b.y;
-  result.y = a.z * b.x - a.x * b.z;
-  result.z = a.x * b.y - a.y * b.x;
-  return result;
+template <class V>
+V cross(V a, V b) {
+  static_assert(__shape<V>::lanes == 3 || __shape<V>::lanes == 4, "cross takes 3 or 4 lanes");
+  return {{a.at[1] * b.at[2] - a.at[2] * b.at[1], a.at[2] * b.at[0] - a.at[0] * b.at[2],
+           a.at[0] * b.at[1] - a.at[1] * b.at[0]}};
+}
+
+template <class V>
+V __scaled(V v, __element<V> factor) {
+  __EACH_LANE(V) __lane(v, i) *= factor;
+  return v;
+}
+
+template <class V>
+V __difference(V a, V b) {
+  __EACH_LANE(V) __lane(a, i) -= __lane(b, i);
+  return a;
 }
 
 // A power of two that keeps the sum of squares from overflowing or vanishing.
 template <class V>
-auto __safe_scale(V v) {
+__element<V> __safe_scale(V v) {
   using T = __element<V>;
   const T big = sizeof(T) == 4 ? T(0x1p86) : T(0x1p600);
   const T squares = dot(v, v);
@@ -62,33 +90,39 @@ auto __safe_scale(V v) {
 }
 
 template <class V>
-auto fast_length(V v) {
+__element<V> fast_length(V v) {
   return ::sqrt(dot(v, v));
 }
 
 template <class V>
-auto length(V v) {
+__element<V> length(V v) {
   const auto scale = __safe_scale(v);
-  return fast_length(v * scale) / scale;
+  return fast_length(__scaled(v, scale)) / scale;
 }
 
 template <class V>
 V fast_normalize(V v) {
   const auto squares = dot(v, v);
-  return squares == 0 ? v : v * ::rsqrt(squares);
+  return squares == 0 ? v : __scaled(v, ::rsqrt(squares));
+}
+
+// Beside an infinite lane, which counts as 1, every finite lane counts as 0.
+template <class V>
+V normalize(V v) {
+  using T = __element<V>;
+  v = __scaled(v, __safe_scale(v));
+  if (::isinf(dot(v, v))) {
+    __EACH_LANE(V) __lane(v, i) = ::copysign(T(::isinf(__lane(v, i)) ? 1 : 0), __lane(v, i));
+  }
+  return fast_normalize(v);
 }
 
 template <class V>
-V normalize(V v) {
-  return fast_normalize(v * __safe_scale(v));
+__element<V> distance(V a, V b) {
+  return length(__difference(a, b));
 }
 
-template <class A, class B>
-auto distance(A a, B b) {
-  return length(a - b);
-}
-
-template <class A, class B>
-auto fast_distance(A a, B b) {
-  return fast_length(a - b);
+template <class V>
+__element<V> fast_distance(V a, V b) {
+  return fast_length(__difference(a, b));
 }

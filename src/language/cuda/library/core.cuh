@@ -1,40 +1,69 @@
 // What every translated program needs. All of this library, and the program after it, stands in one
 // namespace, so that its names hide CUDA's own. NVRTC makes each function a device function.
+//
+// A built-in is called by its OpenCL name, with arguments of exactly its parameters' types. Most
+// are written for one lane, and one that is missing here is CUDA's function of that name. One that
+// has a type in its OpenCL name takes its result's type and its rounding as template arguments.
 
-using __char = signed char;
 using uchar = unsigned char;
 using ushort = unsigned short;
 using uint = unsigned int;
 using ulong = unsigned long;
-using ptrdiff_t = long;
-using intptr_t = long;
-using uintptr_t = ulong;
-using cl_mem_fence_flags = uint;
-using event_t = int;
-
-#define INFINITY __builtin_bit_cast(float, 0x7f800000)
-#define HUGE_VALF INFINITY
-#define HUGE_VAL double(INFINITY)
-#define NAN __builtin_bit_cast(float, 0x7fffffff)
-#define FP_ILOGB0 (-2147483647 - 1)
-#define FP_ILOGBNAN (-2147483647 - 1)
-#define CLK_LOCAL_MEM_FENCE 1
-#define CLK_GLOBAL_MEM_FENCE 2
-#define __EXACT_TYPE decltype(auto)
-
-template <class T>
-struct __without_reference {
-  using type = T;
-};
-template <class T>
-struct __without_reference<T&> {
-  using type = T;
-};
-#define __TYPE_OF(...) __without_reference<decltype(__VA_ARGS__)>::type
 
 struct half {
   ushort bits;
 };
+
+template <class T, ulong N>
+using __array = T[N];
+
+// Three lanes take the room of four.
+template <class T, int N>
+struct alignas(sizeof(T) * (N + N % 2)) __vector {
+  T at[N + N % 2];
+};
+
+enum __rounding { __usual, __rte, __rtz, __rtp, __rtn };
+
+template <class To, __rounding = __usual, class From>
+To as_type(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+inline void __clear(void* place, ulong bytes) { memset(place, 0, bytes); }
+
+// These move a value that is volatile, or less aligned than its type, one word at a time.
+template <class T, class Word, bool Volatile>
+T __load(const void* place) {
+  struct {
+    Word at[sizeof(T) / sizeof(Word)];
+  } words;
+  for (ulong i = 0; i < sizeof(T) / sizeof(Word); ++i)
+    words.at[i] = Volatile ? +((const volatile Word*)place)[i] : +((const Word*)place)[i];
+  return as_type<T>(words);
+}
+
+template <class T, class Word, bool Volatile>
+T __store(void* place, T value) {
+  Word words[sizeof(T) / sizeof(Word)];
+  memcpy(words, &value, sizeof value);
+  for (ulong i = 0; i < sizeof(T) / sizeof(Word); ++i) {
+    if constexpr (Volatile) {
+      ((volatile Word*)place)[i] = words[i];
+    } else {
+      ((Word*)place)[i] = words[i];
+    }
+  }
+  return value;
+}
+
+template <class T>
+T __store_volatile(volatile T* place, T value) {
+  *place = value;
+  return value;
+}
 
 inline uint __axis(uint d, uint x, uint y, uint z, uint otherwise) {
   return d == 0 ? x : d == 1 ? y : d == 2 ? z : otherwise;
@@ -42,7 +71,6 @@ inline uint __axis(uint d, uint x, uint y, uint z, uint otherwise) {
 inline size_t get_local_id(uint d) { return __axis(d, threadIdx.x, threadIdx.y, threadIdx.z, 0); }
 inline size_t get_local_size(uint d) { return __axis(d, blockDim.x, blockDim.y, blockDim.z, 1); }
 inline size_t get_group_id(uint d) { return __axis(d, blockIdx.x, blockIdx.y, blockIdx.z, 0); }
-inline size_t get_global_offset(uint) { return 0; }
 // One piece of a launch has fewer than 2^32 items.
 inline size_t get_global_id(uint d) {
   return uint(get_group_id(d)) * uint(get_local_size(d)) + uint(get_local_id(d));
@@ -50,68 +78,11 @@ inline size_t get_global_id(uint d) {
 
 inline void barrier(uint) { __syncthreads(); }
 inline void mem_fence(uint flags) {
-  flags& CLK_GLOBAL_MEM_FENCE ? __threadfence() : __threadfence_block();
+  constexpr uint global_fence = 2;
+  (flags & global_fence) != 0 ? __threadfence() : __threadfence_block();
 }
 inline void read_mem_fence(uint flags) { mem_fence(flags); }
 inline void write_mem_fence(uint flags) { mem_fence(flags); }
 
-// Stands for `void*`, which C converts to any pointer without a cast.
-struct __void_pointer {
-  void* address;
-
-  __void_pointer() = default;
-  __void_pointer(const volatile void* from) : address(const_cast<void*>(from)) {}
-  template <class T>
-  operator T*() const {
-    return static_cast<T*>(address);
-  }
-  explicit operator bool() const { return address != nullptr; }
-  explicit operator ulong() const { return ulong(address); }
-  bool operator==(const volatile void* other) const { return address == other; }
-};
-
-// The host passes a local pointer as an offset into the group's dynamic shared memory.
 extern __shared__ __align__(128) char __dynamic_shared[];
-inline __void_pointer __local_memory(__void_pointer offset) {
-  return __dynamic_shared + ulong(offset);
-}
-
-// `a << b` is written `a << __shift{} << b`, and `a <<= b` is written `a <<= __shift{} = b`.
-template <class T>
-struct __shift_operand {
-  T value;
-};
-struct __shift {
-  template <class B>
-  constexpr __shift_operand<B> operator=(B count) const {
-    return {count};
-  }
-};
-template <class T>
-constexpr int __bits = sizeof(T) * 8;
-
-// A vector takes its counts modulo the width by itself.
-template <class A, class B>
-constexpr auto __count(B count) {
-  if constexpr (__is_class(A)) {
-    return count;
-  } else {
-    return int(count) & (__bits<decltype(+A())> - 1);
-  }
-}
-
-#define __SHIFT(op)                                        \
-  template <class A>                                       \
-  constexpr __shift_operand<A> operator op(A a, __shift) { \
-    return {a};                                            \
-  }                                                        \
-  template <class A, class B>                              \
-  constexpr auto operator op(__shift_operand<A> a, B b) {  \
-    return a.value op __count<A>(b);                       \
-  }                                                        \
-  template <class A, class B>                              \
-  A operator op##=(A& a, __shift_operand<B> b) {           \
-    return a op## = __count<A>(b.value);                   \
-  }
-__SHIFT(<<)
-__SHIFT(>>)
+inline uint __stoker_shared_address(const void* place) { return __cvta_generic_to_shared(place); }

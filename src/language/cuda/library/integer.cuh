@@ -17,46 +17,30 @@ T __saturate(Wide value) {
                                       : T(value);
 }
 
-template <class T>
-__unsigned<T> __gap(T a, T b) {
-  return a > b ? __unsigned<T>(a) - __unsigned<T>(b) : __unsigned<T>(b) - __unsigned<T>(a);
-}
+#define __INTEGER(name, parameters, ...) \
+  template <class T>                     \
+  auto name parameters {                 \
+    return __VA_ARGS__;                  \
+  }
+
+__INTEGER(abs_diff, (T a, T b), __unsigned<T>(a > b ? __unsigned<T>(a) - b : __unsigned<T>(b) - a))
+__INTEGER(abs, (T x), abs_diff(x, T(0)))
+__INTEGER(add_sat, (T a, T b), __saturate<T>(__sum<T>(a) + __sum<T>(b)))
+__INTEGER(sub_sat, (T a, T b), __saturate<T>(__sum<T>(a) - __sum<T>(b)))
+__INTEGER(mad_sat, (T a, T b, T c), __saturate<T>(__product<T>(a) * b + c))
+__INTEGER(hadd, (T a, T b), (a >> 1) + (b >> 1) + (a & b & 1))
+__INTEGER(rhadd, (T a, T b), (a >> 1) + (b >> 1) + ((a | b) & 1))
+__INTEGER(mul_hi, (T a, T b), T(__product<T>(a) * b >> __bits<T>))
+__INTEGER(mad_hi, (T a, T b, T c), __unsigned<T>(mul_hi(a, b)) + __unsigned<T>(c))
+__INTEGER(mul24, (T a, T b), uint(a) * uint(b))
+__INTEGER(mad24, (T a, T b, T c), uint(a) * uint(b) + uint(c))
+__INTEGER(popcount, (T x), sizeof(T) == 8 ? __popcll(x) : __popc(__unsigned<T>(x)))
+__INTEGER(clz, (T x), sizeof(T) == 8 ? __clzll(x) : __clz(__unsigned<T>(x)) - (32 - __bits<T>))
+__INTEGER(upsample, (T high, __unsigned<T> low), ulong(high) << __bits<T> | low)
 
 template <class T>
-T __high_half(T a, T b) {
-  return T(__product<T>(a) * b >> __bits<T>);
-}
-
-template <class T>
-T __rotate(T value, int count) {
+T rotate(T value, T by) {
   const __unsigned<T> bits = value;
-  return T(bits << (count & (__bits<T> - 1)) | bits >> (-count & (__bits<T> - 1)));
-}
-
-template <class T>
-T __leading_zeros(T value) {
-  const __unsigned<T> bits = value;
-  return sizeof(T) == 8 ? __clzll(bits) : __clz(bits) - (32 - __bits<T>);
-}
-
-__ANY(abs, (T x), __gap(x, T(0)))
-__ANY(abs_diff, (T a, T b), __gap(a, b))
-__ANY(add_sat, (T a, T b), __saturate<T>(__sum<T>(a) + __sum<T>(b)))
-__ANY(sub_sat, (T a, T b), __saturate<T>(__sum<T>(a) - __sum<T>(b)))
-__ANY(mad_sat, (T a, T b, T c), __saturate<T>(__product<T>(a) * b + c))
-__ANY(hadd, (T a, T b), T((a >> 1) + (b >> 1) + (a & b & 1)))
-__ANY(rhadd, (T a, T b), T((a >> 1) + (b >> 1) + ((a | b) & 1)))
-__ANY(mul_hi, (T a, T b), __high_half(a, b))
-__ANY(mad_hi, (T a, T b, T c), T(__unsigned<T>(__high_half(a, b)) + __unsigned<T>(c)))
-__ANY(mul24, (T a, T b), T(uint(a) * uint(b)))
-__ANY(mad24, (T a, T b, T c), T(uint(a) * uint(b) + uint(c)))
-__ANY(rotate, (T value, T count), __rotate(value, int(count & 63)))
-__ANY(clz, (T x), __leading_zeros(x))
-__ANY(popcount, (T x), T(sizeof(T) == 8 ? __popcll(x) : __popc(__unsigned<T>(x))))
-
-template <class High, class Low>
-auto upsample(High high, Low low) {
-  using T = __element<High>;
-  using Wide = __if<__has_sign<T>, __signed_of<2 * sizeof(T)>, __unsigned_of<2 * sizeof(T)>>;
-  return __map([](T a, __unsigned<T> b) { return Wide(ulong(a) << __bits<T> | b); }, high, low);
+  const int count = by & (__bits<T> - 1);
+  return T(bits << count | bits >> (-count & (__bits<T> - 1)));
 }

@@ -2,9 +2,10 @@
 
 // The address need only be aligned for one element. Where it is aligned for the vector, one wide
 // access does instead of N narrow ones.
-template <class V, int N>
+template <class V>
 bool __whole_vector_fits(const void* address) {
-  return N != 3 && __isGlobal(address) && ulong(address) % (sizeof(V) < 16 ? sizeof(V) : 16) == 0;
+  return __shape<V>::lanes != 3 && __isGlobal(address) &&
+         ulong(address) % (sizeof(V) < 16 ? sizeof(V) : 16) == 0;
 }
 
 template <class V>
@@ -12,33 +13,28 @@ struct alignas(sizeof(V) < 16 ? sizeof(V) : 16) __wide_access {
   __element<V> at[sizeof(V) / sizeof(__element<V>)];
 };
 
-template <int N, class T>
-__vector<T, N> __load(size_t offset, const T* from) {
-  using V = __vector<T, N>;
-  from += offset * N;
-  if (__whole_vector_fits<V, N>(from))
-    return __as<V>(*reinterpret_cast<const __wide_access<V>*>(from));
-  V result;
-#pragma unroll
-  for (int i = 0; i < N; ++i) result.__at[i] = from[i];
+template <class V, __rounding>
+V vload(size_t offset, const __element<V>* from) {
+  from += offset * __shape<V>::lanes;
+  if (__whole_vector_fits<V>(from)) return as_type<V>(*(const __wide_access<V>*)from);
+  V result{};
+  __EACH_LANE(V) result.at[i] = from[i];
   return result;
 }
 
-template <int N, class T>
-void __store(__lanes_of<T, N> value, size_t offset, T* to) {
-  using V = __vector<T, N>;
-  to += offset * N;
-  if (__whole_vector_fits<V, N>(to)) {
-    *reinterpret_cast<__wide_access<V>*>(to) = __as<__wide_access<V>>(value);
+template <class, __rounding, class V>
+void vstore(V value, size_t offset, __element<V>* to) {
+  to += offset * __shape<V>::lanes;
+  if (__whole_vector_fits<V>(to)) {
+    *(__wide_access<V>*)to = as_type<__wide_access<V>>(value);
     return;
   }
-#pragma unroll
-  for (int i = 0; i < N; ++i) to[i] = value.__at[i];
+  __EACH_LANE(V) to[i] = value.at[i];
 }
 
 // The copy is done at once, so waiting for it is only a barrier.
 template <class T>
-event_t async_work_group_strided_copy(T* to, const T* from, size_t count, size_t stride, event_t) {
+uint async_work_group_strided_copy(T* to, const T* from, size_t count, size_t stride, uint) {
   const size_t from_stride = __isShared(to) ? stride : 1;
   const size_t to_stride = __isShared(to) ? 1 : stride;
   const uint first = threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z);
@@ -49,9 +45,9 @@ event_t async_work_group_strided_copy(T* to, const T* from, size_t count, size_t
 }
 
 template <class T>
-event_t async_work_group_copy(T* to, const T* from, size_t count, event_t event) {
+uint async_work_group_copy(T* to, const T* from, size_t count, uint event) {
   return async_work_group_strided_copy(to, from, count, 1, event);
 }
 
-inline void wait_group_events(int, event_t*) { __syncthreads(); }
+inline void wait_group_events(int, uint*) { __syncthreads(); }
 inline void prefetch(const void*, size_t) {}

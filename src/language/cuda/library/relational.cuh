@@ -1,10 +1,10 @@
 // The relational functions, and shuffles.
 
-// True is 1 for scalars, and all ones in a vector's lane.
-#define __TEST(name, parameters, ...)                                 \
-  __GENERIC(name, __real<Common>, parameters,                         \
-            __if<__widest<A...>() == 1, int, __signed_of<sizeof(T)>>( \
-                (__VA_ARGS__) ? (__widest<A...>() == 1 ? 1 : -1) : 0))
+#define __TEST(name, parameters, ...) \
+  template <class T>                  \
+  bool name parameters {              \
+    return __VA_ARGS__;               \
+  }
 
 __TEST(isequal, (T a, T b), a == b)
 __TEST(isnotequal, (T a, T b), a != b)
@@ -12,48 +12,55 @@ __TEST(isgreater, (T a, T b), a > b)
 __TEST(isgreaterequal, (T a, T b), a >= b)
 __TEST(isless, (T a, T b), a < b)
 __TEST(islessequal, (T a, T b), a <= b)
-__TEST(islessgreater, (T a, T b), a<b || a> b)
+__TEST(islessgreater, (T a, T b), (a < b) || (a > b))
 __TEST(isordered, (T a, T b), a == a && b == b)
 __TEST(isunordered, (T a, T b), a != a || b != b)
 __TEST(isfinite, (T x), ::isfinite(x))
 __TEST(isinf, (T x), ::isinf(x))
 __TEST(isnan, (T x), ::isnan(x))
 __TEST(isnormal, (T x), ::isfinite(x) && ::fabs(x) >= T(sizeof(T) == 4 ? 0x1p-126 : 0x1p-1022))
-__TEST(signbit, (T x), ::signbit(x))
+__TEST(signbit, (T x), as_type<__signed_of<sizeof(T)>>(x) < 0)
 
 template <class V>
-int any(V v) {
+bool any(V v) {
   bool found = false;
-#pragma unroll
-  for (int i = 0; i < __shape<V>::lanes; ++i) found |= __top_bit(__lane(v, i));
+  __EACH_LANE(V) found |= __lane(v, i) < 0;
   return found;
 }
 
 template <class V>
-int all(V v) {
-  return !any(V(~v));
+bool all(V v) {
+  bool holds = true;
+  __EACH_LANE(V) holds &= __lane(v, i) < 0;
+  return holds;
 }
 
-template <class A, class B, class C>
-auto select(A a, B b, C condition) {
-  return __choose(
-      condition, [&] { return b; }, [&] { return a; });
+template <class T, class C>
+T select(T no, T yes, C condition) {
+  return condition != 0 ? yes : no;
+}
+
+// A vector's lane chooses by its top bit.
+template <class T, class C>
+T select_lane(T no, T yes, C condition) {
+  return __signed_of<sizeof(C)>(condition) < 0 ? yes : no;
 }
 
 template <class T>
-T __merge_bits(T a, T b, T mask) {
+T bitselect(T no, T yes, T mask) {
   using Bits = __unsigned_of<sizeof(T)>;
-  return __as<T>(Bits((__as<Bits>(a) & ~__as<Bits>(mask)) | (__as<Bits>(b) & __as<Bits>(mask))));
-}
-
-__ANY(bitselect, (T a, T b, T mask), __merge_bits(a, b, mask))
-
-template <class T, int N, class Mask>
-auto shuffle(__vector<T, N> v, Mask mask) {
-  return __map([&](auto lane) { return v.__at[lane % N]; }, mask);
+  const Bits ones = as_type<Bits>(mask);
+  return as_type<T>(Bits((as_type<Bits>(no) & ~ones) | (as_type<Bits>(yes) & ones)));
 }
 
 template <class T, int N, class Mask>
 auto shuffle2(__vector<T, N> a, __vector<T, N> b, Mask mask) {
-  return __map([&](auto lane) { return (lane & N ? b : a).__at[lane % N]; }, mask);
+  __vector<T, __shape<Mask>::lanes> result{};
+  __EACH_LANE(Mask) result.at[i] = (mask.at[i] & N ? b : a).at[mask.at[i] % N];
+  return result;
+}
+
+template <class V, class Mask>
+auto shuffle(V v, Mask mask) {
+  return shuffle2(v, v, mask);
 }
