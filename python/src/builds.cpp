@@ -9,16 +9,6 @@
 namespace stoker::python {
 namespace {
 
-Slot slot_for(const Parameter& parameter) {
-  static const std::map<std::string, std::pair<char, std::size_t>> numbers{
-      {"char", {'i', 1}}, {"uchar", {'u', 1}}, {"short", {'i', 2}}, {"ushort", {'u', 2}},
-      {"int", {'i', 4}},  {"uint", {'u', 4}},  {"long", {'i', 8}},  {"ulong", {'u', 8}},
-      {"half", {'f', 2}}, {"float", {'f', 4}}, {"double", {'f', 8}}};
-  const auto found = numbers.find(parameter.scalar_type);
-  if (found == numbers.end()) return {parameter.kind, 0, 0, parameter.bytes};
-  return {parameter.kind, found->second.first, found->second.second, parameter.bytes};
-}
-
 template <class Enum, std::size_t Count>
 Enum choice_from(std::string_view text, const std::array<std::string_view, Count>& names,
                  const char* complaint) {
@@ -64,6 +54,16 @@ void bind_cache(nb::module_& module) {
 }
 
 }  // namespace
+
+Slot slot_for(const Parameter& parameter) {
+  static const std::map<std::string, std::pair<char, std::size_t>> numbers{
+      {"char", {'i', 1}}, {"uchar", {'u', 1}}, {"short", {'i', 2}}, {"ushort", {'u', 2}},
+      {"int", {'i', 4}},  {"uint", {'u', 4}},  {"long", {'i', 8}},  {"ulong", {'u', 8}},
+      {"half", {'f', 2}}, {"float", {'f', 4}}, {"double", {'f', 8}}};
+  const auto found = numbers.find(parameter.scalar_type);
+  if (found == numbers.end()) return {parameter.kind, 0, 0, parameter.bytes};
+  return {parameter.kind, found->second.first, found->second.second, parameter.bytes};
+}
 
 const std::vector<Slot>& KernelHandle::slots() {
   if (slots_) return *slots_;

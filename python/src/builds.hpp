@@ -12,7 +12,10 @@ struct Slot {
   char number = 0;  ///< NumPy's letter for the kind of its numbers, or 0 if it has none
   std::size_t number_bytes = 0;
   std::size_t bytes = 0;
+  mutable nb::object checked_record{};  ///< the NumPy type that last matched its struct
 };
+
+Slot slot_for(const Parameter& parameter);
 
 class KernelHandle {
  public:

@@ -45,7 +45,44 @@ class Arguments {
         bytes > 1 && (bytes != slot.number_bytes || is_float != (slot.number == 'f'))) {
       refuse(nb::cast(array), "; convert it, or use Buffer.view if its bytes are meant");
     }
+    const bool is_buffer = slot.kind == ParameterKind::buffer;
+    if (is_buffer && type.kind == 'V' && !slot.checked_record.is(type.object))
+      check_record(nb::cast(array), type.object, slot);
+    if (is_buffer && array.shape.size() > 1 && array.shape.back() == 3 &&
+        bytes == slot.number_bytes && takes_three_lanes()) {
+      refuse(nb::cast(array),
+             "; a vector of three takes the room of four, so give it four columns, "
+             "or use vload3");
+    }
     return array.bytes_for(queue_);
+  }
+
+  /// A record for a pointer to plain numbers is left to the kernel to take apart.
+  void check_record(nb::handle value, const nb::object& dtype, const Slot& slot) {
+    if (slot.bytes != 0 && slot.bytes != slot.number_bytes && !dtype.attr("names").is_none()) {
+      nb::list fields;
+      for (const Field& field : parameter().fields) {
+        const Slot number =
+            slot_for({.name = "", .declaration = "", .scalar_type = field.scalar_type});
+        fields.append(nb::make_tuple(field.name, field.offset, number.number_bytes,
+                                     number.number == 'f', field.count));
+      }
+      const nb::object difference =
+          nb::module_::import_("stoker._records").attr("difference")(dtype, slot.bytes, fields);
+      if (!difference.is_none()) {
+        refuse(value, nb::str(": {}. NumPy packs a record unless its type is made with align=True, "
+                              "and a vector is aligned to its whole size")
+                          .format(difference)
+                          .c_str());
+      }
+    }
+    slot.checked_record = dtype;
+  }
+
+  bool takes_three_lanes() {
+    const std::vector<Field>& fields = parameter().fields;
+    return fields.size() == 1 && fields[0].name.empty() && fields[0].count == 3 &&
+           parameter().bytes % 3 != 0;
   }
 
   Argument from_value(nb::handle value, const Slot& slot) {
@@ -58,14 +95,15 @@ class Arguments {
     }
     if (slot.number == 0 && PyObject_CheckBuffer(value.ptr()) == 0)
       refuse(value, "; give its exact type, as a NumPy scalar or record, or as bytes");
+    if (slot.number == 0) {
+      const nb::object dtype = nb::getattr(value, "dtype", nb::none());
+      if (!dtype.is_none() && !slot.checked_record.is(dtype)) check_record(value, dtype, slot);
+    }
     const std::string type = slot.number + std::to_string(slot.number_bytes);
     const HostBytes bytes(slot.number == 0 ? value : as_array(value, nb::str(type.c_str())), false);
     // A vector of three takes the room of four.
     std::string padded(bytes.span().begin(), bytes.span().end());
-    if (slot.bytes == 4 * slot.number_bytes && padded.size() == 3 * slot.number_bytes &&
-        parameter().declaration.find("3 ") != std::string::npos) {
-      padded.resize(slot.bytes);
-    }
+    if (padded.size() == 3 * slot.number_bytes && takes_three_lanes()) padded.resize(slot.bytes);
     return Argument::from_bytes(padded.data(), padded.size());
   }
 
