@@ -25,6 +25,28 @@ foreach(device opencl:cpu opencl:gpu cuda sycl)
   stoker_test(conformance-${name} conformance ${device} conformance)
 endforeach()
 
+# Mesa's rusticl, on the CPU. Mesa 22 shows that device under LP_CL, and later ones under RUSTICL_ENABLE.
+stoker_test(conformance-rusticl conformance opencl ${CMAKE_COMMAND} -E env LP_CL=1 RUSTICL_ENABLE=llvmpipe
+            OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd $<TARGET_FILE:conformance>)
+
+# A copy of the library, beside which the CUDA plug-in is one that runs kernels on the host. A program
+# gets it by having the folder first in LD_LIBRARY_PATH.
+set(host_cuda ${CMAKE_CURRENT_BINARY_DIR}/host-cuda)
+add_library(host_cuda MODULE host_cuda/driver.cpp)
+target_link_libraries(host_cuda PRIVATE stoker_base)
+stoker_embed(host_cuda host_cuda host_cuda/intrinsics.hpp
+             VERSIONED_BY ${CMAKE_CURRENT_SOURCE_DIR}/host_cuda/driver.cpp)
+set_target_properties(host_cuda PROPERTIES
+  PREFIX "" OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${host_cuda}/stoker)
+set(library_copy ${host_cuda}/libstoker.so.${PROJECT_VERSION_MAJOR})
+add_custom_command(OUTPUT ${library_copy} DEPENDS stoker
+                   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:stoker> ${library_copy})
+add_custom_target(host_cuda_library ALL DEPENDS ${library_copy} host_cuda)
+stoker_test(conformance-cuda-on-host conformance cuda conformance
+            --gtest_filter=Language/*:Conformance.*:Tiles.*)
+set_tests_properties(conformance-cuda-on-host PROPERTIES
+  ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${host_cuda})
+
 # Oclgrind interprets unoptimised code, as it lacks some of what the optimiser produces.
 set(oclgrind oclgrind --data-races --local-mem-size 65536 --build-options -O0)
 stoker_test(conformance-oclgrind conformance opencl ${CMAKE_CURRENT_SOURCE_DIR}/if-installed
@@ -56,6 +78,11 @@ if(TARGET stoker_dpcpp)
   stoker_test(conformance-sycl-sub-groups conformance sycl:cpu ${CMAKE_COMMAND} -E env
               STOKER_CPU_SUB_GROUPS=1 $<TARGET_FILE:conformance> --gtest_filter=Tiles.*:*SubGroup*)
 endif()
+
+add_library(piglit_through_stoker MODULE piglit/through_stoker.cpp)
+target_link_libraries(piglit_through_stoker PRIVATE stoker::stoker PkgConfig::OpenCL ${CMAKE_DL_LIBS})
+set_target_properties(piglit_through_stoker PROPERTIES
+  PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_executable(scenarios programs/scenarios.cpp)
 target_link_libraries(scenarios PRIVATE stoker::stoker)
