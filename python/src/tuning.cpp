@@ -43,6 +43,8 @@ void run_candidate(const nb::callable& run, const Candidate& candidate) {
   } catch (const nb::python_error& error) {
     const nb::module_ core = nb::module_::import_("stoker._core");
     const std::string message = nb::str(error.value()).c_str();
+    // Python has no class of its own for a forbidden fallback, which is not the candidate's fault.
+    if (message.starts_with("STOKER_FALLBACK")) throw;
     if (error.matches(core.attr("BuildError"))) throw BuildError(message);
     if (error.matches(core.attr("Error"))) throw Error(message);
     throw;

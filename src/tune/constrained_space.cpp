@@ -106,7 +106,7 @@ bool ConstrainedSpace::assign(const Part& part, std::size_t step, Point& point, 
   std::size_t stride = random == nullptr ? 1 : 1 + (*random)() % count;
   while (std::gcd(stride, count) != 1) ++stride;
   const auto holds = [&](std::size_t index) {
-    checks_left_ -= checks_left_ == 0 ? 0 : 1;
+    checks_left_ -= std::min(checks_left_, constraints_[index].cost());
     return constraints_[index].at(point).value_or(0) != 0;
   };
   for (std::size_t tried = 0; tried < count; ++tried, value = (value + stride) % count) {

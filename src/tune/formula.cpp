@@ -13,6 +13,8 @@ namespace {
 using language::Token;
 using language::TokenKind;
 
+constexpr std::size_t kMostCharacters = 16384;
+
 /// C reads `1 < X < 9` as a truth value compared with 9, which nobody means.
 bool chains_comparisons(const language::Tokens& tokens) {
   std::vector<int> comparisons{0};
@@ -27,10 +29,10 @@ bool chains_comparisons(const language::Tokens& tokens) {
 }
 
 /// Python's `not` covers a whole comparison, so it becomes `!(...)` up to the next `and` or `or`.
-language::Tokens without_words(const language::Tokens& tokens) {
+language::Tokens without_words(const language::Tokens& tokens, const language::Location& where) {
   language::Tokens result;
   std::vector<int> open{0};
-  const auto add = [&](const char* text) { result.push_back({text, {}}); };
+  const auto add = [&](const char* text) { result.push_back({text, where}); };
   const auto close = [&] {
     for (; open.back() > 0; --open.back()) add(")");
   };
@@ -58,24 +60,31 @@ Formula::Formula(const std::string& text, const std::vector<Knob>& knobs) {
   const auto refusal = [&](const std::string& reason) {
     return InvalidArgument(fmt::format("cannot use '{}': {}", text, reason));
   };
+  if (text.size() > kMostCharacters) {
+    throw InvalidArgument(fmt::format("cannot use '{}...': an expression may have {} characters",
+                                      text.substr(0, 40), kMostCharacters));
+  }
   if (text.find("//") != std::string::npos) throw refusal("write / to divide whole numbers");
   try {
-    tokens_ = without_words(language::lex(text, language::start_of("the expression")));
-    for (std::size_t at = 0; at < tokens_.size(); ++at) {
-      Token& token = tokens_[at];
-      if (!token.is_identifier()) continue;
+    const language::Location where = language::start_of("the expression");
+    for (const Token& token : without_words(language::lex(text, where), where)) {
+      if (!token.is_identifier()) {
+        tokens_.push_back(token);
+        continue;
+      }
       const auto knob = std::ranges::find(knobs, token.text, &Knob::name);
       if (knob == knobs.end()) throw refusal(token.text + " is not one of the parameters");
-      Slot& slot =
-          slots_.emplace_back(Slot{at, static_cast<std::size_t>(knob - knobs.begin()), {}});
+      Slot& slot = slots_.emplace_back(
+          Slot{tokens_.size() + 1, static_cast<std::size_t>(knob - knobs.begin()), {}});
       for (const std::string& value : knob->values) {
         const auto number = parse_number<std::int64_t>(value);
         if (!number) throw refusal(fmt::format("{}={} is not a whole number", knob->name, value));
         slot.values.push_back(*number);
       }
-      // Room for a sign, so that a value never changes the number of tokens.
-      token = {"1", {}, TokenKind::number};
-      tokens_.insert(tokens_.begin() + static_cast<std::ptrdiff_t>(at++), Token{"+", {}});
+      // There is room for a sign, so that a value never changes the number of tokens. Without the
+      // parentheses, `2 X` would be read as a sum.
+      tokens_.insert(tokens_.end(), {Token{"(", where}, Token{"+", where},
+                                     Token{"1", where, TokenKind::number}, Token{")", where}});
     }
     language::Tokens undivided = tokens_;
     for (Token& token : undivided) {

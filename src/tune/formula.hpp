@@ -22,6 +22,8 @@ class Formula {
   [[nodiscard]] std::optional<std::int64_t> at(const Point& point);
   /// The knobs that it names, by their places.
   [[nodiscard]] std::vector<std::size_t> knobs() const;
+  /// What `at` takes, in units of an ordinary expression's time.
+  [[nodiscard]] std::size_t cost() const { return 1 + tokens_.size() / 256; }
 
  private:
   struct Slot {
