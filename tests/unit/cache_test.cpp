@@ -33,6 +33,7 @@ TEST_F(Cache, AnEntryComesBackWholeUntilAnIncludeChanges) {
   language::Signature kernel;
   kernel.name = "k";
   kernel.parameters = {{ParameterKind::local, "t", "local int* t", "int", 4}};
+  kernel.passing = {{.alignment = 4}};
   kernel.required_group = {8, 4, 1};
   cache.store(hash("key"), {"binary", 3, {kernel}, {{folder.path / "caf\xE9.h", hash("one")}}});
   const Entry entry = cache.find(hash("key")).value();
