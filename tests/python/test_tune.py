@@ -138,3 +138,19 @@ def test_a_candidate_that_skips_zeros_is_wrong(own, tmp_path, flags):
     trusting = json.loads(own(*words, "--json", "--fresh", "--no-check-writes").stdout)
     assert trusting["outcomes"] == {"ok": 3}
     assert json.loads(own(*words, "--json").stdout)["best"] == {"N": 64}
+
+
+def test_structs_and_vectors_are_compared_by_the_kernels_fields(own, tmp_path):
+    (tmp_path / "hits.cl").write_text("""
+    typedef struct { int index; float distance; } Hit;
+    kernel void find(global Hit* hits, global float3* at) {
+      Hit hit = {1000000 + (WAY == 2), WAY == 3 ? 2 : 1 + WAY * FLT_EPSILON};
+      hits[get_global_id(0)] = hit;
+      vstore4((float4)(1, 2, 3, WAY), get_global_id(0), (global float*)at);
+    }""")
+    for hits in ("uint8:4x8", "float32:4x2"):
+        arrays = [f"--arg=out:h.npy:{hits}", "--arg=out:at.npy:float32:4x4"]
+        own("tune", "hits.cl", "find", "--range=4", *arrays, "--param=WAY=0,1,2,3", "--csv=t.csv")
+        rows = csv.DictReader((tmp_path / "t.csv").read_text().splitlines())
+        outcomes = [row["outcome"] for row in sorted(rows, key=lambda row: row["WAY"])]
+        assert outcomes == ["ok", "ok", "wrong", "wrong"]
