@@ -118,8 +118,7 @@ std::vector<Record> decode(std::string_view document) {
     const Json json = Json::parse(document, limit_depth);
     if (!json.contains("format") || json["format"] != kFormat)
       throw Error("it does not hold Stoker's tuning results");
-    if (!json.at("version").is_number_unsigned()) throw Error("its version is not a whole number");
-    if (const std::uint64_t version = json["version"]; version > kFormatVersion) {
+    if (const double version = json.at("version"); version > kFormatVersion) {
       throw NewerFormat(fmt::format("it has version {}, and this Stoker reads up to {}; upgrade it",
                                     version, kFormatVersion));
     }

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <functional>
+#include <set>
 
 #include "own_store.hpp"
 #include "property.hpp"
@@ -112,6 +113,25 @@ TEST_F(Tuner, ShortRunsAddUp) {
   }
   EXPECT_TRUE(stored_records().at(0).finished);
   EXPECT_EQ(process().choose(items, true).group, kBest);
+}
+
+TEST_F(Tuner, AGroupIsNeverJudgedByACpuDriversCompilationAlone) {
+  constexpr std::int64_t kRun = 1'000'000;
+  constexpr std::int64_t kCompilation = 500 * kRun;
+  gpu = some_device(DeviceKind::cpu);
+  // The first process ends just after its first launch in the third group, which is the fastest.
+  const Shape fastest = Groups(items, 1024, gpu).starts().at(2);
+  for (const int launches : {6, 40}) {
+    GroupTuner tuner = process();
+    std::set<Shape> compiled;
+    for (int count = 0; count < launches; ++count) {
+      const auto [group, wants_timing] = tuner.choose(items, true);
+      const std::int64_t time =
+          (group == fastest ? kRun : 2 * kRun) + (compiled.insert(group).second ? kCompilation : 0);
+      if (wants_timing) tuner.observe(items, group, {std::make_shared<TimedEvent>(time, finished)});
+    }
+  }
+  EXPECT_EQ(process().choose(items, true).group, fastest);
 }
 
 TEST_F(Tuner, ExploringCanBeTurnedOff) {
