@@ -25,9 +25,10 @@ foreach(device opencl:cpu opencl:gpu cuda sycl)
   stoker_test(conformance-${name} conformance ${device} conformance)
 endforeach()
 
-# Mesa's rusticl, on the CPU. Mesa 22 shows that device under LP_CL, and later ones under RUSTICL_ENABLE.
-stoker_test(conformance-rusticl conformance opencl ${CMAKE_COMMAND} -E env LP_CL=1 RUSTICL_ENABLE=llvmpipe
-            OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd $<TARGET_FILE:conformance>)
+# Mesa's rusticl, on the CPU. It would take most of a minute for 2^32 items.
+stoker_test(conformance-rusticl conformance opencl ${CMAKE_COMMAND} -E env RUSTICL_ENABLE=llvmpipe
+            OCL_ICD_VENDORS=/etc/OpenCL/vendors/rusticl.icd $<TARGET_FILE:conformance>
+            --gtest_filter=-*TwoToThe32*)
 
 # A copy of the library, beside which the CUDA plug-in is one that runs kernels on the host. A program
 # gets it by having the folder first in LD_LIBRARY_PATH.

@@ -23,6 +23,8 @@ bool is_drivers_fault(const char* file, int line, const stoker::DeviceInfo& devi
 class SelfTests : public Conformance, public testing::WithParamInterface<const char*> {};
 
 TEST_P(SelfTests, EveryCheckHolds) {
+  if (is_rusticl() && GetParam() == std::string_view("c_not_cpp.cl"))
+    GTEST_SKIP() << "Mesa 22's compiler aborts on this file, with or without Stoker";
   const stoker::Program built = program(GetParam());
   for (const std::string& name : built.kernel_names()) {
     const stoker::Kernel test = built.kernel(name);
@@ -188,14 +190,8 @@ TEST_F(Conformance, AnAtomicNeverTakesItsMemoryForAnotherType) {
                          "add");
   };
   EXPECT_TRUE(throws<stoker::BuildError>([&] { return adding("int"); }, {"own atomics"}));
-  const auto sum = zeros<long>(1);
-  try {
-    queue.launch(adding("long"), {5}, sum);
-    EXPECT_EQ(queue.download(sum)[0], 15);
-  } catch (const stoker::BuildError& error) {
-    EXPECT_NE(std::string(error.what()).find("no 64-bit atomics"), std::string::npos)
-        << error.what();
-  }
+  if (has_wide_atomics()) return;
+  EXPECT_TRUE(throws<stoker::BuildError>([&] { return adding("long"); }, {"no 64-bit atomics"}));
 }
 
 TEST_F(Conformance, FloatAndWideAtomics) {
@@ -212,14 +208,15 @@ TEST_F(Conformance, FloatAndWideAtomics) {
   EXPECT_EQ(queue.download(reals),
             (std::vector{static_cast<float>(2 * sum), static_cast<float>(*least),
                          static_cast<float>(*most)}));
+  if (!has_wide_atomics()) return;
   EXPECT_EQ(queue.download(wide),
             (std::vector{2 * sum * kHigh, *least * kHigh, std::max(*most, -*least) * kHigh}));
 }
 
-TEST_F(Conformance, LocalArraysMayFillTheDevice) {
-  // Drivers keep a little for themselves.
+TEST_F(Conformance, LargeLocalArrays) {
+  // Half of it, since rusticl counts an array twice. That is past CUDA's static 48 KiB.
   const std::size_t count =
-      std::min<std::size_t>(device.info().local_memory_bytes, 1U << 17U) / 4 - 1024;
+      std::min<std::size_t>(device.info().local_memory_bytes, 1U << 17U) / 8 - 256;
   const stoker::Kernel mirror = device.kernel(
       "kernel void mirror(global int* out, local int* extra) {\n"
       "  local int values[COUNT];\n"

@@ -164,7 +164,8 @@ TEST_F(Launch, ValuesOfEveryKind) {
   const auto out = zeros<float>(10);
   const auto launch = [&](const auto& record) {
     queue.launch(kernel("take_values"), {1}, out, std::int8_t{-1}, std::uint16_t{2}, 3U, -4L, 0.5F,
-                 6.5, std::array{0, 0, 0, 7}, record);
+                 device.info().has_double ? stoker::Argument(6.5) : stoker::Argument(6.5F),
+                 std::array{0, 0, 0, 7}, record);
   };
   launch(Record{8, {0, 9}, 10});
   EXPECT_EQ(queue.download(out), (std::vector<float>{-1, 2, 3, -4, 0.5, 6.5, 7, 8, 9, 10}));

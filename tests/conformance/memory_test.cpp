@@ -89,6 +89,7 @@ TEST_F(Memory, EventsOrderQueues) {
 }
 
 TEST_F(Memory, EventsCarryDeviceTimes) {
+  if (is_rusticl()) GTEST_SKIP() << "Mesa 22 gives every command the time 0";
   const Queue timed(device, {.timed = true});
   const auto in = timed.upload(data);
   const auto out = timed.allocate<unsigned>(2);

@@ -28,6 +28,7 @@ std::vector<std::uint32_t> plain_search(const IdxRows& queries, const IdxRows& r
 }
 
 TEST_F(Conformance, BothShapesOfTheNearestSearchAreExact) {
+  if (!has_wide_atomics()) GTEST_SKIP() << "the search needs 64-bit atomics";
   const std::size_t width = is_simulated() ? 20 : 100;
   const IdxRows queries = random_rows(is_simulated() ? 5 : 131, width, 1);
   IdxRows references = random_rows(is_simulated() ? 40 : 517, width, 2);

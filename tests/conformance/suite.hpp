@@ -37,8 +37,15 @@ class Conformance : public testing::Test {
     return values;
   }
 
+  [[nodiscard]] bool has_wide_atomics() const {
+    const auto answer = zeros<int>(1);
+    queue.launch(kernel("has_wide_atomics"), {1}, answer);
+    return queue.download(answer)[0] != 0;
+  }
+
   /// Oclgrind interprets kernels, so it gets small cases.
   [[nodiscard]] bool is_simulated() const { return device.info().name.starts_with("Oclgrind"); }
+  [[nodiscard]] bool is_rusticl() const { return device.info().driver.starts_with("rusticl"); }
   /// Keeps slow_copy busy for some tens of milliseconds.
   [[nodiscard]] unsigned slow_rounds() const { return is_simulated() ? 100 : 5'000'000; }
 

@@ -14,7 +14,7 @@ namespace {
 
 /// The constants that OpenCL C gives a name, and that are not plain macros.
 std::optional<NumberLiteral> predefined_value(std::string_view name) {
-  if (one_of(name, {"true", "false"})) return {{Scalar::i32, name == "true"}};
+  if (one_of(name, {"true", "false"})) return {{Scalar::boolean, name == "true"}};
   if (one_of(name, {"INFINITY", "HUGE_VALF"})) return {{Scalar::f32, bits_of_real(HUGE_VAL)}};
   if (name == "HUGE_VAL") return {{Scalar::f64, bits_of_real(HUGE_VAL)}};
   if (name == "NAN") return {{Scalar::f32, bits_of_real(NAN)}};

@@ -226,25 +226,61 @@ std::optional<std::size_t> Parser::array_length() {
 
 std::vector<FunctionParameter> Parser::parameter_list() {
   const InnerScope scope(*this);
+  if (in_parameters_) fail("OpenCL C has no pointers to functions");
   const Scoped inside(in_parameters_, true);
   std::vector<FunctionParameter> parameters;
   cursor_.expect("(");
   if (cursor_.accept(")")) return parameters;
+  const bool starts_with_name = cursor_.peek().is_identifier() && !starts_type(0);
+  if (starts_with_name && reading_ == Reading::everything &&
+      (cursor_.peek(1) == "," || cursor_.peek(1) == ")"))
+    return old_parameter_list();
   do {
     const std::size_t first = cursor_.position();
     const Declarator declared = declarator(specifiers());
-    if (reading_ == Reading::everything) require_known(declared.attributes);
-    Type type = declared.type;
-    if (type.is_void() && declared.name == nullptr && parameters.empty()) break;
-    if (type.is_array()) type = pointer_to(part_of(type, *type.target, 0));
-    type.alignment = 0;
-    Variable& variable = builder_.new_variable(declared.name != nullptr ? declared.name->text : "",
-                                               type, Variable::Storage::automatic);
-    if (declared.name != nullptr) declare(*declared.name, &variable);
-    parameters.push_back({&variable, {first, cursor_.position()}});
+    if (declared.type.is_void() && declared.name == nullptr && parameters.empty()) break;
+    parameters.push_back(parameter(declared, first));
   } while (cursor_.accept(","));
   cursor_.expect(")");
   return parameters;
+}
+
+/// C's first form of a definition, as in `f(a, b) int a; char b; {`, from its first name on.
+std::vector<FunctionParameter> Parser::old_parameter_list() {
+  std::vector<std::string> names;
+  do {
+    names.push_back(cursor_.take_identifier().text);
+  } while (cursor_.accept(","));
+  cursor_.expect(")");
+  std::map<std::string, FunctionParameter> typed;
+  while (starts_type(0)) {
+    const std::size_t first = cursor_.position();
+    const Specifiers specified = specifiers();
+    do {
+      const FunctionParameter one = parameter(declarator(specified), first);
+      typed.emplace(one.variable->name, one);
+    } while (cursor_.accept(","));
+    cursor_.expect(";");
+  }
+  std::vector<FunctionParameter> parameters;
+  for (const std::string& name : names) {
+    const auto found = typed.extract(name);
+    if (!found) fail(fmt::format("{} is not a type", name));
+    parameters.push_back(found.mapped());
+  }
+  return parameters;
+}
+
+/// Declares a parameter whose words run from `first` to the cursor.
+FunctionParameter Parser::parameter(const Declarator& declared, std::size_t first) {
+  if (reading_ == Reading::everything) require_known(declared.attributes);
+  Type type = declared.type;
+  if (type.is_array()) type = pointer_to(part_of(type, *type.target, 0));
+  type.alignment = 0;
+  Variable& variable = builder_.new_variable(declared.name != nullptr ? declared.name->text : "",
+                                             type, Variable::Storage::automatic);
+  if (declared.name != nullptr) declare(*declared.name, &variable);
+  return {&variable, {first, cursor_.position()}};
 }
 
 Type Parser::type_name() {

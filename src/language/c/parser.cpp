@@ -234,6 +234,8 @@ Function& Parser::declare_function(const Specifiers& specified, const Declarator
     // In C, `f()` leaves the parameters open.
     const bool was_open = !are_overloads && !earlier.body_tokens && earlier.parameters().empty();
     if (was_open) earlier.type = declared.type;
+    // A driver's compiler tells apart some types that are one here, such as two of its own.
+    if (reading_ == Reading::declarations && are_overloads && earlier.body_tokens) continue;
     if (same_parameters(earlier.type, declared.type)) {
       function = &earlier;
     } else if (!are_overloads) {

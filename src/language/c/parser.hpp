@@ -112,6 +112,8 @@ class Parser {
   Type suffixes(Type type);
   std::optional<std::size_t> array_length();
   std::vector<FunctionParameter> parameter_list();
+  std::vector<FunctionParameter> old_parameter_list();
+  FunctionParameter parameter(const Declarator& declared, std::size_t first);
   Type type_name();
   [[nodiscard]] Type within_limits(Type type) const;
 

@@ -13,8 +13,6 @@
 namespace stoker::language::cuda {
 namespace {
 
-using Kind = c::Expression::Kind;
-
 /// Whether a place must be copied word by word. C++ cannot copy a volatile struct.
 bool needs_words(const c::Type& type) {
   const bool is_volatile = type.qualifiers.is_volatile && (type.is_vector() || type.is_record());
@@ -30,6 +28,7 @@ std::string word_type(const c::Type& type) {
 }  // namespace
 
 std::string Writer::expression(c::Operand node) {
+  using Kind = c::Expression::Kind;
   const std::vector<c::Operand>& operands = node->operands;
   switch (node->kind) {
     case Kind::constant:
@@ -135,6 +134,7 @@ std::string Writer::store(c::Operand place, c::Operand source) {
 }
 
 std::string Writer::operation(const c::Expression& node) {
+  using Kind = c::Expression::Kind;
   if (node.kind == Kind::unary) {
     const std::string name = node.type.is_vector() ? vector_operation(node) : node.operation;
     return "(" + name + "(" + expression(node.operands[0]) + "))";

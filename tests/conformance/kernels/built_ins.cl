@@ -100,7 +100,9 @@ SELF_TEST(second_results) {
   CHECK(maxmag(v.y, 1.0f) == v.y && minmag(v.y, 1.0f) == 1 && mad(v.x, 4.0f, 1.0f) == 12 &&
         fma(v.x, 4.0f, 1.0f) == 12);
   CHECK(fabs(native_exp(v.x) - 15.6426f) < 0.01f && fabs(half_divide(v.x, v.y) + 2.2f) < 0.01f);
+#ifdef cl_khr_fp64
   CHECK(fabs(sqrt(2.0 + zero) - M_SQRT2) < 1e-15);
+#endif
 }
 
 SELF_TEST(standard_atomics) {

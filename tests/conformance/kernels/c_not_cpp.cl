@@ -1,12 +1,13 @@
 // C that C++ would reject, or read differently.
 #include "check.h"
+#include "widest.h"
 
 typedef enum { RED, GREEN = 5, BLUE } colour;
 enum axis { ROWS, COLUMNS };
 
 typedef struct node {
   char flag;
-  double weight;
+  widest weight __attribute__((aligned(8)));
   union {
     int whole;
     uchar bytes[4];
@@ -38,7 +39,8 @@ SELF_TEST(c_rules) {
   CHECK(weigh((node){1, 3.0 + zero}) == 1.5f);
   node n = {.flag = -1, .weight = 2};
   n.as.whole = 0x0100;
-  CHECK(n.flag < 0 && n.as.bytes[1] == 1 && sizeof(node) == 24 && sizeof(struct tight) == 5);
+  CHECK(n.flag < 0 && n.as.bytes[1] == 1 && sizeof(node) == 8 + 2 * sizeof(widest) &&
+        sizeof(struct tight) == 5);
   CHECK(sum(kPrimes, 4 + zero) == 17);
   report[64] = 42;
   CHECK(first(report + 64) == 42);
@@ -174,6 +176,7 @@ SELF_TEST(promotions_choose_overloads) {
   CHECK(add_sat(big, big) == 255 && add_sat(+big, +big) == 500 && mul24(side, side) == 1000000);
   CHECK(!any(big) && !all(zero == 0) && clz(zero ? big : big) == 24);
   SAME((short2)yes, (short2)(-1, -1));
+  SAME((uchar2) true, (uchar2)(255, 255));
   SAME((__typeof__((uint2)(0)) const)(big, 1), (uint2)(250, 1));
   enum axis unsigned_enum = ROWS;
   CHECK(unsigned_enum - 1 > 0 && ROWS - 1 < 0);

@@ -1,4 +1,5 @@
 // Stoker's built-in header.
+#include "widest.h"
 
 kernel void sub_groups(global const int* in, global long* out) {
   const size_t id = get_global_id(0);
@@ -11,7 +12,7 @@ kernel void sub_groups(global const int* in, global long* out) {
   out[3] = stoker_sub_group_reduce_add(value);
   out[4] = stoker_sub_group_reduce_min((float)value);
   out[5] = stoker_sub_group_reduce_max((long)value);
-  out[6] = stoker_sub_group_scan_inclusive_add((double)value);
+  out[6] = stoker_sub_group_scan_inclusive_add((widest)value);
   out[7] = stoker_sub_group_ballot(value > 0);
   stoker_sub_group_barrier();
   out[8] = stoker_sub_group_any(value > 90);
@@ -20,14 +21,21 @@ kernel void sub_groups(global const int* in, global long* out) {
   out[11] = STOKER_SUB_GROUP_SIZE;
 }
 
+// A device without 64-bit atomics still tests those of float.
+#ifdef cl_khr_int64_base_atomics
+#define WIDE(call) call
+#else
+#define WIDE(call)
+#endif
+
 kernel void global_atomics(global const int* in, global float* reals, global long* wide) {
   const int value = in[get_global_id(0)];
   stoker_atomic_add(reals, (float)value);
   stoker_atomic_min(reals + 1, (float)value);
   stoker_atomic_max(reals + 2, (float)value);
-  stoker_atomic_add(wide, (long)value << 32);
-  stoker_atomic_min(wide + 1, (long)value << 32);
-  stoker_atomic_max((global ulong*)wide + 2, (ulong)abs(value) << 32);
+  WIDE(stoker_atomic_add(wide, (long)value << 32));
+  WIDE(stoker_atomic_min(wide + 1, (long)value << 32));
+  WIDE(stoker_atomic_max((global ulong*)wide + 2, (ulong)abs(value) << 32));
 }
 
 kernel void local_atomics(global const int* in, global float* reals, global long* wide) {
@@ -36,11 +44,11 @@ kernel void local_atomics(global const int* in, global float* reals, global long
   if (get_local_id(0) == 0) real_sum = wide_sum = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   stoker_atomic_add(&real_sum, (float)in[get_global_id(0)]);
-  stoker_atomic_add(&wide_sum, (long)in[get_global_id(0)] << 32);
+  WIDE(stoker_atomic_add(&wide_sum, (long)in[get_global_id(0)] << 32));
   barrier(CLK_LOCAL_MEM_FENCE);
   if (get_local_id(0) != 0) return;
   stoker_atomic_add(reals, real_sum);
-  stoker_atomic_add(wide, wide_sum);
+  WIDE(stoker_atomic_add(wide, wide_sum));
 }
 
 // A product of 16 rows of 64 bytes. The left operand comes from global memory and the right from

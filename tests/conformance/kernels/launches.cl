@@ -1,3 +1,5 @@
+#include "widest.h"
+
 size_t linear_id(void) {
   return get_global_id(0) +
          get_global_size(0) * (get_global_id(1) + get_global_size(1) * get_global_id(2));
@@ -71,7 +73,7 @@ typedef struct {
 typedef global float* floats;
 
 kernel void take_values(const floats out, char a, ushort b, unsigned int c, long d, float e,
-                        double f, int4 g, record h) {
+                        widest f, int4 g, record h) {
   const float all[] = {a, b, c, d, e, f, g.w, h.tag, h.pair.y, h.big};
   for (int i = 0; i < 10; ++i) out[i] = all[i];
 }
@@ -96,4 +98,10 @@ kernel void slow_copy(global const uint* in, global uint* out, uint rounds) {
 kernel void arithmetic(global const float* a, global const float* b, global float* out) {
   const size_t i = get_global_id(0);
   vstore3((float3)(a[i] * b[i] - a[i], a[i] / b[i], sqrt(a[i])), i, out);
+}
+
+kernel void has_wide_atomics(global int* answer) {
+#ifdef cl_khr_int64_base_atomics
+  *answer = 1;
+#endif
 }

@@ -73,6 +73,7 @@ SELF_TEST(fields_named_like_swizzles) {
   p->hi.hi = p->hi.xy;
   list[0].lo = -list[0].hi.hi.lo;
   SAME(p->hi, (float4)(1, 2, 1, 2));
+  // wrong on rusticl:
   CHECK(widen(*p).lo == -2 && *&p->lo == -1);
 }
 
@@ -85,8 +86,10 @@ SELF_TEST(operators) {
   SAME(a > 0, (int4)(-1, 0, 0, -1));
   SAME(!a, (int4)(0, 0, -1, 0));
   SAME(a && (int4)(1, 0, 1, 1), (int4)(-1, 0, 0, -1));
+#ifdef cl_khr_fp64
   const double2 d = (double2)(1, 2);
   CHECK(sizeof(d < 2.0) == 16 && (d < 2.0).x == -1L);
+#endif
   uchar2 wraps = (uchar2)(250, 1);
   wraps += (uchar)10;
   SAME(wraps++, (uchar2)(4, 11));
@@ -127,7 +130,9 @@ SELF_TEST(conversions) {
   CHECK(convert_uchar(257 + zero) == 1);
   CHECK(convert_float_rtz(16777219 + zero) == 16777218.0f &&
         convert_float_rtp(16777217 + zero) == 16777218.0f);
+#ifdef cl_khr_fp64
   CHECK(convert_float_rtn(0.1 + zero) < 0.1 && convert_float_rtp(0.1 + zero) > 0.1);
+#endif
   CHECK(as_uint(1.0f + zero) == 0x3f800000 && as_float(0x40000000) == 2);
   SAME(as_uchar4(0x04030201 + zero), (uchar4)(1, 2, 3, 4));
   CHECK(as_long((int2)(1, 1)) == 0x100000001L && as_float3(v).z == 2.5f);
