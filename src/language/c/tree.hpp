@@ -164,6 +164,7 @@ struct Function {
 /// Owns every node. Nodes point at each other, so a unit can be moved but not copied.
 struct Unit {
   Unit() = default;
+  // NOLINTNEXTLINE(performance-noexcept-move-constructor): moving a deque allocates
   Unit(Unit&&) = default;
 
   /// The kernels that have a body, in the order of their bodies.
