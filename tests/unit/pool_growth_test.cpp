@@ -2,6 +2,7 @@
 #include <random>
 
 #include "base/numbers.hpp"
+#include "memory/slab_policy.hpp"
 #include "property.hpp"
 #include "unit/mock_driver.hpp"
 
@@ -100,6 +101,46 @@ TEST(PoolGrowth, ADeviceFillsInUnderAHundredDriverCalls) {
     EXPECT_LT(with.driver_calls(), 100U);
     EXPECT_LT(with.memory.held, 38 * kGiB);
   }
+}
+
+TEST(PoolGrowth, ALargeModelIsTightWhereverItsPeakFalls) {
+  PoolWithQueues with(1024 * kGiB);
+  std::size_t live = 0;
+  while (live < 24 * kGiB) {
+    for (const std::size_t bytes : {10 * kKiB, 5 * kMiB, 25 * kMiB, 25 * kMiB, 20 * kMiB}) {
+      with.first.allocate(bytes);
+      live += bytes;
+    }
+    if (live < kGiB) continue;
+    ASSERT_LT(with.memory.held, live + live / 5) << "after " << with.driver_calls() << " calls";
+  }
+  EXPECT_LT(with.driver_calls(), 95U);
+}
+
+RC_GTEST_PROP(PoolGrowth, TheFirstSlabIsOnePageIfThatWillDo, ()) {
+  PoolWithQueues with(80 * kGiB);
+  with.first.allocate(*rc::gen::inRange<std::size_t>(1, kPage));
+  RC_ASSERT(with.memory.held == kPage);
+}
+
+TEST(PoolGrowth, SmallBlocksInALargeArenaTakeOneDriverCall) {
+  PoolWithQueues with(80 * kGiB);
+  with.first.allocate(40 * kGiB);
+  for (int count = 0; count < 500; ++count) with.first.allocate(128 * kKiB);
+  EXPECT_EQ(with.driver_calls(), 2U);
+  EXPECT_LT(with.memory.held, 40 * kGiB + 100 * kMiB);
+}
+
+RC_GTEST_PROP(PoolGrowth, OnlyASlabForOneBlockPassesASixteenthOfTheLimit, ()) {
+  const auto up_to = [](std::size_t most) {
+    return *rc::gen::resize(100, rc::gen::inRange<std::size_t>(0, most + 1));
+  };
+  const std::size_t limit = 32 * kMiB << up_to(12);
+  const std::size_t needed = 1 + up_to(limit >> up_to(12));
+  const std::size_t bytes = up_to(limit);
+  const std::size_t slab = slab_size(needed, {bytes, up_to(bytes), up_to(10000)}, limit);
+  RC_ASSERT(slab >= needed);
+  RC_ASSERT(slab <= std::max(limit / 16, round_up(needed, kPage)));
 }
 
 }  // namespace
