@@ -178,6 +178,7 @@ TEST_F(Batching, WorkMayWaitForAnotherBatcherAndForEarlierAnswers) {
 }
 
 TEST_F(Batching, NothingThatFeedsTheDeviceWaitsForIt) {
+  if (is_rusticl()) GTEST_SKIP() << "Mesa cuts long loops short, so no kernel keeps it busy";
   const stoker::Kernel slow = kernel("slow_copy");
   const auto cells = zeros<unsigned>(2);
   const auto host = queue.allocate_host<unsigned>(2);
@@ -194,6 +195,7 @@ TEST_F(Batching, NothingThatFeedsTheDeviceWaitsForIt) {
 }
 
 TEST_F(Batching, ABatchLeavesAtItsDeadlineWhileTheDeviceIsBusy) {
+  if (is_rusticl()) GTEST_SKIP() << "Mesa cuts long loops short, so no kernel keeps it busy";
   const stoker::Kernel slow = kernel("slow_copy");
   const auto cell = zeros<unsigned>(1);
   queue.finish();

@@ -30,7 +30,8 @@ class ClModule : public Module {
 class ClContext : public Context {
  public:
   ClContext(cl_context context, cl_device_id device, const Description& description)
-      : site_{context, device, description.info.name},
+      : site_{context, device, description.info.name,
+              description.info.driver.starts_with("rusticl")},
         description_(description),
         service_(create_queue(false)) {}
 

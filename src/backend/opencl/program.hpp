@@ -14,6 +14,8 @@ struct Site {
   cl_context context;
   cl_device_id device;
   std::string name;
+  /// On rusticl, clFinish can return before commands that another thread has flushed have run.
+  bool finish_is_unreliable = false;
   std::atomic<std::size_t> releases{0};  ///< of slabs; a new one can take a released one's handle
 };
 

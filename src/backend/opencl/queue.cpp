@@ -119,7 +119,10 @@ class ClQueue : public Queue {
           site_.name);
   }
 
-  void finish() override { check(clFinish(get()), "clFinish", site_.name); }
+  void finish() override {
+    if (site_.finish_is_unreliable) return record(false)->wait();
+    check(clFinish(get()), "clFinish", site_.name);
+  }
 
  private:
   [[nodiscard]] cl_command_queue get() const { return handle_.get(); }
