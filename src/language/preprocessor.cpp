@@ -221,6 +221,10 @@ bool Preprocessor::holds(const File& file, Line condition, const Location& where
   Tokens resolved =
       resolve_tests(file, macros_.expand_condition(resolve_tests(file, condition, where)), where);
   for (Token& token : resolved) {
+    if (token.text.starts_with("FP_ILOGB") || token.text.ends_with("_MEM_FENCE")) {
+      if (token.never_expand)
+        fail(where, fmt::format("only the compiler knows the value of {}", token.text));
+    }
     if (token.is_identifier()) token = truth_token(token == "true", where);
   }
   const auto value = evaluate(resolved);

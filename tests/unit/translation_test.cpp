@@ -117,6 +117,7 @@ TEST(Refusals, NameTheLineOfWhatHasNoKnownMeaning) {
       {"_Pragma(\"scalar_storage_order big-endian\")", "#pragma scalar_storage_order"},
       {"struct s { int x : 3; };", "bit-fields"},
       {"float4x4 m;", "float4x4"},
+      {"struct { int n, d[]; } s = {1, {2}};", "flexible"},
       {"int a[n];", "variable length"},
       {"int4 v = (int4)(1, 2, 3);", "needs 4 components"},
       {"float4 v = {1};", "needs 4 components"},

@@ -92,6 +92,11 @@ std::vector<const Candidate*> best_overloads(std::span<const Candidate> candidat
           fit_of(arguments[at], candidate.parameters[at], candidate.function == nullptr));
     if (std::ranges::count(fits, Fit::none) == 0) viable.push_back({&candidate, std::move(fits)});
   }
+  // The memory that a pointer names decides: `atomic_min(unsigned_pointer, 5)` is unsigned.
+  const auto is_loose = [](const Viable& one) {
+    return std::ranges::count(one.fits, Fit::loose) != 0;
+  };
+  if (!std::ranges::all_of(viable, is_loose)) std::erase_if(viable, is_loose);
   std::vector<const Candidate*> best;
   for (const Viable& one : viable) {
     if (std::ranges::none_of(viable, [&](const Viable& other) { return other.beats(one); }))

@@ -17,7 +17,8 @@ std::optional<NumberLiteral> predefined_value(std::string_view name) {
   if (one_of(name, {"true", "false"})) return {{Scalar::boolean, name == "true"}};
   if (one_of(name, {"INFINITY", "HUGE_VALF"})) return {{Scalar::f32, bits_of_real(HUGE_VAL)}};
   if (name == "HUGE_VAL") return {{Scalar::f64, bits_of_real(HUGE_VAL)}};
-  if (name == "NAN") return {{Scalar::f32, bits_of_real(NAN)}};
+  // As a float it is 0x7fffffff, as in Clang.
+  if (name == "NAN") return {{Scalar::f32, 0x7FFFFFFFE0000000U}};
   if (name == "FP_ILOGB0") return {{Scalar::i32, wrapped(INT32_MIN, Scalar::i32)}};
   if (name == "FP_ILOGBNAN") return {{Scalar::i32, INT32_MAX}};
   if (name == "CLK_LOCAL_MEM_FENCE") return {{Scalar::i32, 1}};

@@ -236,6 +236,7 @@ class Parser::Initialiser {
     for (std::vector<Position> path{{type, offset}}; !cursor_.accept("}"); end_element()) {
       const auto last_index = cursor_.at({".", "["}) ? designate(path) : std::nullopt;
       for (; path.size() > 1 && path.back().is_full(); path.back().advance()) path.pop_back();
+      if (type.count == 0) builder_.fail("a flexible or empty array cannot have values");
       if (path.back().is_full()) {
         // Clang drops the values that are too many.
         cursor_.move_to(
@@ -272,10 +273,24 @@ std::vector<Operand> Parser::initial_stores(Variable& variable,
                                             const std::vector<InitialPart>& parts) {
   // A table that never changes need not be copied to every item's private memory.
   const Type& type = variable.type;
-  if (type.is_array() && type.qualifiers.is_const && std::ranges::all_of(parts, is_known)) {
+  const bool is_table = type.is_aggregate() && std::ranges::all_of(parts, is_known);
+  if (is_table && type.is_array() && type.qualifiers.is_const) {
     variable.storage = Variable::Storage::program;
     define_program_variable(variable, parts);
     return {};
+  }
+  // NVRTC takes seconds over some thousands of stores, so a long table is copied instead.
+  constexpr std::size_t kMaxStores = 256;
+  if (is_table && parts.size() > kMaxStores) {
+    Variable& table =
+        builder_.new_variable("", qualified(type, {.is_const = true}), Variable::Storage::program);
+    define_program_variable(table, parts);
+    return {builder_.add({.kind = Expression::Kind::built_in,
+                          .type = {},
+                          .operands = {builder_.address(builder_.part(variable, type, 0)),
+                                       builder_.address(builder_.variable(table))},
+                          .operation = "__copy",
+                          .has_effects = true})};
   }
   remember_constant(variable, parts);
   std::size_t covered = 0;

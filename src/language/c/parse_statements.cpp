@@ -37,13 +37,15 @@ void Parser::statement(Statements& into) {
   while (label(into)) {
   }
   std::optional<std::size_t> unroll = pragmas();
-  if (cursor_.at({"__attribute__", "__attribute"})) {
-    const std::size_t first = cursor_.position();
+  // Attributes before a declaration are that declaration's.
+  const Syntax& syntax = cursor_.syntax();
+  std::size_t after = cursor_.position();
+  while (syntax.is(after, {"__attribute__", "__attribute"})) after = syntax.next(after + 1);
+  if (!starts_type(after - cursor_.position())) {
     Attributes found;
     attributes(found);
     require_known(found);
     if (found.unroll) unroll = found.unroll;
-    if (starts_type(0)) cursor_.move_to(first);
   }
   while (cursor_.accept("__extension__")) {
   }

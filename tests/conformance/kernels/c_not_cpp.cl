@@ -136,6 +136,10 @@ SELF_TEST(initialisers) {
   CHECK(first.size == 4 && first.title[0] == 0 && first.title[3] == 'd' && weight == 1.5f);
   int grid[][2] = {1, 2, [2][1] = zero + 6, 7};
   CHECK(sizeof grid == 32 && grid[1][1] == 0 && grid[2][1] == 6 && grid[3][0] == 7);
+  short table[400] = {[0 ... 299] = 3, 4};
+  table[zero] += 1;
+  CHECK(table[0] == 4 && table[299 + zero] == 3 && table[300 + zero] == 4 &&
+        table[399 - zero] == 0);
   CHECK(((int[2]){zero + 8})[1] == 0 && ((short[]){5, 6})[zero + 1] == 6);
 }
 
@@ -178,6 +182,10 @@ SELF_TEST(promotions_choose_overloads) {
   SAME((short2)yes, (short2)(-1, -1));
   SAME((uchar2) true, (uchar2)(255, 255));
   SAME((__typeof__((uint2)(0)) const)(big, 1), (uint2)(250, 1));
+  global uint* word = (global uint*)report + 64;
+  *word = UINT_MAX;
+  CHECK(atomic_min(word, 5) > 0 && *word == 5);
+  CHECK(__OPENCL_C_VERSION__ < CL_VERSION_2_0);
   enum axis unsigned_enum = ROWS;
   CHECK(unsigned_enum - 1 > 0 && ROWS - 1 < 0);
 }

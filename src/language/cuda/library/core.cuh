@@ -34,6 +34,11 @@ To as_type(From from) {
 
 inline void __clear(void* place, ulong bytes) { memset(place, 0, bytes); }
 
+template <class T>
+void __copy(T* to, const T* from) {
+  memcpy(to, from, sizeof(T));
+}
+
 // These move a value that is volatile, or less aligned than its type, one word at a time.
 template <class T, class Word, bool Volatile>
 T __load(const void* place) {
