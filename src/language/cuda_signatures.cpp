@@ -30,7 +30,10 @@ std::optional<c::Type> number_named(const Syntax& syntax, Extent words) {
 
 void add_cuda_parameter(Signature& signature, const Syntax& syntax, Extent declaration) {
   const std::size_t name = declared_name(syntax, declaration);
-  const std::size_t star = syntax.find({declaration.first, name}, {"*"});
+  // A star among a template's arguments makes no pointer.
+  std::size_t first = name;
+  while (first > declaration.first && !syntax.is(first - 1, {">", ">>"})) --first;
+  const std::size_t star = syntax.find({first, name}, {"*"});
   const bool is_pointer = star != name || syntax[name + 1] == "[";
   const bool points_to_pointer = syntax.mentions({star + 1, name}, {"*"});
   const auto type =

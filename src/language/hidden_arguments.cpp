@@ -58,7 +58,12 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
     prologue += "const __stoker_launch __stoker_at = __stoker_hidden.at;";
   }
   if (!signature.depends_on_groups) prologue += "if (__stoker_is_padding(__stoker_at)) return;";
-  syntax.insert_after(kernel.body.first - 1, prologue);
+  // This pragma must come first in its block.
+  std::size_t start = kernel.body.first;
+  while (syntax[start].kind == TokenKind::pragma &&
+         syntax[start].text.find("FP_CONTRACT") != std::string::npos)
+    ++start;
+  syntax.insert_after(start - 1, prologue);
   syntax.replace(kernel.name_at, placeholder(kernel.name));
   if (signature.uses_sub_groups && target.sub_group_size > 1 && target.ptx_architecture == 0) {
     syntax.insert_before(

@@ -223,6 +223,7 @@ Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& argumen
     return &arguments[static_cast<std::size_t>(found - macro.parameters.begin())];
   };
 
+  std::unordered_map<const Tokens*, Tokens> expanded;
   Tokens result;
   bool left_is_empty = false;  // the operand before a ## gave no token
   for (std::size_t at = 0; at < body.size(); ++at) {
@@ -243,7 +244,10 @@ Tokens Macros::substitute(const Macro& macro, const std::vector<Tokens>& argumen
       if (piece.empty()) result.pop_back();
     } else {
       const bool is_operand = pastes || (at + 1 < body.size() && body[at + 1] == "##");
-      piece = is_operand ? *argument : expand(*argument, depth + 1);
+      // Each is expanded once, so that __COUNTER__ in it has one value.
+      if (!is_operand && !expanded.contains(argument))
+        expanded[argument] = expand(*argument, depth + 1);
+      piece = is_operand ? *argument : expanded[argument];
     }
     if (!piece.empty()) piece[0].follows_space = written.follows_space;
     if (pastes && !left_is_empty && !piece.empty()) {

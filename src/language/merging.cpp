@@ -46,9 +46,12 @@ bool names_are_shared(const Syntax& syntax, const Names& names) {
       for (const Token& word : lex(token.text, token.where)) {
         if (names.contains(word.text)) return true;
       }
+    } else if (is_attribute(token) && syntax[at + 2] == "(") {
+      for (const Extent attribute : syntax.split(syntax.inside(at + 2))) {
+        if (names.contains(syntax[attribute.first].text)) return true;
+      }
     } else if (token.is_identifier() && names.contains(token.text)) {
-      const bool names_attribute = syntax[at - 1] == "(" && is_attribute(syntax[at - 3]);
-      if (syntax.is(at - 1, {".", "->"}) || names_attribute) return true;
+      if (syntax.is(at - 1, {".", "->"})) return true;
     }
   }
   return false;

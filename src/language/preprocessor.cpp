@@ -106,6 +106,8 @@ void Preprocessor::read(std::string_view text, const std::string& name, int dept
   const auto starts_directive = [](const Token& token) {
     return token.starts_line && token == "#";
   };
+  // Text waits here across conditionals, since a macro's arguments may have some among them.
+  Tokens pending;
   for (auto first = tokens.begin(); first != tokens.end();) {
     const bool is_directive = starts_directive(*first);
     const auto last = std::find_if(first + 1, tokens.end(), [&](const Token& token) {
@@ -117,11 +119,13 @@ void Preprocessor::read(std::string_view text, const std::string& name, int dept
     const Line line(first, last);
     first = last;
     if (!is_directive) {
-      if (file.active()) emit(line);
+      if (file.active()) pending.insert(pending.end(), line.begin(), line.end());
     } else if (line.size() > 1 && !conditional(file, line[1], line.subspan(2)) && file.active()) {
+      emit(std::exchange(pending, {}));
       directive(file, line[1], line.subspan(2));
     }
   }
+  emit(pending);
   if (!file.conditions.empty()) fail(file.conditions.back().where, "this #if has no #endif");
 }
 

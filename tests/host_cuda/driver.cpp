@@ -39,7 +39,9 @@ std::map<const char*, std::size_t> allocations;
 bool is_global(const void* place) {
   const auto* address = static_cast<const char*>(place);
   auto after = allocations.upper_bound(address);
-  return after != allocations.begin() && (--after, address < after->first + after->second);
+  if (after == allocations.begin()) return false;
+  const auto [start, bytes] = *--after;
+  return address < start + bytes;
 }
 
 /// Runs one group. Each item has a stack of its own, and gives way to the next at a barrier.

@@ -51,6 +51,12 @@ TEST(Preprocessor, AnswersTestsThatMacrosGive) {
   EXPECT_EQ(joined(tokens), "yes");
 }
 
+TEST(Preprocessor, ExpandsAnArgumentOnceAndAcrossConditionals) {
+  EXPECT_EQ(
+      expanded("#define TWICE(x) x x\nTWICE(__COUNTER__) TWICE(\n#if 0\na\n#else\nb\n#endif\n)"),
+      "0 0 b b");
+}
+
 TEST(Preprocessor, KeepsOptionsOnlyWithArguments) {
   EXPECT_EQ(expanded("#define F(a, ...) f(a __VA_OPT__(, (0), ) __VA_ARGS__)\nF(1) F(1, 2)"),
             "f ( 1 ) f ( 1 , ( 0 ) , 2 )");

@@ -138,6 +138,13 @@ TEST(Refusals, NameTheLineOfWhatHasNoKnownMeaning) {
   }
 }
 
+TEST(Refusals, OfAFunctionWhoseUseOfGroupsWouldBeLost) {
+  const std::string source =
+      "int size(enum unknown e) { return get_local_size(0); } constant int one = 1;\n"
+      "kernel void k(global int* v) { *v = size(0); }";
+  EXPECT_TRUE(throws<BuildError>([&] { return translated(source); }, {"a.cl:1"}));
+}
+
 TEST(Refusals, OfAWorkItemFunctionThatWouldSeeThePadding) {
   const std::string source = "kernel void k(global int* v) { *v = (get_global_size)(0); }";
   EXPECT_TRUE(throws<BuildError>([&] { return translated(source); }, {"get_global_size"}));
@@ -151,6 +158,8 @@ TEST(Merging, PragmasNeverReachAnotherSource) {
   EXPECT_EQ(key(""), key("int helper(void) { return 1; }"));
   EXPECT_NE(key(""), key("#pragma OPENCL EXTENSION cl_khr_fp64 : enable"));
   EXPECT_EQ(key("#pragma OPENCL FP_CONTRACT OFF"), std::nullopt);
+  EXPECT_EQ(key("constant int packed = 1; struct __attribute__((unused, packed)) s { int i; };"),
+            std::nullopt);
   EXPECT_EQ(key("#pragma OPENCL EXTENSION all : disable"), std::nullopt);
   EXPECT_EQ(key("__attribute__((overloadable)) int max(int a, int b, int c) { return max(a, max(b, "
                 "c)); }"),

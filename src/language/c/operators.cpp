@@ -147,7 +147,10 @@ Operand Builder::binary(std::string_view operation, Operand left, Operand right)
   }
   left = unary("+", left);
   const Type& type = left->type;
-  if (count.is_vector() && count.scalar != type.scalar) {
+  if (std::optional<Constant> known = right->constant; known && count.is_vector()) {
+    for (Bits& one : known->lanes) one = wrapped(one, type.scalar);
+    right = constant(type, *known);
+  } else if (count.is_vector() && count.scalar != type.scalar) {
     right = add({.kind = Kind::built_in,
                  .type = type,
                  .operands = {right},

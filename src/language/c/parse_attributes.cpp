@@ -66,6 +66,7 @@ bool is_harmless_pragma(std::string_view text) {
                                               "GCC warning",
                                               "STDC CX_LIMITED_RANGE",
                                               "STDC FENV_ACCESS OFF",
+                                              "STDC FENV_ACCESS DEFAULT",
                                               "endregion",
                                               "ivdep",
                                               "mark",

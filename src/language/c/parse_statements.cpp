@@ -52,6 +52,14 @@ void Parser::statement(Statements& into) {
   if (cursor_.at({"}"}) || cursor_.accept(";")) return;
   if (starts_type(0) || cursor_.at({"_Static_assert"})) return declaration(into);
   if (cursor_.at({"{"})) return into.push_back(block());
+  // A statement expression whose value is dropped is a plain block, which a jump may leave.
+  if (cursor_.at({"("}) && cursor_.peek(1) == "{" &&
+      syntax[syntax.next(cursor_.position())] == ";") {
+    cursor_.take();
+    into.push_back(block());
+    cursor_.expect(")");
+    return cursor_.expect(";");
+  }
   if (cursor_.at({"if"})) return into.push_back(branch());
   if (cursor_.at({"switch"})) return into.push_back(selection());
   if (cursor_.at({"for", "while", "do"})) return into.push_back(loop(unroll));
@@ -223,7 +231,13 @@ Operand Parser::statement_expression() {
   while (!cursor_.accept("}")) {
     // A declaration ends in its initialiser's assignment, which is not the block's value.
     const bool may_give_value = !starts_type(0) && !cursor_.at({";"});
-    statement(body.children);
+    if (cursor_.at({"("}) && cursor_.peek(1) == "{") {
+      // Its value is wanted if it is the last.
+      body.children.push_back(evaluation(expression()));
+      cursor_.expect(";");
+    } else {
+      statement(body.children);
+    }
     const bool gives_value = may_give_value && cursor_.at({"}"}) && !body.children.empty() &&
                              body.children.back()->kind == Statement::Kind::expression;
     if (!gives_value) continue;

@@ -66,7 +66,7 @@ Type Parser::record_specifier() {
                        : &unit_.records.emplace_back(Record{name, unit_.records.size(), is_union});
   if (record == nullptr || record->is_union != is_union)
     fail(fmt::format("{} is the tag of another kind of type", name));
-  const Type type{.kind = Type::Kind::record, .record = record};
+  Type type{.kind = Type::Kind::record, .record = record};
   if (!name.empty() && known == nullptr) scopes_.back().tags.emplace(name, Tag{type, record});
   if (!cursor_.at({"{"})) {
     require_known(own);
@@ -132,20 +132,25 @@ Type Parser::enum_specifier() {
   std::vector<std::pair<std::string, SignedBits>> large;
   SignedBits least = 0;
   SignedBits most = 0;
+  Scalar written = Scalar::i32;
   for (SignedBits value = 0; !cursor_.accept("}"); ++value) {
     const Token& enumerator = cursor_.take_identifier();
     Attributes of_enumerator;
     attributes(of_enumerator);
     require_known(of_enumerator);
-    if (cursor_.accept("=")) value = integer_constant();
+    if (cursor_.accept("=")) {
+      const Operand given = builder_.value(conditional());
+      value = builder_.integer_constant(given);
+      written = given->type.scalar;
+    }
+    if (!holds(written, value)) written = integer_of(8, is_signed(written));
     least = std::min(least, value);
     most = std::max(most, value);
     const Scalar widest = integer_of(8, least < 0);
     if (!holds(widest, least) || !holds(widest, most)) fail("no integer type holds this enum");
     const bool is_int = holds(Scalar::i32, value);
     if (!is_int) large.emplace_back(enumerator.text, value);
-    declare(enumerator,
-            builder_.integer(value, is_int ? Scalar::i32 : enum_scalar(least, most, false)));
+    declare(enumerator, builder_.integer(value, is_int ? Scalar::i32 : written));
     if (!cursor_.at({"}"})) cursor_.expect(",");
   }
   attributes(own);
@@ -153,7 +158,7 @@ Type Parser::enum_specifier() {
   Type type = number(enum_scalar(least, most, own.is_packed));
   type.is_enum = true;
   type.alignment = own.alignment;
-  // An enumerator that no int holds has the type of its enum.
+  // An enumerator that no int holds has had its value's type, and now gets that of its enum.
   for (const auto& [enumerator, value] : large)
     scopes_.back().names[enumerator] = builder_.integer(value, type.scalar);
   if (!name.empty() && !scopes_.back().tags.emplace(name, Tag{type, nullptr}).second)

@@ -93,7 +93,7 @@ std::optional<Type> Parser::type_specifier() {
   if (cursor_.at({"typeof", "__typeof", "__typeof__"}) && cursor_.peek(1) == "(") {
     cursor_.take();
     cursor_.expect("(");
-    const Type type = starts_type(0) ? type_name() : expression()->type;
+    Type type = starts_type(0) ? type_name() : expression()->type;
     cursor_.expect(")");
     return type;
   }

@@ -23,6 +23,19 @@ Type aligned_type(const Declarator& declared) {
   return type;
 }
 
+/// Whether some brace of a declaration is neither a type's nor an initialiser's.
+bool may_define_function(const Syntax& syntax, Extent declaration) {
+  bool opens_type = false;
+  for (std::size_t at = declaration.first; at < declaration.last && syntax[at] != "=";
+       at = syntax.next(at)) {
+    if (syntax[at] == "{" && !opens_type) return true;
+    const bool is_attribute = syntax.is(at - 1, {"__attribute__", "__attribute"});
+    if (syntax.is(at, {"(", "{"}) && !is_attribute) opens_type = false;
+    opens_type |= syntax.is(at, {"struct", "union", "enum"});
+  }
+  return syntax.mentions(declaration, {"kernel", "__kernel"});
+}
+
 std::string needs_images(const Token& token) {
   return fmt::format("{}: {} needs OpenCL's images", token.where.text(), token.text);
 }
@@ -103,10 +116,7 @@ void Parser::file_declaration() {
     // The driver's compiler will judge it. A function cannot be left out, as a kernel may call it.
     const Syntax& syntax = unit_.syntax;
     const std::size_t end = syntax.find({first, syntax.size()}, {";"});
-    const std::size_t brace = syntax.find({first, end}, {"{", "="});
-    if (syntax[brace] == "{" && !syntax.mentions({first, brace}, {"struct", "union", "enum"}))
-      throw;
-    if (syntax.mentions({first, end}, {"kernel", "__kernel"})) throw;
+    if (may_define_function(syntax, {first, end})) throw;
     cursor_.move_to(end + 1);
   }
 }

@@ -109,7 +109,7 @@ std::string Writer::member(const c::Expression& node) {
 
 std::string Writer::lane(const c::Expression& node) {
   const c::Operand vector = node.operands[0];
-  const std::string index = expression(node.operands[1]);
+  const std::string index = exactly(node.operands[1]);
   if (!is_misaligned(vector->type)) return expression(vector) + ".at[" + index + "]";
   return fmt::format("(({}*)&{})[{}]", type(node.type), expression(vector), index);
 }
@@ -122,12 +122,14 @@ std::string Writer::load(c::Operand place) {
   return fmt::format("(({0})*({0} volatile*)&{1})", type(of), text);
 }
 
+/// In C++ an assignment gives the place, which may change before it is read. The cast gives the
+/// value.
 std::string Writer::store(c::Operand place, c::Operand source) {
   const c::Type& of = place->type;
   const std::string target = expression(place);
   const std::string value = expression(source);
   if (!needs_words(of) && (!of.qualifiers.is_volatile || of.is_record()))
-    return "(" + target + " = " + value + ")";
+    return fmt::format("(({})({} = {}))", type(of), target, value);
   if (!needs_words(of))
     return fmt::format("__store_volatile<{}>(&{}, {})", type(of), target, value);
   return fmt::format("__store<{}, {}>(&{}, {})", type(of), word_type(of), target, value);
@@ -151,12 +153,12 @@ std::string Writer::operation(const c::Expression& node) {
     const std::string right = expression(link.operands[1]);
     const std::string name = link.type.is_vector() ? vector_operation(link) : "";
     if (link.type.is_vector() && c::is_comparison(link.operation)) {
-      text = name + "(" + text + ", " + right + ")";
+      text = fmt::format("{}({}, {})", name, text, right);
       precedence = 0;
       continue;
     }
     const int own = binary_precedence(link.operation);
-    if (precedence != 0 && precedence != own) text = "(" + text + ")";
+    if (precedence != 0 && precedence != own) text = fmt::format("({})", text);
     text += " " + link.operation + " " + right;
     precedence = own;
   }

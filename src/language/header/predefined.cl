@@ -10,6 +10,14 @@
 #define CL_VERSION_2_0 200
 #define CL_VERSION_3_0 300
 #define __ENDIAN_LITTLE__ 1
+#define __LITTLE_ENDIAN__ 1
+#define __ORDER_LITTLE_ENDIAN__ 1234
+#define __ORDER_BIG_ENDIAN__ 4321
+#define __BYTE_ORDER__ __ORDER_LITTLE_ENDIAN__
+#define __SIZEOF_POINTER__ 8
+#define __SIZEOF_SIZE_T__ 8
+#define __SIZEOF_LONG__ 8
+#define __SIZEOF_INT__ 4
 #define __STDC__ 1
 #define __STDC_VERSION__ 199901L
 // A cached build has no one date. C lets a compiler give any valid one then.

@@ -145,7 +145,16 @@ SELF_TEST(initialisers) {
 
 int count_down(int left[static restrict 1]) { return --left[0]; }
 
+enum { FAR = 1L << 40, FAR_HAS_A_SIGN = -FAR < 0 };
+
 SELF_TEST(statements_and_names) {
+#pragma OPENCL FP_CONTRACT OFF
+  int rounds = 0;
+  while (++rounds < 9)
+    ({
+      if (rounds == 3 + zero) break;
+    });
+  CHECK(rounds == 3 && FAR_HAS_A_SIGN && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
   int asm = 2 + zero, typeof = 0;
   if (zero == 0) goto skipped;
   float4 unused = (float4)(1);
