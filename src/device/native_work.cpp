@@ -57,6 +57,9 @@ double detail::time_work(const Queue& queue, const std::function<void()>& submit
   submit();
   const backend::EventPointer end = commands.record(true);
   queue.finish();
+  // Beside other threads, NVIDIA's clFinish can return before the events have their times.
+  start->wait();
+  end->wait();
   return static_cast<double>(end->since(*start).end) / 1e9;
 }
 
