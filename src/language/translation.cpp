@@ -156,9 +156,12 @@ std::string as_written(const Source& source, const BuildOptions& options) {
   try_to([&] { check_nesting(Syntax(lex(source.text, start_of(source.name), source.language))); });
   const bool no_contraction = options.math == Math::strict && source.language == Language::portable;
   const std::size_t mark = source.text.starts_with("\xEF\xBB\xBF") ? 3 : 0;
+  // A compiler would take a NUL in a comment for the end of the source.
+  std::string text = source.text.substr(mark);
+  std::ranges::replace(text, '\0', ' ');
   return fmt::format("{}{}#line 1 {}\n{}\n",
                      no_contraction ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
-                     define_lines(options), quote(source.name), source.text.substr(mark));
+                     define_lines(options), quote(source.name), text);
 }
 
 Dependencies included_by(const Source& source, const BuildOptions& options) {

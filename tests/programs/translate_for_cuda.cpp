@@ -1,4 +1,4 @@
-// Puts OpenCL C files through the CUDA rewriter and NVRTC, which needs no GPU. Prints a line for
+// Puts OpenCL C files through the front end and NVRTC, which needs no GPU. Prints a line for
 // each kernel that is refused and a count, and fails if a file does not compile. For a .cu file it
 // prints each kernel's parameters.
 //

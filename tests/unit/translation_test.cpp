@@ -150,6 +150,12 @@ TEST(Refusals, OfAWorkItemFunctionThatWouldSeeThePadding) {
   EXPECT_TRUE(throws<BuildError>([&] { return translated(source); }, {"get_global_size"}));
 }
 
+TEST(AsWritten, ANulInACommentDoesNotEndTheSource) {
+  const std::string text = as_written({std::string("// a") + '\0' + "\nint b;"}, {});
+  EXPECT_EQ(text.find('\0'), std::string::npos);
+  EXPECT_TRUE(text.ends_with("int b;\n"));
+}
+
 TEST(Merging, PragmasNeverReachAnotherSource) {
   const auto key = [](const std::string& text) {
     return translated(text + "\nkernel void k() {}").merge_key;
