@@ -15,7 +15,7 @@ stoker_module(memory stoker_base)
 stoker_module(tune stoker_language nlohmann_json::nlohmann_json)
 target_compile_options(stoker_tune PRIVATE -fopenmp-simd)
 # Only these run work on a device, so a program that needs none of them links without the rest.
-set_property(SOURCE tune/judge.cpp tune/verification.cpp tune/workbench.cpp
+set_property(SOURCE tune/result_checker.cpp tune/verification.cpp tune/local_evaluator.cpp
              PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 stoker_module(compile stoker_language stoker_trace)
 stoker_module(device stoker_compile stoker_memory stoker_tune)

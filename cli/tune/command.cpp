@@ -30,8 +30,8 @@ void tune_kernel(const CommonOptions& common, const SourceOptions& source, const
   if (!is_verified || resumed < total) {
     ProgressBar bar("tuning", total);
     IsolatedEvaluator evaluator(options);
-    tune::run_campaign(record, kernel.space, evaluator, options.budget, options.seed,
-                       [&](const Trial& /*trial*/) { bar.show(record.trials.size()); });
+    tune::run_search(record, kernel.space, evaluator, options.budget, options.seed,
+                     [&](const Trial& /*trial*/) { bar.show(record.trials.size()); });
     if (record.finished) tune::keep_verified(record, {conditions, record.best});
   }
   report_search(common, options, kernel.problem.space.knobs, record,

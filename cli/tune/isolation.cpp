@@ -14,7 +14,7 @@
 #include <cstring>
 
 #include "base/fallback.hpp"
-#include "tune/workbench.hpp"
+#include "tune/local_evaluator.hpp"
 
 namespace stoker::cli {
 namespace {
@@ -103,26 +103,26 @@ void serve_evaluations(const CommonOptions& common, KernelProblem& kernel) {
 
   const Channel parent = Channel::to_parent();
   const auto say = [&](std::string_view message) { static_cast<void>(parent.send(message)); };
-  std::optional<tune::Workbench> workbench;
+  std::optional<tune::LocalEvaluator> evaluator;
   try {
     const Queue queue(common.select_device(), {.timed = true});
     kernel.put_on(queue);
-    workbench.emplace(queue, kernel.problem, kernel.inputs());
+    evaluator.emplace(queue, kernel.problem, kernel.inputs());
   } catch (const Error& error) {
     return say(error.what());
   }
-  workbench->on_run = [&] { say(kRunning); };
+  evaluator->on_run = [&] { say(kRunning); };
   say(kReady);
   while (const std::optional<std::string> message = parent.receive()) {
     tune::Record record = unpack(std::string_view(*message).substr(1));
     if (message->front() == kExpect) {
       std::vector<Configuration> configurations;
       for (const Trial& trial : record.trials) configurations.push_back(trial.configuration);
-      workbench->expect(configurations);
+      evaluator->expect(configurations);
       continue;
     }
     try {
-      record.trials = {workbench->evaluate(record.best, record.seconds)};
+      record.trials = {evaluator->evaluate(record.best, record.seconds)};
     } catch (const FallbackError& error) {
       return say(kFatal + std::string(error.what()));
     } catch (const Error& error) {

@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "base/child_process.hpp"
-#include "tune/campaign.hpp"
 #include "tune/kernel_problem.hpp"
+#include "tune/search_loop.hpp"
 
 namespace stoker::cli {
 

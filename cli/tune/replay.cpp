@@ -5,9 +5,9 @@
 #include "base/text.hpp"
 #include "stopwatch.hpp"
 #include "table.hpp"
-#include "tune/campaign.hpp"
 #include "tune/report.hpp"
 #include "tune/search.hpp"
+#include "tune/search_loop.hpp"
 
 namespace stoker::cli {
 namespace {

@@ -20,6 +20,9 @@
 
 /// The one interface between Stoker and a driver. Every method may be called from any thread, and
 /// reports failure by throwing a stoker::Error that names the device. Arguments arrive checked.
+///
+/// Every back end implements the core: Driver, Context, Queue, Module, Kernel and Event. What only
+/// some drivers can do is an ability: an interface of its own, which a Context returns or lacks.
 namespace stoker::backend {
 
 struct Description {
@@ -30,6 +33,14 @@ struct Description {
   std::size_t max_constant_bytes = 0;  ///< 0 if a `constant` pointer is like any other
   bool compiles_in_parallel = true;    ///< threads of one process can build at once
   bool binary_is_slow = false;         ///< asking for it generates code that no launch uses
+
+  /// Gives the target the facts that `info` has too.
+  void take_features_from_info() {
+    target.features.kind = info.kind;
+    target.features.sub_group_size = info.sub_group_size;
+    target.features.max_group_size = info.max_group_size;
+    target.features.local_memory_bytes = info.local_memory_bytes;
+  }
 };
 
 /// One allocation from the driver.
@@ -108,7 +119,7 @@ struct Launch {
   std::array<std::size_t, 3> groups;
   std::array<std::size_t, 3> group;
   std::span<const Value> values;
-  std::size_t shared_bytes;  ///< CUDA's dynamic shared memory
+  std::size_t shared_bytes;  ///< in the dialect of CUDA C++, the one dynamic block of local memory
 };
 
 /// In order. No command waits for the device. With `timed`, a command returns its own event, and
@@ -142,6 +153,17 @@ struct Compilation {
   bool as_written = false;
 };
 
+/// An ability of drivers whose context is shared with the process's other libraries, as CUDA's is.
+/// Those libraries use the default queue when they name none.
+class DefaultQueue {
+ public:
+  virtual ~DefaultQueue() = default;
+  /// This device's default queue, whichever device the thread has made current.
+  virtual std::unique_ptr<Queue> wrap() = 0;
+  /// Waits for every queue of the context, other libraries' too.
+  virtual void finish_every_queue() = 0;
+};
+
 /// One device in one driver context. It lives as long as the process.
 class Context {
  public:
@@ -151,14 +173,13 @@ class Context {
   virtual void release(const Slab& slab) noexcept = 0;
   /// What other programs have left of the device's memory, if the driver tells.
   virtual std::optional<std::size_t> free_bytes() { return std::nullopt; }
-  /// Only for CUDA: waits for every stream, other libraries' too.
-  virtual void finish() {}
   virtual std::unique_ptr<Queue> create_queue(bool timed) = 0;
-  /// Only for CUDA: this device's legacy default stream, whichever device is current.
-  virtual std::unique_ptr<Queue> default_queue() { return nullptr; }
   /// Throws BuildError with the compiler's log.
   virtual std::shared_ptr<Module> compile(const Compilation& compilation) = 0;
   virtual std::shared_ptr<Module> load(std::string_view binary) = 0;
+
+  // The abilities. Each lives as long as the context, and is null where the driver lacks it.
+  virtual DefaultQueue* default_queue() { return nullptr; }
 };
 
 struct Adopted {

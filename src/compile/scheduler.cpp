@@ -106,7 +106,7 @@ void Scheduler::leave(Lock& lock) {
   if (running_ == 1 && unprepared_.empty() && prepared_.empty() && deferred_.empty()) {
     prepared_cost_ = 0;
     // A process takes a while to die, and nobody need wait for that.
-    auto ending = std::exchange(lanes_, {});
+    auto ending = std::exchange(slots_, {});
     --running_;
     ++storing_;
     lock.unlock();
@@ -198,11 +198,11 @@ void Scheduler::compile_batch(Lock& lock) {
   if (prepared_.empty()) return;
   auto leader = std::find_if(prepared_.begin(), prepared_.end(), is_awaited);
   if (leader == prepared_.end()) leader = prepared_.begin();
-  Lanes& lanes = lanes_.try_emplace(&(*leader)->compiler, (*leader)->compiler).first->second;
-  const std::size_t wanted = lanes.worth_having(prepared_cost_, settings_);
-  std::optional<Lane> lane = lanes.take();
-  if (!lane) {
-    if (lanes.add(lock, wanted)) return changed_.notify_all();
+  BuildSlots& slots = slots_.try_emplace(&(*leader)->compiler, (*leader)->compiler).first->second;
+  const std::size_t wanted = slots.worth_having(prepared_cost_, settings_);
+  std::optional<BuildSlot> slot = slots.take();
+  if (!slot) {
+    if (slots.add(lock, wanted)) return changed_.notify_all();
     return changed_.wait(lock);
   }
 
@@ -211,7 +211,7 @@ void Scheduler::compile_batch(Lock& lock) {
   const std::vector<JobPointer> batch =
       take_batch(prepared_, leader, settings_.batching ? prepared_cost_ / wanted : 0);
   lock.unlock();
-  Outcome outcome = compile(batch, lane->get(), insist, [this](Job& job) { finish(job); });
+  Outcome outcome = compile(batch, slot->get(), insist, [this](Job& job) { finish(job); });
   std::list<Compiled> for_later;
   for (Compiled& compiled : outcome.compiled) {
     if (compiled.is_slow_to_store()) {
@@ -221,7 +221,7 @@ void Scheduler::compile_batch(Lock& lock) {
     }
   }
   lock.lock();
-  lanes.give_back(std::move(*lane));
+  slots.give_back(std::move(*slot));
   unstored_.splice(unstored_.end(), for_later);
   for (const JobPointer& job : outcome.elsewhere) {
     if (!job->deferred_since) job->deferred_since = Clock::now();

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <span>
 
-#include "compile/lanes.hpp"
+#include "compile/build_slots.hpp"
 #include "compile/steps.hpp"
 #include "stoker/builds.hpp"
 
@@ -63,7 +63,7 @@ class Scheduler {
   std::list<JobPointer> prepared_;  ///< longest first
   std::list<JobPointer> deferred_;  ///< being built by another process
   std::list<Compiled> unstored_;
-  std::map<const Compiler*, Lanes> lanes_;
+  std::map<const Compiler*, BuildSlots> slots_;
   std::size_t prepared_cost_ = 0;  ///< since the scheduler was last idle
   std::size_t preparing_ = 0;
   std::size_t requested_ = 0;  ///< workers that the executor has yet to start

@@ -143,7 +143,7 @@ backend::Compilation compile_as_written(Job& job) {
 backend::Compilation compile_alone(const JobPointer& job, WorkerProcess* worker) {
   const bool needs_front_end =
       job->source.language == Language::portable &&
-      (job->compiler.description.target.is_cuda ||
+      (job->compiler.description.target.dialect != language::Dialect::opencl_c ||
        (job->translation ? job->translation->uses_built_ins
                          : job->source.text.find("stoker_") != std::string::npos));
   try {
@@ -209,10 +209,11 @@ bool prepare(Job& job) {
   try {
     if (take_from_cache(job)) return true;
     const language::Target& target = job.compiler.description.target;
-    if (job.source.language == Language::cuda && !target.is_cuda) {
-      throw BuildError("it is CUDA C++, which only a cuda: device runs");
+    if (job.source.language == Language::cuda && target.dialect != language::Dialect::cuda_cpp) {
+      throw BuildError(
+          "it is CUDA C++, which this device's compiler does not take; a cuda: device runs it");
     }
-    if (job.options.math == Math::strict && !target.has_exact_division) {
+    if (job.options.math == Math::strict && !target.features.has_exact_division) {
       throw BuildError("strict math needs correctly rounded division, which this device lacks");
     }
     if (job.source.language == Language::cuda) return false;

@@ -6,8 +6,8 @@
 #include "base/plugins.hpp"
 #include "base/process.hpp"
 #include "base/resources.hpp"
+#include "device/buffer/pool_debugging.hpp"
 #include "device/device_state.hpp"
-#include "device/pool_debugging.hpp"
 
 namespace stoker {
 namespace detail {
@@ -47,7 +47,7 @@ memory::PoolSettings pool_settings(const backend::Description& description, cons
     settings.name = fmt::format("device memory of {}", id);
     settings.total_bytes = description.info.memory_bytes;
     settings.granule = std::max(settings.granule, description.buffer_alignment);
-    settings.has_addresses = description.target.has_pointers;
+    settings.has_addresses = description.target.features.has_pointers;
   } else {
     settings.name = fmt::format("pinned memory of {}", id);
     settings.total_bytes =

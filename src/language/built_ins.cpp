@@ -42,12 +42,13 @@ LibraryPart index_part(std::string_view text) {
 void predefine(Preprocessor& preprocessor, const Target& target, Math math) {
   std::string text = fmt::format(
       "#define STOKER_CPU {:d}\n#define STOKER_GPU {:d}\n#define STOKER_SUB_GROUP_SIZE {}\n"
-      "#define __STOKER_CUDA {:d}\n#define __STOKER_PTX {}\n",
-      target.kind == DeviceKind::cpu, target.kind == DeviceKind::gpu, target.sub_group_size,
-      target.is_cuda, target.ptx_architecture);
-  if (target.has_images) text += "#define __IMAGE_SUPPORT__ 1\n";
+      "#define __STOKER_CUDA_CPP {:d}\n#define __STOKER_PTX {}\n",
+      target.features.kind == DeviceKind::cpu, target.features.kind == DeviceKind::gpu,
+      target.features.sub_group_size, target.dialect == Dialect::cuda_cpp,
+      target.instructions.ptx());
+  if (target.features.has_images) text += "#define __IMAGE_SUPPORT__ 1\n";
   if (math == Math::fast) text += "#define __FAST_RELAXED_MATH__ 1\n";
-  for (const std::string& extension : target.extensions) {
+  for (const std::string& extension : target.features.extensions) {
     text += fmt::format("#define {} 1\n", extension);
   }
   preprocessor.run(text += embedded::predefined_cl, "stoker/predefined.cl");
@@ -104,7 +105,8 @@ std::string cuda_library(const std::set<std::string>& names) {
 
 std::string opencl_prologue(const std::set<std::string>& identifiers, const Target& target,
                             Math math) {
-  const bool prefetches = target.kind == DeviceKind::cpu && identifiers.contains("prefetch");
+  const bool prefetches =
+      target.features.kind == DeviceKind::cpu && identifiers.contains("prefetch");
   return fmt::format("{}{}{}{}", math == Math::strict ? "#pragma OPENCL FP_CONTRACT OFF\n" : "",
                      embedded::launch_cl,
                      identifiers.contains("__stoker_dot_pairs") ? embedded::dot_pairs_cl : "",

@@ -36,7 +36,7 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
   const std::vector<Extent> parameters = parameters_of(syntax, kernel);
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
-    if (parameter.kind != ParameterKind::buffer || target.has_pointers ||
+    if (parameter.kind != ParameterKind::buffer || target.features.has_pointers ||
         signature.passing[index].is_constant) {
       continue;
     }
@@ -65,10 +65,11 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
     ++start;
   syntax.insert_after(start - 1, prologue);
   syntax.replace(kernel.name_at, placeholder(kernel.name));
-  if (signature.uses_sub_groups && target.sub_group_size > 1 && target.ptx_architecture == 0) {
-    syntax.insert_before(
-        kernel.whole.first,
-        fmt::format("__attribute__((intel_reqd_sub_group_size({})))", target.sub_group_size));
+  if (signature.uses_sub_groups && target.features.sub_group_size > 1 &&
+      target.instructions.vendor == Vendor::intel) {
+    syntax.insert_before(kernel.whole.first,
+                         fmt::format("__attribute__((intel_reqd_sub_group_size({})))",
+                                     target.features.sub_group_size));
   }
 }
 

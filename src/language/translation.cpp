@@ -31,7 +31,7 @@ Preprocessor preprocessor_for(const Source& source, const BuildOptions& options,
   if (source.language == Language::cuda) {
     preprocessor.run(fmt::format("#define __CUDACC__ 1\n#define __CUDACC_RTC__ 1\n"
                                  "#define __cplusplus 202002L\n#define __CUDA_ARCH__ {}0\n",
-                                 target.ptx_architecture),
+                                 target.instructions.architecture),
                      "stoker");
   } else {
     predefine(preprocessor, target, options.math);
@@ -136,7 +136,7 @@ Translation translate(const Source& source, const BuildOptions& options, const T
   translation.tokens = tokens.size();
   Syntax syntax(std::move(tokens));
   check_nesting(syntax);
-  if (target.is_cuda) {
+  if (target.dialect == Dialect::cuda_cpp) {
     translate_for_cuda(syntax, translation);
   } else {
     translate_for_opencl(std::move(syntax), target, translation);
@@ -149,7 +149,8 @@ std::string symbol(const std::string& kernel, std::size_t index) {
 }
 
 std::string link(std::span<const Translation* const> members, const Target& target) {
-  return target.is_cuda ? link_for_cuda(members) : link_for_opencl(members, target);
+  return target.dialect == Dialect::cuda_cpp ? link_for_cuda(members)
+                                             : link_for_opencl(members, target);
 }
 
 std::string as_written(const Source& source, const BuildOptions& options) {

@@ -6,7 +6,7 @@ if(MPI_C_FOUND)
 endif()
 
 if(STOKER_GLOO_LIBRARY)
-  stoker_plugin(gloo gloo.cpp notice_board.cpp)
+  stoker_plugin(gloo gloo.cpp rendezvous_store.cpp)
   target_link_libraries(stoker_plugin_gloo PRIVATE ${STOKER_GLOO_LIBRARY})
   add_dependencies(stoker stoker_plugin_gloo)
 endif()

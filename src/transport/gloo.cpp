@@ -12,7 +12,7 @@
 #include <future>
 #include <mutex>
 
-#include "transport/notice_board.hpp"
+#include "transport/rendezvous_store.hpp"
 #include "transport/transport.hpp"
 
 namespace stoker::transport {
@@ -57,9 +57,9 @@ std::shared_ptr<gloo::transport::Device> start_device(const std::string& address
 
 class Gloo : public Transport {
  public:
-  Gloo(Meeting meeting, Seconds its_timeout) : board_(std::move(meeting), timeout) {
-    rank = board_.meeting.rank;
-    size = board_.meeting.size;
+  Gloo(Meeting meeting, Seconds its_timeout) : store_(std::move(meeting), timeout) {
+    rank = store_.meeting.rank;
+    size = store_.meeting.size;
     piece_bytes = std::size_t{16} << 20U;
     timeout = its_timeout;
     // Gloo writes to its sockets with writev, which would end the process when a rank dies.
@@ -69,15 +69,15 @@ class Gloo : public Transport {
 
     std::shared_ptr<gloo::transport::Device> device;
     try {
-      device = start_device(board_.meeting.address);
+      device = start_device(store_.meeting.address);
     } catch (const std::exception& error) {
       const std::string message = fmt::format("rank {} cannot listen on '{}': {}", rank,
-                                              board_.meeting.address, error.what());
-      board_.post_cause(message);
+                                              store_.meeting.address, error.what());
+      store_.post_cause(message);
       throw CollectiveError(message);
     }
     context_ = std::make_shared<gloo::rendezvous::Context>(rank, size);
-    attempt([&] { context_->connectFullMesh(board_, device); });
+    attempt([&] { context_->connectFullMesh(store_, device); });
   }
 
   Gloo(const Gloo&) = delete;
@@ -88,7 +88,7 @@ class Gloo : public Transport {
   ~Gloo() override {
     if (!context_) return;
     if (std::uncaught_exceptions() > 0) {
-      board_.post_cause(fmt::format("rank {} left with an exception", rank));
+      store_.post_cause(fmt::format("rank {} left with an exception", rank));
       return;
     }
     try {
@@ -135,7 +135,7 @@ class Gloo : public Transport {
 
   void abandon(std::string_view message) override {
     if (!context_) return;
-    board_.post_cause(std::string(message));
+    store_.post_cause(std::string(message));
     context_.reset();
   }
 
@@ -239,11 +239,11 @@ class Gloo : public Transport {
       }
       // Closing the connections spreads the failure to the ranks that wait for this one.
       context_.reset();
-      throw CollectiveError(board_.inquest(error.what()));
+      throw CollectiveError(store_.find_cause(error.what()));
     }
   }
 
-  NoticeBoard board_;
+  RendezvousStore store_;
   std::vector<char> parts_;
   std::shared_ptr<gloo::rendezvous::Context> context_;
 

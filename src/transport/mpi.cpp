@@ -8,7 +8,7 @@
 #include <set>
 #include <vector>
 
-#include "transport/last_words.hpp"
+#include "transport/fatal_error.hpp"
 #include "transport/transport.hpp"
 #include "transport/watchdog.hpp"
 
@@ -140,13 +140,13 @@ class Mpi : public Transport {
 
   void abandon(std::string_view message) override {
     if (is_true(MPI_Finalized)) return report(message);
-    last_words(message);
+    report_fatal_error(message);
     MPI_Abort(MPI_COMM_WORLD, 1);
   }
 
   /// MPI may not be called beside the other thread, but the launcher ends the job all the same.
   void interrupt(std::string_view message) override {
-    last_words(message);
+    report_fatal_error(message);
     ::_exit(1);
   }
 
@@ -208,7 +208,7 @@ class Mpi : public Transport {
 
   /// The rank that it waits for may only be waiting too, so it asks them all.
   void give_up() {
-    end_process_within(kRollCall + kLastWords);
+    end_process_within(kRollCall + kTimeToReport);
     std::set<int> absent;
     for (std::size_t distance = 1; distance < size; ++distance)
       send(*absent.insert(after(distance)).first, kWhoIsHere);

@@ -10,7 +10,7 @@
 #include <mutex>
 #include <thread>
 
-#include "transport/last_words.hpp"
+#include "transport/fatal_error.hpp"
 
 namespace stoker::transport {
 
@@ -45,8 +45,8 @@ class Watchdog {
       if (now == 0 || now != last) stuck = {};
       last = now;
       if (stuck.count() <= seconds_) continue;
-      last_words(fmt::format("rank {} has waited {:g} s in {}, so another rank has hung", rank_,
-                             seconds_.load(), what_.load()));
+      report_fatal_error(fmt::format("rank {} has waited {:g} s in {}, so another rank has hung",
+                                     rank_, seconds_.load(), what_.load()));
       ::_exit(1);
     }
   }

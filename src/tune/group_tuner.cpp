@@ -89,7 +89,7 @@ void GroupTuner::resume(SizeClass& size_class, const Groups& groups) const {
   const Record stored = find(size_class.record.key).value_or(Record{});
   size_class.settled = as_group(stored.best);
   if (stored.finished && groups.allows(size_class.settled)) return;
-  size_class.explorer.emplace(groups, device_.kind == DeviceKind::cpu);
+  size_class.search.emplace(groups, device_.kind == DeviceKind::cpu);
   for (const Trial& trial : stored.trials) {
     if (trial.outcome != Outcome::ok || !groups.allows(as_group(trial.configuration))) continue;
     // A CPU driver compiles a kernel for each new group, and does so again in each process. So a
@@ -97,7 +97,7 @@ void GroupTuner::resume(SizeClass& size_class, const Groups& groups) const {
     if (device_.kind == DeviceKind::cpu &&
         std::ranges::count(stored.trials, trial.configuration, &Trial::configuration) == 1)
       continue;
-    size_class.explorer->tell(as_group(trial.configuration), trial.seconds);
+    size_class.search->tell(as_group(trial.configuration), trial.seconds);
     size_class.record.trials.push_back(trial);
   }
 }
@@ -107,25 +107,25 @@ GroupTuner::Choice GroupTuner::choose(const Shape& items, bool can_time) {
     return {Groups(items, max_size_, device_).guess()};
   const std::lock_guard lock(mutex_);
   SizeClass& size_class = class_of(items);
-  if (!size_class.explorer) return {size_class.settled};
-  Explorer& explorer = *size_class.explorer;
-  if (!can_time || mode() == TuningMode::stored) return {explorer.best()};
+  if (!size_class.search) return {size_class.settled};
+  GroupSearch& search = *size_class.search;
+  if (!can_time || mode() == TuningMode::stored) return {search.best()};
 
   collect(size_class);
   const bool cpu = device_.kind == DeviceKind::cpu;
-  const double seconds = explorer.guess_seconds() * count(items);
+  const double seconds = search.guess_seconds() * count(items);
   const bool is_short = seconds != 0 && seconds < (cpu ? kLeastCpuSeconds : kLeastGpuSeconds);
   const bool may_be_short = cpu && count(items) < kSurelyLongItems &&
-                            explorer.launches() > kLaunchesOfTheGuess &&
+                            search.launches() > kLaunchesOfTheGuess &&
                             size_class.record.trials.size() < kLaunchesOfTheGuess;
-  if (may_be_short) return {explorer.best()};
-  if (const auto group = is_short ? std::nullopt : explorer.next()) return {*group, true};
-  if (explorer.is_waiting()) return {explorer.best()};
+  if (may_be_short) return {search.best()};
+  if (const auto group = is_short ? std::nullopt : search.next()) return {*group, true};
+  if (search.is_waiting()) return {search.best()};
 
   size_class.record.finished = true;
   if (!is_short) save(size_class);
-  size_class.settled = explorer.best();
-  size_class.explorer.reset();
+  size_class.settled = search.best();
+  size_class.search.reset();
   size_class.record = {};
   raise_noted_fallback();
   return {size_class.settled};
@@ -147,7 +147,7 @@ void GroupTuner::collect(SizeClass& size_class) {
       trial.outcome = Outcome::ok;
       trial.seconds = static_cast<double>(std::max<std::int64_t>(nanoseconds, 1)) / 1e9 / items;
     }
-    size_class.explorer->tell(group, timing.end ? trial.seconds : kFailedSeconds);
+    size_class.search->tell(group, timing.end ? trial.seconds : kFailedSeconds);
     size_class.record.trials.push_back(std::move(trial));
     size_class.has_news = true;
   }
@@ -155,9 +155,9 @@ void GroupTuner::collect(SizeClass& size_class) {
 
 void GroupTuner::save(SizeClass& size_class) {
   Record& record = size_class.record;
-  record.best = as_configuration(size_class.explorer->best());
-  record.seconds = size_class.explorer->best_seconds();
-  record.default_seconds = size_class.explorer->guess_seconds();
+  record.best = as_configuration(size_class.search->best());
+  record.seconds = size_class.search->best_seconds();
+  record.default_seconds = size_class.search->guess_seconds();
   try_to_save(record);
   size_class.has_news = false;
 }
@@ -165,7 +165,7 @@ void GroupTuner::save(SizeClass& size_class) {
 void GroupTuner::save_progress() {
   const std::lock_guard lock(mutex_);
   for (auto& [code, size_class] : classes_) {
-    if (!size_class.explorer) continue;
+    if (!size_class.search) continue;
     collect(size_class);
     // A program that launches a kernel only once or twice has no use for exploring, which would
     // make each of its runs compile. Nor may this undo what another process has finished.

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "backend/backend.hpp"
-#include "tune/explorer.hpp"
+#include "tune/group_search.hpp"
 
 namespace stoker::tune {
 
@@ -46,7 +46,7 @@ class GroupTuner {
   /// Ranges within a factor of two in every dimension share their results.
   struct SizeClass {
     Record record;
-    std::optional<Explorer> explorer{};  ///< empty once the group is settled
+    std::optional<GroupSearch> search{};  ///< empty once the group is settled
     Shape settled{};
     std::deque<Sample> samples{};
     bool has_news = false;

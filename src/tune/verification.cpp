@@ -49,12 +49,12 @@ std::string conditions_of(const TuningProblem& problem) {
 }
 
 std::optional<Configuration> fastest_right(const Record& record, ConstrainedSpace& space,
-                                           Workbench& workbench, double seconds) {
+                                           LocalEvaluator& evaluator, double seconds) {
   const auto start = std::chrono::steady_clock::now();
   std::vector<Configuration> failed;
   const auto is_right = [&](const Configuration& configuration) {
     if (!space.point(configuration) || std::ranges::count(failed, configuration) != 0) return false;
-    if (workbench.check(configuration).outcome == Outcome::ok) return true;
+    if (evaluator.check(configuration).outcome == Outcome::ok) return true;
     failed.push_back(configuration);
     return false;
   };

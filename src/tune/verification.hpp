@@ -4,7 +4,7 @@
 #include <string>
 
 #include "tune/constrained_space.hpp"
-#include "tune/workbench.hpp"
+#include "tune/local_evaluator.hpp"
 
 /// A search serves a whole class of sizes, but a candidate that is right at one may be wrong at
 /// another, as when it leaves out the values past its last whole tile.
@@ -14,9 +14,9 @@ namespace stoker::tune {
 /// and types, and how they are compared.
 std::string conditions_of(const TuningProblem& problem);
 
-/// The fastest of the record's candidates that is right for the workbench's problem, if any is.
+/// The fastest of the record's candidates that is right for the evaluator's problem, if any is.
 /// After `seconds` it settles for the first one that runs.
 std::optional<Configuration> fastest_right(const Record& record, ConstrainedSpace& space,
-                                           Workbench& workbench, double seconds);
+                                           LocalEvaluator& evaluator, double seconds);
 
 }  // namespace stoker::tune

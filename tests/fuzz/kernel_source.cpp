@@ -1,6 +1,7 @@
 // Any bytes as a kernel's source: for CUDA, for an OpenCL driver, and as CUDA C++.
 
 #include "input.hpp"
+#include "language/nvidia_target.hpp"
 #include "language/translation.hpp"
 
 namespace {
@@ -19,8 +20,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   using namespace stoker::language;
   // The folder is empty, so that an #include finds only what an absolute path names.
   stoker::Source source{std::string(fuzz::as_text(data, size)), fuzz::folder() / "input.cl"};
-  const Target cuda{
-      .is_cuda = true, .has_pointers = true, .ptx_architecture = 90, .sub_group_size = 32};
+  const Target cuda = nvidia_target(90);
   for (const Target& target : {cuda, Target{}}) {
     expect_result_or_error([&] {
       const Translation translation = translate(source, {}, target);

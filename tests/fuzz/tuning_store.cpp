@@ -2,7 +2,7 @@
 
 #include "base/cache_folder.hpp"
 #include "input.hpp"
-#include "tune/campaign.hpp"
+#include "tune/search_loop.hpp"
 
 namespace {
 
@@ -33,7 +33,7 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
     tune::ConstrainedSpace space(Space{{{"X", {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}}}});
     QuickEvaluator evaluator;
     record.key = {};
-    tune::run_campaign(record, space, evaluator, {}, 0, {});
+    tune::run_search(record, space, evaluator, {}, 0, {});
     fuzz::require(!record.finished || space.point(record.best), "the winner is in the space");
     fuzz::require(record.trials.size() <= 12, "no candidate counts twice");
   }

@@ -13,10 +13,10 @@
 #include <mutex>
 
 #include "backend/backend.hpp"
-#include "backend/cuda/target.hpp"
 #include "base/files.hpp"
 #include "base/numbers.hpp"
 #include "embedded/host_cuda.hpp"
+#include "language/nvidia_target.hpp"
 
 #include "scratch_folder.hpp"
 
@@ -244,8 +244,8 @@ class HostDriver : public Driver {
  public:
   HostDriver() {
     Description& description = devices.emplace_back();
-    description.target = cuda::target_for(0);
-    description.target.sub_group_size = 1;
+    description.target = language::nvidia_target(0);
+    description.target.features.sub_group_size = 1;
     description.compiler = embedded::host_cuda_version;
     DeviceInfo& info = description.info;
     info.name = "CUDA on the host";

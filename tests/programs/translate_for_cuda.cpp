@@ -11,6 +11,7 @@
 
 #include "backend/cuda/nvrtc.hpp"
 #include "base/files.hpp"
+#include "language/nvidia_target.hpp"
 #include "language/translation.hpp"
 
 namespace {
@@ -20,8 +21,8 @@ void print_signatures(const stoker::Source& source, const stoker::BuildOptions& 
   namespace cuda = stoker::backend::cuda;
   const cuda::Compiled compiled = cuda::compile(
       {.text = stoker::language::as_written(source, options), .as_written = true}, architecture);
-  const auto found = stoker::language::inspect(source, options, cuda::target_for(architecture),
-                                               compiled.declarations);
+  const auto found = stoker::language::inspect(
+      source, options, stoker::language::nvidia_target(architecture), compiled.declarations);
   for (const stoker::language::Signature& kernel : found.kernels) {
     fmt::print("{}:", kernel.name);
     for (const stoker::Parameter& parameter : kernel.parameters)
@@ -36,7 +37,7 @@ int main(int argc, char** argv) try {
   namespace language = stoker::language;
   const std::vector<std::string> words(argv + 1, argv + argc);
   const int architecture = std::stoi(words.at(0));
-  const language::Target target = stoker::backend::cuda::target_for(architecture);
+  const language::Target target = language::nvidia_target(architecture);
   const bool together = std::count(words.begin(), words.end(), "--together") != 0;
   const bool prints = std::count(words.begin(), words.end(), "--print") != 0;
   stoker::BuildOptions options;

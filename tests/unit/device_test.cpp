@@ -1,7 +1,7 @@
 
 #include "base/resources.hpp"
-#include "device/device_name.hpp"
-#include "device/geometry.hpp"
+#include "device/discovery/device_name.hpp"
+#include "device/launch/geometry.hpp"
 #include "property.hpp"
 #include "scratch_folder.hpp"
 

@@ -29,22 +29,22 @@ RC_GTEST_PROP(Groups, ADividingGroupIsLegal,
   RC_ASSERT(items[0] % group[0] + items[1] % group[1] + items[2] % group[2] == 0U);
 }
 
-RC_GTEST_PROP(Explorer, TriesLegalGroupsAndEndsWithinFortyLaunches,
+RC_GTEST_PROP(GroupSearch, TriesLegalGroupsAndEndsWithinFortyLaunches,
               (std::uint16_t x, std::uint8_t y, std::uint8_t z, bool cpu)) {
   const DeviceInfo device = some_device(cpu ? DeviceKind::cpu : DeviceKind::gpu);
   const std::size_t most = *rc::gen::resize(100, rc::gen::inRange(1, 1025));
-  Explorer explorer(Groups({x + 1U, y + 1U, z + 1U}, most, device), cpu);
+  GroupSearch search(Groups({x + 1U, y + 1U, z + 1U}, most, device), cpu);
   double least = HUGE_VAL;
-  while (const auto group = explorer.next()) {
+  while (const auto group = search.next()) {
     RC_ASSERT(count(*group) >= 1);
     RC_ASSERT(count(*group) <= static_cast<double>(most));
     RC_ASSERT(group->at(2) <= 64U);
-    RC_ASSERT(explorer.launches() < 40U);
+    RC_ASSERT(search.launches() < 40U);
     const double seconds = *rc::gen::resize(100, rc::gen::inRange(100, 200));
-    explorer.tell(*group, seconds);
+    search.tell(*group, seconds);
     least = std::min(least, seconds);
   }
-  RC_ASSERT(explorer.best_seconds() <= 1.0101 * least);
+  RC_ASSERT(search.best_seconds() <= 1.0101 * least);
 }
 
 struct TimedEvent : backend::Event {

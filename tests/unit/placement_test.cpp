@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "device/device_name.hpp"
+#include "device/discovery/device_name.hpp"
 #include "expect_error.hpp"
 #include "placement/device_map.hpp"
 #include "placement/launcher.hpp"

@@ -7,7 +7,7 @@
 #include "expect_error.hpp"
 #include "own_store.hpp"
 #include "property.hpp"
-#include "tune/campaign.hpp"
+#include "tune/search_loop.hpp"
 
 namespace stoker::tune {
 namespace {
@@ -70,32 +70,32 @@ class Bowl : public Evaluator {
   }
 };
 
-using Campaign = OwnStore;
+using SearchLoop = OwnStore;
 
-TEST_F(Campaign, ATrillionPointsAreSearchedWithoutListingThem) {
+TEST_F(SearchLoop, ATrillionPointsAreSearchedWithoutListingThem) {
   ConstrainedSpace space(digits(12, {"K0 == K5", "K2 + K3 + K4 > 20"}));
   Record record;
   Bowl bowl;
-  run_campaign(record, space, bowl, {.evaluations = 150}, 1, {});
+  run_search(record, space, bowl, {.evaluations = 150}, 1, {});
   EXPECT_EQ(record.trials.size(), 150U);
   for (const Trial& trial : record.trials) EXPECT_TRUE(space.point(trial.configuration));
   // The best of 150 random points takes about 1.3.
   EXPECT_LT(record.seconds, 1.1);
 }
 
-TEST_F(Campaign, AnInterruptedSearchGoesOnWithoutRepeats) {
+TEST_F(SearchLoop, AnInterruptedSearchGoesOnWithoutRepeats) {
   ConstrainedSpace space(digits(3));
   Record record;
   Bowl bowl;
   const auto interrupt = [&](const Trial& /*trial*/) {
     if (find(record.key) && record.trials.size() > 15) throw Error("interrupted");
   };
-  EXPECT_THROW(run_campaign(record, space, bowl, {.evaluations = 900}, 1, interrupt), Error);
+  EXPECT_THROW(run_search(record, space, bowl, {.evaluations = 900}, 1, interrupt), Error);
   record = find(record.key).value();
   const std::size_t before = record.trials.size();
   std::size_t after = 0;
   ConstrainedSpace again(digits(3));
-  run_campaign(record, again, bowl, {before + 40}, 1, [&](const Trial& /*trial*/) { ++after; });
+  run_search(record, again, bowl, {before + 40}, 1, [&](const Trial& /*trial*/) { ++after; });
   EXPECT_EQ(after, 40U);
   std::set<std::string> distinct;
   for (const Trial& trial : record.trials) distinct.insert(trial.configuration.text());

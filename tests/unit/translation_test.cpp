@@ -1,4 +1,5 @@
 #include "language/translation.hpp"
+#include "language/nvidia_target.hpp"
 
 #include <random>
 
@@ -9,11 +10,7 @@
 namespace stoker::language {
 namespace {
 
-const Target kCuda{.is_cuda = true,
-                   .has_pointers = true,
-                   .kind = DeviceKind::gpu,
-                   .ptx_architecture = 90,
-                   .sub_group_size = 32};
+const Target kCuda = nvidia_target(90);
 
 Translation translated(const std::string& text, const Target& target = {}) {
   return translate({text, "a.cl"}, {}, target);

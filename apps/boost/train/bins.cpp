@@ -9,16 +9,16 @@ Bins::Bins(const Engine& engine, const Table& table, const std::vector<Feature>&
     : width(table.width), find_bins_(engine.kernel(Unit::rows, "find_bins")) {
   const Span span("find bins");
   const std::vector<int> monotone = parameters.monotone_for(described);
-  const Census census(engine, table, described);
+  const FeatureRanges ranges(engine, table, described);
   // Each column keeps one of its 256 values for the missing.
-  auto all_edges = find_quantiles(engine, table, described, census,
+  auto all_edges = find_quantiles(engine, table, described, ranges,
                                   parameters.max_bin - parameters.max_bin / layout::CELLS_A_COLUMN);
   std::vector<std::uint32_t> column_features;
   for (std::size_t source = 0; source < width; ++source) {
     std::vector<float>& own = all_edges[source];
     layout::uint kind = layout::NUMERIC;
     if (described[source].is_categorical()) {
-      own = find_categories(engine, table, source, census);
+      own = find_categories(engine, table, source, ranges);
       kind = own.size() < parameters.max_cat_to_onehot ? layout::ONE_HOT : layout::PARTITIONED;
       set_words = std::max(set_words, divide_up(own.size(), 32));
     }

@@ -76,10 +76,10 @@ std::vector<float> lower_bounds(const Sketch& sorted, float least, float most, s
 class Sampler {
  public:
   Sampler(const Engine& engine, const Table& table, const std::vector<Feature>& features,
-          const Census& census, std::size_t size)
+          const FeatureRanges& ranges, std::size_t size)
       : threads_(engine.threads), size_(size) {
     for (std::size_t column = 0; column < table.width; ++column) {
-      const auto present = static_cast<std::uint64_t>(census.present[column]);
+      const auto present = static_cast<std::uint64_t>(ranges.present[column]);
       const bool is_wanted = present != 0 && !features[column].is_categorical();
       drawn_below_.push_back(is_wanted ? std::min<std::uint64_t>(size, present) * kDraws / present
                                        : 0);
@@ -147,13 +147,13 @@ class Sampler {
 
 std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table& table,
                                                const std::vector<Feature>& features,
-                                               const Census& census, std::size_t bins) {
+                                               const FeatureRanges& ranges, std::size_t bins) {
   const std::size_t size = std::max<std::size_t>(1U << 16, 64 * bins);
-  const Sampler sampler(engine, table, features, census, size);
+  const Sampler sampler(engine, table, features, ranges, size);
   std::vector<std::vector<float>> bounds(table.width);
   const auto cut = [&](std::size_t column, const Sketch& sorted) {
-    if (census.present[column] != 0 && !features[column].is_categorical())
-      bounds[column] = lower_bounds(sorted, census.least[column], census.most[column], bins);
+    if (ranges.present[column] != 0 && !features[column].is_categorical())
+      bounds[column] = lower_bounds(sorted, ranges.least[column], ranges.most[column], bins);
   };
   if (engine.ranks.size() == 1) {
     sampler.sketch(0, table.width, cut);
@@ -163,7 +163,7 @@ std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table
   constexpr std::size_t kEntriesAtOnce = 1U << 23;
   for (std::size_t first = 0, end = 0; first < table.width; first = end) {
     for (std::size_t entries = 0; end < table.width && entries < kEntriesAtOnce; ++end)
-      entries += std::min<std::size_t>(size, census.present[end]);
+      entries += std::min<std::size_t>(size, ranges.present[end]);
     std::vector<Sketch> sketches(end - first);
     sampler.sketch(first, end, [&](std::size_t column, Sketch sorted) {
       sketches[column - first] = std::move(sorted);
@@ -188,10 +188,10 @@ std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table
 }
 
 std::vector<float> find_categories(const Engine& engine, const Table& table, std::size_t column,
-                                   const Census& census) {
+                                   const FeatureRanges& ranges) {
   constexpr std::size_t kMostCategories = 16 * layout::BINS_A_COLUMN;
-  if (census.present[column] == 0) return {};
-  std::vector<std::int64_t> counts(static_cast<std::size_t>(census.most[column]) + 1);
+  if (ranges.present[column] == 0) return {};
+  std::vector<std::int64_t> counts(static_cast<std::size_t>(ranges.most[column]) + 1);
   for (const Part& part : table.parts) {
     for (std::size_t row = 0; row < part.matrix.rows; ++row) {
       part.matrix.for_cells(row, column, column + 1, [&](std::size_t /*column*/, float code) {

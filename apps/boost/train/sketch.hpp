@@ -1,6 +1,6 @@
 #pragma once
 
-#include "train/census.hpp"
+#include "train/feature_ranges.hpp"
 
 namespace stoker::boost {
 
@@ -8,10 +8,10 @@ namespace stoker::boost {
 /// come from a sample that is drawn by the rows' places in the whole data, so not by its parts.
 std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table& table,
                                                const std::vector<Feature>& features,
-                                               const Census& census, std::size_t bins);
+                                               const FeatureRanges& ranges, std::size_t bins);
 
 /// The codes of a feature's most frequent categories, in rising order.
 std::vector<float> find_categories(const Engine& engine, const Table& table, std::size_t column,
-                                   const Census& census);
+                                   const FeatureRanges& ranges);
 
 }  // namespace stoker::boost

@@ -8,7 +8,7 @@
 namespace stoker::backend::cuda {
 
 /// A device's primary context, which lives as long as the process.
-struct Site {
+struct DeviceContext {
   CUcontext context;
   std::string name;
   int architecture;
@@ -27,13 +27,13 @@ inline void check(CUresult result, std::string_view call, std::string_view devic
 /// device, so that one's context may stay.
 class Current {
  public:
-  explicit Current(const Site& site) noexcept {
+  explicit Current(const DeviceContext& owner) noexcept {
     CUcontext current = nullptr;
     cuCtxGetCurrent(&current);
-    if (current == nullptr && site.is_first_device) {
-      cuCtxSetCurrent(site.context);
-    } else if (current != site.context) {
-      pushed_ = cuCtxPushCurrent(site.context) == CUDA_SUCCESS;
+    if (current == nullptr && owner.is_first_device) {
+      cuCtxSetCurrent(owner.context);
+    } else if (current != owner.context) {
+      pushed_ = cuCtxPushCurrent(owner.context) == CUDA_SUCCESS;
     }
   }
   Current(const Current&) = delete;

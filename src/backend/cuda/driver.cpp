@@ -7,6 +7,7 @@
 #include "backend/cuda/module.hpp"
 #include "backend/cuda/nvrtc.hpp"
 #include "backend/cuda/queue.hpp"
+#include "language/nvidia_target.hpp"
 
 namespace stoker::backend::cuda {
 namespace {
@@ -28,7 +29,7 @@ Description describe(CUdevice device) {
                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
 
   Description description{.info = {},
-                          .target = target_for(architecture),
+                          .target = language::nvidia_target(architecture),
                           .compiler = fmt::format("NVRTC {} sm_{}", CUDA_VERSION, architecture)};
   DeviceInfo& info = description.info;
   info.name = name.data();
@@ -54,30 +55,31 @@ Description describe(CUdevice device) {
                           attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
                           attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
   info.sub_group_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  description.take_features_from_info();
   return description;
 }
 
-class CudaContext : public Context {
+class CudaContext : public Context, public DefaultQueue {
  public:
   CudaContext(CUdevice device, const Description& description, bool is_first)
-      : site{nullptr, description.info.name, description.target.ptx_architecture,
-             static_cast<int>(description.info.local_memory_bytes), is_first} {
-    check(cuDevicePrimaryCtxRetain(&site.context, device), "cuDevicePrimaryCtxRetain", site.name);
+      : owner{nullptr, description.info.name, description.target.instructions.ptx(),
+              static_cast<int>(description.info.local_memory_bytes), is_first} {
+    check(cuDevicePrimaryCtxRetain(&owner.context, device), "cuDevicePrimaryCtxRetain", owner.name);
   }
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
-    const Current current(site);
+    const Current current(owner);
     Slab slab{.kind = kind};
     const CUresult result = kind == MemoryKind::device
                                 ? cuMemAlloc(reinterpret_cast<CUdeviceptr*>(&slab.base), bytes)
                                 : cuMemHostAlloc(&slab.base, bytes, CU_MEMHOSTALLOC_PORTABLE);
     if (result == CUDA_ERROR_OUT_OF_MEMORY) return std::nullopt;
-    check(result, "an allocation", site.name);
+    check(result, "an allocation", owner.name);
     return slab;
   }
 
   void release(const Slab& slab) noexcept override {
-    const Current current(site);
+    const Current current(owner);
     if (slab.kind == MemoryKind::device) {
       cuMemFree(reinterpret_cast<CUdeviceptr>(slab.base));
     } else {
@@ -86,37 +88,37 @@ class CudaContext : public Context {
   }
 
   std::optional<std::size_t> free_bytes() override {
-    const Current current(site);
+    const Current current(owner);
     std::size_t free = 0;
     std::size_t total = 0;
-    check(cuMemGetInfo(&free, &total), "cuMemGetInfo", site.name);
+    check(cuMemGetInfo(&free, &total), "cuMemGetInfo", owner.name);
     return free;
   }
 
-  void finish() override {
-    const Current current(site);
-    check(cuCtxSynchronize(), "cuCtxSynchronize", site.name);
+  DefaultQueue* default_queue() override { return this; }
+
+  void finish_every_queue() override {
+    const Current current(owner);
+    check(cuCtxSynchronize(), "cuCtxSynchronize", owner.name);
   }
 
   std::unique_ptr<Queue> create_queue(bool /*timed*/) override {
-    const Current current(site);
+    const Current current(owner);
     CUstream stream = nullptr;
-    check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate", site.name);
-    return make_queue(site, stream, true);
+    check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate", owner.name);
+    return make_queue(owner, stream, true);
   }
 
-  std::unique_ptr<Queue> default_queue() override {
-    return make_queue(site, CU_STREAM_LEGACY, false);
-  }
+  std::unique_ptr<Queue> wrap() override { return make_queue(owner, CU_STREAM_LEGACY, false); }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
-    return load_module(site, cuda::compile(compilation, site.architecture));
+    return load_module(owner, cuda::compile(compilation, owner.architecture));
   }
   std::shared_ptr<Module> load(std::string_view binary) override {
-    return load_module(site, {std::string(binary)});
+    return load_module(owner, {std::string(binary)});
   }
 
-  Site site;
+  DeviceContext owner;
 };
 
 class CudaDriver : public Driver {
@@ -156,12 +158,12 @@ class CudaDriver : public Driver {
     const auto index = static_cast<std::size_t>(
         std::find(handles_.begin(), handles_.end(), device) - handles_.begin());
     CudaContext& primary = open(index);
-    if (context != nullptr && context != primary.site.context) {
+    if (context != nullptr && context != primary.owner.context) {
       throw InvalidArgument(
           "cannot wrap a stream of a context from cuCtxCreate; use cuDevicePrimaryCtxRetain, as "
           "the CUDA runtime does");
     }
-    return {index, &primary, true, make_queue(primary.site, stream, false)};
+    return {index, &primary, true, make_queue(primary.owner, stream, false)};
   }
 
  private:

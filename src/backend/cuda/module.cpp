@@ -13,37 +13,37 @@ namespace {
 
 class CudaModule : public Module {
  public:
-  CudaModule(const Site& site, Compiled compiled)
-      : site_(site),
+  CudaModule(const DeviceContext& owner, Compiled compiled)
+      : owner_(owner),
         cubin_(std::move(compiled.cubin)),
         declarations_(std::move(compiled.declarations)) {
-    const Current current(site_);
-    check(cuModuleLoadData(&module_, cubin_.data()), "cuModuleLoadData", site_.name);
+    const Current current(owner_);
+    check(cuModuleLoadData(&module_, cubin_.data()), "cuModuleLoadData", owner_.name);
   }
   CudaModule(const CudaModule&) = delete;
   CudaModule& operator=(const CudaModule&) = delete;
   ~CudaModule() override {
-    const Current current(site_);
+    const Current current(owner_);
     // Its kernels may still be queued.
     cuCtxSynchronize();
     cuModuleUnload(module_);
   }
 
   std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
-    const Current current(site_);
+    const Current current(owner_);
     auto kernel = std::make_unique<CudaKernel>();
     CUfunction& function = kernel->function;
     check(cuModuleGetFunction(&function, module_, symbol_for(symbol).c_str()),
-          "cuModuleGetFunction", site_.name);
+          "cuModuleGetFunction", owner_.name);
     const auto attribute = [&](CUfunction_attribute which) {
       int value = 0;
-      check(cuFuncGetAttribute(&value, which, function), "cuFuncGetAttribute", site_.name);
+      check(cuFuncGetAttribute(&value, which, function), "cuFuncGetAttribute", owner_.name);
       return value;
     };
     const int static_bytes = attribute(CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     check(cuFuncSetAttribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                             site_.max_shared_bytes - static_bytes),
-          "cuFuncSetAttribute", site_.name);
+                             owner_.max_shared_bytes - static_bytes),
+          "cuFuncSetAttribute", owner_.name);
     KernelLimits& limits = kernel->limits;
     limits.max_group_size =
         static_cast<std::size_t>(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
@@ -65,14 +65,14 @@ class CudaModule : public Module {
     if (cubin_.find(std::string_view(fmt::format(".text.{}{}", name, '\0'))) != std::string::npos)
       return name;
     unsigned count = 0;
-    check(cuModuleGetFunctionCount(&count, module_), "cuModuleGetFunctionCount", site_.name);
+    check(cuModuleGetFunctionCount(&count, module_), "cuModuleGetFunctionCount", owner_.name);
     std::vector<CUfunction> functions(count);
     check(cuModuleEnumerateFunctions(functions.data(), count, module_),
-          "cuModuleEnumerateFunctions", site_.name);
+          "cuModuleEnumerateFunctions", owner_.name);
     std::vector<std::string> matches;
     for (CUfunction function : functions) {
       const char* symbol = nullptr;
-      check(cuFuncGetName(&symbol, function), "cuFuncGetName", site_.name);
+      check(cuFuncGetName(&symbol, function), "cuFuncGetName", owner_.name);
       if (plain_name(symbol) == name) matches.emplace_back(symbol);
     }
     if (matches.size() != 1) {
@@ -83,7 +83,7 @@ class CudaModule : public Module {
     return matches[0];
   }
 
-  const Site& site_;
+  const DeviceContext& owner_;
   const std::string cubin_;
   const std::string declarations_;
   CUmodule module_ = nullptr;
@@ -91,8 +91,8 @@ class CudaModule : public Module {
 
 }  // namespace
 
-std::shared_ptr<Module> load_module(const Site& site, Compiled compiled) {
-  return std::make_shared<CudaModule>(site, std::move(compiled));
+std::shared_ptr<Module> load_module(const DeviceContext& owner, Compiled compiled) {
+  return std::make_shared<CudaModule>(owner, std::move(compiled));
 }
 
 }  // namespace stoker::backend::cuda

@@ -9,6 +9,6 @@
 
 namespace stoker::backend::cuda {
 
-std::shared_ptr<Module> load_module(const Site& site, Compiled compiled);
+std::shared_ptr<Module> load_module(const DeviceContext& owner, Compiled compiled);
 
 }  // namespace stoker::backend::cuda

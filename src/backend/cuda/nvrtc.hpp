@@ -3,7 +3,6 @@
 #include <string>
 
 #include "backend/backend.hpp"
-#include "backend/cuda/target.hpp"
 
 namespace stoker::backend::cuda {
 

@@ -15,7 +15,7 @@ CUdeviceptr address_of(Place place) {
 
 class CudaEvent : public Event {
  public:
-  explicit CudaEvent(const Site& site) : site_(site) {}
+  explicit CudaEvent(const DeviceContext& owner) : owner_(owner) {}
   CudaEvent(const CudaEvent&) = delete;
   CudaEvent& operator=(const CudaEvent&) = delete;
   ~CudaEvent() override {
@@ -25,11 +25,11 @@ class CudaEvent : public Event {
 
   bool done() override {
     const CUresult result = cuEventQuery(end);
-    if (result != CUDA_ERROR_NOT_READY) check(result, "cuEventQuery", site_.name);
+    if (result != CUDA_ERROR_NOT_READY) check(result, "cuEventQuery", owner_.name);
     return result == CUDA_SUCCESS;
   }
 
-  void wait() override { check(cuEventSynchronize(end), "cuEventSynchronize", site_.name); }
+  void wait() override { check(cuEventSynchronize(end), "cuEventSynchronize", owner_.name); }
 
   Interval since(Event& origin) override {
     const std::int64_t finish = between(static_cast<CudaEvent&>(origin).end, end);
@@ -41,20 +41,20 @@ class CudaEvent : public Event {
 
  private:
   std::int64_t between(CUevent first, CUevent second) const {
-    const Current current(site_);
+    const Current current(owner_);
     float milliseconds = 0;
     if (first != second)
-      check(cuEventElapsedTime(&milliseconds, first, second), "cuEventElapsedTime", site_.name);
+      check(cuEventElapsedTime(&milliseconds, first, second), "cuEventElapsedTime", owner_.name);
     return static_cast<std::int64_t>(static_cast<double>(milliseconds) * 1e6);
   }
 
-  const Site& site_;
+  const DeviceContext& owner_;
 };
 
 class CudaQueue : public Queue {
  public:
-  CudaQueue(const Site& site, CUstream stream, bool owned)
-      : site_(site), stream_(stream), owned_(owned) {
+  CudaQueue(const DeviceContext& owner, CUstream stream, bool owned)
+      : owner_(owner), stream_(stream), owned_(owned) {
     native = stream;
     can_time = true;
   }
@@ -113,9 +113,9 @@ class CudaQueue : public Queue {
   }
 
   EventPointer record(bool timed) override {
-    const Current current(site_);
+    const Current current(owner_);
     refuse_capture();
-    auto event = std::make_shared<CudaEvent>(site_);
+    auto event = std::make_shared<CudaEvent>(owner_);
     mark(event->end, timed);
     return event;
   }
@@ -134,7 +134,7 @@ class CudaQueue : public Queue {
   void refuse_capture() const {
     if (!exposed) return;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    check(cuStreamIsCapturing(stream_, &status), "cuStreamIsCapturing", site_.name);
+    check(cuStreamIsCapturing(stream_, &status), "cuStreamIsCapturing", owner_.name);
     if (status == CU_STREAM_CAPTURE_STATUS_NONE) return;
     throw InvalidArgument(
         "Stoker cannot put work on a stream that is being captured; allocate first, capture only "
@@ -143,30 +143,30 @@ class CudaQueue : public Queue {
 
   void mark(CUevent& event, bool timed) const {
     check(cuEventCreate(&event, timed ? CU_EVENT_DEFAULT : CU_EVENT_DISABLE_TIMING),
-          "cuEventCreate", site_.name);
-    check(cuEventRecord(event, stream_), "cuEventRecord", site_.name);
+          "cuEventCreate", owner_.name);
+    check(cuEventRecord(event, stream_), "cuEventRecord", owner_.name);
   }
 
   template <class Call>
   EventPointer enqueue(std::string_view what, bool timed, const Call& call) {
-    const Current current(site_);
+    const Current current(owner_);
     refuse_capture();
-    const auto event = timed ? std::make_shared<CudaEvent>(site_) : nullptr;
+    const auto event = timed ? std::make_shared<CudaEvent>(owner_) : nullptr;
     if (timed) mark(event->start, true);
-    check(call(), what, site_.name);
+    check(call(), what, owner_.name);
     if (timed) mark(event->end, true);
     return event;
   }
 
-  const Site& site_;
+  const DeviceContext& owner_;
   CUstream stream_;
   const bool owned_;
 };
 
 }  // namespace
 
-std::unique_ptr<Queue> make_queue(const Site& site, CUstream stream, bool owned) {
-  return std::make_unique<CudaQueue>(site, stream, owned);
+std::unique_ptr<Queue> make_queue(const DeviceContext& owner, CUstream stream, bool owned) {
+  return std::make_unique<CudaQueue>(owner, stream, owned);
 }
 
 }  // namespace stoker::backend::cuda

@@ -12,6 +12,6 @@ struct CudaKernel : Kernel {
 };
 
 /// Destroys the stream at the end only if `owned`.
-std::unique_ptr<Queue> make_queue(const Site& site, CUstream stream, bool owned);
+std::unique_ptr<Queue> make_queue(const DeviceContext& owner, CUstream stream, bool owned);
 
 }  // namespace stoker::backend::cuda

@@ -40,11 +40,8 @@ Description describe(cl_device_id device) {
   Description description;
   language::Target& target = description.target;
   std::istringstream extensions(ask<std::string>(device, CL_DEVICE_EXTENSIONS));
-  target.extensions.assign(std::istream_iterator<std::string>(extensions), {});
-  const auto has = [&](std::string_view name) {
-    return std::find(target.extensions.begin(), target.extensions.end(), name) !=
-           target.extensions.end();
-  };
+  target.features.extensions.assign(std::istream_iterator<std::string>(extensions), {});
+  const auto has = [&](std::string_view name) { return target.features.has(name); };
 
   DeviceInfo& info = description.info;
   info.name = trimmed(ask<std::string>(device, CL_DEVICE_NAME));
@@ -79,19 +76,20 @@ Description describe(cl_device_id device) {
     const auto architecture =
         static_cast<int>(10 * ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
                          ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-    target.ptx_architecture = architecture;
+    target.instructions = {language::Vendor::nvidia, architecture};
     info.sub_group_size = ask<cl_uint>(device, CL_DEVICE_WARP_SIZE_NV);
     info.has_tensor_cores = architecture >= 80;
   } else if (has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size")) {
+    target.instructions.vendor = language::Vendor::intel;
     // Tile products on a CPU are many times faster when one item has the whole tile.
     const bool wanted = info.kind != DeviceKind::cpu || setting("STOKER_CPU_SUB_GROUPS") == "1";
     if (wanted) info.sub_group_size = intel_sub_group_size(device);
   }
-  target.kind = info.kind;
-  target.sub_group_size = info.sub_group_size;
-  target.has_images = ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != 0;
-  target.has_exact_division = (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &
-                               CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+  description.take_features_from_info();
+  target.features.has_images = ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != 0;
+  target.features.has_exact_division =
+      (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &
+       CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
 
   description.compiler = query<std::string>(clGetPlatformInfo, platform, CL_PLATFORM_VERSION) +
                          ask<std::string>(device, CL_DEVICE_VERSION);
@@ -99,7 +97,8 @@ Description describe(cl_device_id device) {
       std::max(ask<cl_uint>(device, CL_DEVICE_MEM_BASE_ADDR_ALIGN) / 8, 1U);
   description.max_constant_bytes = ask<cl_ulong>(device, CL_DEVICE_MAX_CONSTANT_BUFFER_SIZE);
   // PoCL, Intel's CPU driver and NVIDIA's each hold a lock for most of a build.
-  description.compiles_in_parallel = info.kind != DeviceKind::cpu && target.ptx_architecture == 0;
+  description.compiles_in_parallel =
+      info.kind != DeviceKind::cpu && target.instructions.vendor != language::Vendor::nvidia;
   description.binary_is_slow = is_pocl(description);
   return description;
 }

@@ -30,8 +30,8 @@ class ClModule : public Module {
 class ClContext : public Context {
  public:
   ClContext(cl_context context, cl_device_id device, const Description& description)
-      : site_{context, device, description.info.name,
-              description.info.driver.starts_with("rusticl")},
+      : owner_{context, device, description.info.name,
+               description.info.driver.starts_with("rusticl")},
         description_(description),
         service_(create_queue(false)) {}
 
@@ -43,7 +43,7 @@ class ClContext : public Context {
     auto* service = static_cast<cl_command_queue>(service_->native);
     cl_int status = CL_SUCCESS;
     Owned<cl_mem, clReleaseMemObject> memory(
-        clCreateBuffer(site_.context, CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0),
+        clCreateBuffer(owner_.context, CL_MEM_READ_WRITE | (pinned ? CL_MEM_ALLOC_HOST_PTR : 0),
                        bytes, nullptr, &status));
     void* base = memory.get();
     if (status == CL_SUCCESS && pinned) {
@@ -59,14 +59,14 @@ class ClContext : public Context {
                                  CL_INVALID_BUFFER_SIZE, CL_MAP_FAILURE}) {
       if (status == no_room) return std::nullopt;
     }
-    check(status, "an allocation", site_.name);
+    check(status, "an allocation", owner_.name);
     if (!pinned) return Slab{memory.release(), nullptr, kind};
     const auto misalignment = -reinterpret_cast<std::uintptr_t>(base) % kPinnedAlignment;
     return Slab{static_cast<char*>(base) + misalignment, new Mapping{memory.release(), base}, kind};
   }
 
   void release(const Slab& slab) noexcept override {
-    ++site_.releases;
+    ++owner_.releases;
     if (slab.kind == MemoryKind::device) {
       clReleaseMemObject(static_cast<cl_mem>(slab.base));
       return;
@@ -79,25 +79,25 @@ class ClContext : public Context {
   }
 
   std::optional<std::size_t> free_bytes() override {
-    return free_memory_of(site_.device, description_);
+    return free_memory_of(owner_.device, description_);
   }
 
   std::unique_ptr<Queue> create_queue(bool timed) final {
     cl_int status = CL_SUCCESS;
-    cl_command_queue queue = clCreateCommandQueue(site_.context, site_.device,
+    cl_command_queue queue = clCreateCommandQueue(owner_.context, owner_.device,
                                                   timed ? CL_QUEUE_PROFILING_ENABLE : 0, &status);
-    check(status, "clCreateCommandQueue", site_.name);
-    return make_queue(site_, queue);
+    check(status, "clCreateCommandQueue", owner_.name);
+    return make_queue(owner_, queue);
   }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
-    return std::make_shared<ClModule>(Program(site_, compilation));
+    return std::make_shared<ClModule>(Program(owner_, compilation));
   }
   std::shared_ptr<Module> load(std::string_view binary) override {
-    return std::make_shared<ClModule>(Program(site_, binary));
+    return std::make_shared<ClModule>(Program(owner_, binary));
   }
 
-  [[nodiscard]] const Site& site() const { return site_; }
+  [[nodiscard]] const DeviceContext& owner() const { return owner_; }
 
  private:
   struct Mapping {
@@ -105,7 +105,7 @@ class ClContext : public Context {
     void* address;
   };
 
-  Site site_;
+  DeviceContext owner_;
   const Description& description_;
   const std::unique_ptr<Queue> service_;
 };
@@ -165,7 +165,7 @@ class ClDriver : public Driver {
     }
     ClContext& ours = context_for(context, device, index);
     clRetainCommandQueue(queue);
-    return {index, &ours, context == own_[index], make_queue(ours.site(), queue)};
+    return {index, &ours, context == own_[index], make_queue(ours.owner(), queue)};
   }
 
  private:

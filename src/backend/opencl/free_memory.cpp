@@ -67,7 +67,7 @@ class Nvml {
 
 std::optional<std::size_t> free_memory_of(cl_device_id device, const Description& description) {
   const auto has = [&](std::string_view extension) {
-    return std::ranges::count(description.target.extensions, extension) != 0;
+    return description.target.features.has(extension);
   };
   if (has("cl_nv_device_attribute_query")) {
     static const Nvml nvml;

@@ -40,11 +40,11 @@ std::string compiler_options(const Compilation& compilation) {
   return options;
 }
 
-Program::Program(const Site& site, const Compilation& compilation) : site_(site) {
+Program::Program(const DeviceContext& owner, const Compilation& compilation) : owner_(owner) {
   const char* text = compilation.text.c_str();
   cl_int status = CL_SUCCESS;
-  program_.reset(clCreateProgramWithSource(site.context, 1, &text, nullptr, &status));
-  check(status, "clCreateProgramWithSource", site.name);
+  program_.reset(clCreateProgramWithSource(owner.context, 1, &text, nullptr, &status));
+  check(status, "clCreateProgramWithSource", owner.name);
   try {
     build(compiler_options(compilation));
   } catch (const BuildError& error) {
@@ -52,37 +52,38 @@ Program::Program(const Site& site, const Compilation& compilation) : site_(site)
   }
 }
 
-Program::Program(const Site& site, std::string_view binary) : site_(site) {
+Program::Program(const DeviceContext& owner, std::string_view binary) : owner_(owner) {
   const auto* bytes = reinterpret_cast<const unsigned char*>(binary.data());
   const std::size_t size = binary.size();
   cl_int status = CL_SUCCESS;
   program_.reset(
-      clCreateProgramWithBinary(site.context, 1, &site.device, &size, &bytes, nullptr, &status));
-  check(status, "clCreateProgramWithBinary", site.name);
+      clCreateProgramWithBinary(owner.context, 1, &owner.device, &size, &bytes, nullptr, &status));
+  check(status, "clCreateProgramWithBinary", owner.name);
   build("");
 }
 
 void Program::build(const std::string& options) {
-  const cl_int status = clBuildProgram(get(), 1, &site_.device, options.c_str(), nullptr, nullptr);
+  const cl_int status = clBuildProgram(get(), 1, &owner_.device, options.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return;
   const auto log =
-      query<std::string>(clGetProgramBuildInfo, get(), site_.device, CL_PROGRAM_BUILD_LOG);
+      query<std::string>(clGetProgramBuildInfo, get(), owner_.device, CL_PROGRAM_BUILD_LOG);
   // NVIDIA reports an error in inline PTX as an invalid binary.
   if (status == CL_BUILD_PROGRAM_FAILURE || status == CL_INVALID_BINARY) throw BuildError(log);
-  fail(status, "clBuildProgram", site_.name);
+  fail(status, "clBuildProgram", owner_.name);
 }
 
 OwnedKernel Program::kernel(const std::string& symbol) const {
   cl_int status = CL_SUCCESS;
   OwnedKernel kernel(clCreateKernel(get(), symbol.c_str(), &status));
-  check(status, "clCreateKernel", site_.name);
+  check(status, "clCreateKernel", owner_.name);
   return kernel;
 }
 
 KernelLimits Program::limits(cl_kernel kernel) const {
   return {
-      query<std::size_t>(clGetKernelWorkGroupInfo, kernel, site_.device, CL_KERNEL_WORK_GROUP_SIZE),
-      query<cl_ulong>(clGetKernelWorkGroupInfo, kernel, site_.device, CL_KERNEL_LOCAL_MEM_SIZE)};
+      query<std::size_t>(clGetKernelWorkGroupInfo, kernel, owner_.device,
+                         CL_KERNEL_WORK_GROUP_SIZE),
+      query<cl_ulong>(clGetKernelWorkGroupInfo, kernel, owner_.device, CL_KERNEL_LOCAL_MEM_SIZE)};
 }
 
 std::string Program::binary() const {
@@ -91,7 +92,7 @@ std::string Program::binary() const {
   std::vector<std::size_t> sizes(count);
   check(clGetProgramInfo(get(), CL_PROGRAM_BINARY_SIZES, count * sizeof(std::size_t), sizes.data(),
                          nullptr),
-        "clGetProgramInfo", site_.name);
+        "clGetProgramInfo", owner_.name);
   std::vector<std::string> binaries(count);
   std::vector<char*> slots(count);
   std::size_t built = 0;
@@ -101,7 +102,7 @@ std::string Program::binary() const {
     if (sizes[index] != 0) built = index;
   }
   check(clGetProgramInfo(get(), CL_PROGRAM_BINARIES, count * sizeof(char*), slots.data(), nullptr),
-        "clGetProgramInfo", site_.name);
+        "clGetProgramInfo", owner_.name);
   return std::move(binaries.at(built));
 }
 
@@ -116,7 +117,7 @@ std::string Program::declarations() const {
       parameters.push_back(parameter_declaration(owned.get(), index));
     }
     const auto group = query<std::array<std::size_t, 3>>(
-        clGetKernelWorkGroupInfo, owned.get(), site_.device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
+        clGetKernelWorkGroupInfo, owned.get(), owner_.device, CL_KERNEL_COMPILE_WORK_GROUP_SIZE);
     if (group[0] != 0)
       text += fmt::format("__attribute__((reqd_work_group_size({}))) ", fmt::join(group, ", "));
     text += fmt::format("kernel void {}({}) {{}}\n", name, fmt::join(parameters, ", "));

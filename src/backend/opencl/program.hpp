@@ -10,7 +10,7 @@
 namespace stoker::backend::opencl {
 
 /// A device and context that live as long as the process.
-struct Site {
+struct DeviceContext {
   cl_context context;
   cl_device_id device;
   std::string name;
@@ -24,8 +24,8 @@ std::string compiler_options(const Compilation& compilation);
 /// An OpenCL program built for one device.
 class Program {
  public:
-  Program(const Site& site, const Compilation& compilation);
-  Program(const Site& site, std::string_view binary);
+  Program(const DeviceContext& owner, const Compilation& compilation);
+  Program(const DeviceContext& owner, std::string_view binary);
 
   [[nodiscard]] cl_program get() const { return program_.get(); }
   [[nodiscard]] OwnedKernel kernel(const std::string& symbol) const;
@@ -36,7 +36,7 @@ class Program {
  private:
   void build(const std::string& options);
 
-  const Site& site_;
+  const DeviceContext& owner_;
   OwnedProgram program_;
 };
 

@@ -13,21 +13,21 @@ cl_mem memory_of(Place place) { return static_cast<cl_mem>(place.base); }
 
 class ClEvent : public Event {
  public:
-  ClEvent(const Site& site, cl_event event) : site_(site), handle_(event) {}
+  ClEvent(const DeviceContext& owner, cl_event event) : owner_(owner), handle_(event) {}
 
   [[nodiscard]] cl_event get() const { return handle_.get(); }
 
   bool done() override {
     cl_int status = CL_COMPLETE;
     check(clGetEventInfo(get(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, nullptr),
-          "clGetEventInfo", site_.name);
-    if (status < 0) fail(status, "a queued command", site_.name);
+          "clGetEventInfo", owner_.name);
+    if (status < 0) fail(status, "a queued command", owner_.name);
     return status == CL_COMPLETE && (!stamp || stamp->is_set());
   }
 
   void wait() override {
     cl_event event = get();
-    check(clWaitForEvents(1, &event), "clWaitForEvents", site_.name);
+    check(clWaitForEvents(1, &event), "clWaitForEvents", owner_.name);
   }
 
   Interval since(Event& origin) override {
@@ -42,17 +42,17 @@ class ClEvent : public Event {
   [[nodiscard]] std::int64_t time(cl_profiling_info which) const {
     cl_ulong nanoseconds = 0;
     check(clGetEventProfilingInfo(get(), which, sizeof nanoseconds, &nanoseconds, nullptr),
-          "clGetEventProfilingInfo", site_.name);
+          "clGetEventProfilingInfo", owner_.name);
     return static_cast<std::int64_t>(nanoseconds);
   }
 
-  const Site& site_;
+  const DeviceContext& owner_;
   Owned<cl_event, clReleaseEvent> handle_;
 };
 
 class ClQueue : public Queue {
  public:
-  ClQueue(const Site& site, cl_command_queue queue) : site_(site), handle_(queue) {
+  ClQueue(const DeviceContext& owner, cl_command_queue queue) : owner_(owner), handle_(queue) {
     native = queue;
     can_stamp = true;
     can_time =
@@ -87,12 +87,12 @@ class ClQueue : public Queue {
     auto& kernel = static_cast<ClKernel&>(any_kernel);
     std::vector<OwnedMemory> sub_buffers;
     const std::lock_guard lock(kernel.mutex);
-    const std::size_t releases = site_.releases;
+    const std::size_t releases = owner_.releases;
     if (std::exchange(kernel.releases, releases) != releases) kernel.last_values.clear();
     kernel.last_values.resize(launch.values.size());
     for (cl_uint index = 0; index < launch.values.size(); ++index) {
       check(set_argument(kernel, index, launch.values[index], sub_buffers), "clSetKernelArg",
-            site_.name);
+            owner_.name);
     }
     const auto& [x, y, z] = launch.group;
     const std::array items{launch.groups[0] * x, launch.groups[1] * y, launch.groups[2] * z};
@@ -108,20 +108,20 @@ class ClQueue : public Queue {
       return clEnqueueMarkerWithWaitList(get(), 0, nullptr, event);
     });
     auto& event = static_cast<ClEvent&>(*marker);
-    if (timed && !can_time) event.stamp.emplace(event.get(), site_.name);
-    check(clFlush(get()), "clFlush", site_.name);
+    if (timed && !can_time) event.stamp.emplace(event.get(), owner_.name);
+    check(clFlush(get()), "clFlush", owner_.name);
     return marker;
   }
 
   void wait(Event& event) override {
     cl_event handle = static_cast<ClEvent&>(event).get();
     check(clEnqueueBarrierWithWaitList(get(), 1, &handle, nullptr), "clEnqueueBarrierWithWaitList",
-          site_.name);
+          owner_.name);
   }
 
   void finish() override {
-    if (site_.finish_is_unreliable) return record(false)->wait();
-    check(clFinish(get()), "clFinish", site_.name);
+    if (owner_.finish_is_unreliable) return record(false)->wait();
+    check(clFinish(get()), "clFinish", owner_.name);
   }
 
  private:
@@ -130,8 +130,8 @@ class ClQueue : public Queue {
   template <class Call>
   EventPointer enqueue(std::string_view what, bool with_event, const Call& call) {
     cl_event event = nullptr;
-    check(call(with_event ? &event : nullptr), what, site_.name);
-    return with_event ? std::make_shared<ClEvent>(site_, event) : nullptr;
+    check(call(with_event ? &event : nullptr), what, owner_.name);
+    return with_event ? std::make_shared<ClEvent>(owner_, event) : nullptr;
   }
 
   cl_int set_argument(ClKernel& kernel, cl_uint index, const Value& value,
@@ -162,20 +162,20 @@ class ClQueue : public Queue {
       const cl_buffer_region region{value.place.offset, value.bytes};
       cl_int status = CL_SUCCESS;
       memory = clCreateSubBuffer(memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
-      check(status, "clCreateSubBuffer", site_.name);
+      check(status, "clCreateSubBuffer", owner_.name);
       sub_buffers.emplace_back(memory);
     }
     return set_if_changed(&memory, sizeof(cl_mem));
   }
 
-  const Site& site_;
+  const DeviceContext& owner_;
   Owned<cl_command_queue, clReleaseCommandQueue> handle_;
 };
 
 }  // namespace
 
-std::unique_ptr<Queue> make_queue(const Site& site, cl_command_queue queue) {
-  return std::make_unique<ClQueue>(site, queue);
+std::unique_ptr<Queue> make_queue(const DeviceContext& owner, cl_command_queue queue) {
+  return std::make_unique<ClQueue>(owner, queue);
 }
 
 }  // namespace stoker::backend::opencl

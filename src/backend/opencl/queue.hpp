@@ -13,13 +13,13 @@ struct ClKernel : Kernel {
   OwnedKernel handle;
   /// A cl_kernel holds its arguments, so setting them and enqueuing must be one step.
   std::mutex mutex;
-  /// What each argument was last set to, while Site::releases had this value. An unchanged one
-  /// costs no call.
+  /// What each argument was last set to, while DeviceContext::releases had this value. An unchanged
+  /// one costs no call.
   std::vector<std::string> last_values;
   std::size_t releases = 0;
 };
 
 /// Takes over one reference to `queue`.
-std::unique_ptr<Queue> make_queue(const Site& site, cl_command_queue queue);
+std::unique_ptr<Queue> make_queue(const DeviceContext& owner, cl_command_queue queue);
 
 }  // namespace stoker::backend::opencl

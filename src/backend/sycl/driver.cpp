@@ -46,12 +46,12 @@ Description describe_from_sycl(const sycl::device& device) {
     info.uuid = fmt::format("{:02x}",
                             fmt::join(device.get_info<sycl::ext::intel::info::device::uuid>(), ""));
   }
-  description.target.kind = info.kind;
-  if (info.has_double) description.target.extensions.emplace_back("cl_khr_fp64");
+  description.take_features_from_info();
+  if (info.has_double) description.target.features.extensions.emplace_back("cl_khr_fp64");
   if (device.has(sycl::aspect::atomic64))
-    description.target.extensions.emplace_back("cl_khr_int64_base_atomics");
+    description.target.features.extensions.emplace_back("cl_khr_int64_base_atomics");
   const auto rounding = device.get_info<key::single_fp_config>();
-  description.target.has_exact_division =
+  description.target.features.has_exact_division =
       std::count(rounding.begin(), rounding.end(),
                  sycl::info::fp_config::correctly_rounded_divide_sqrt) != 0;
   return description;
@@ -62,7 +62,7 @@ Description describe(const sycl::device& device) {
                                 ? opencl::describe(sycl::get_native<sycl::backend::opencl>(device))
                                 : describe_from_sycl(device);
   description.info.backend = Backend::sycl;
-  description.target.has_pointers = true;
+  description.target.features.has_pointers = true;
   description.buffer_alignment = 1;
   return description;
 }
@@ -131,11 +131,11 @@ class SyclContext : public Context {
   SyclContext(sycl::context its_context, sycl::device its_device, const Description& description)
       : context(std::move(its_context)),
         device(std::move(its_device)),
-        site{nullptr, nullptr, description.info.name},
+        owner{nullptr, nullptr, description.info.name},
         description_(description) {
     if (!runs_on_opencl(device)) return;
-    site.context = sycl::get_native<sycl::backend::opencl>(context);
-    site.device = sycl::get_native<sycl::backend::opencl>(device);
+    owner.context = sycl::get_native<sycl::backend::opencl>(context);
+    owner.device = sycl::get_native<sycl::backend::opencl>(device);
   }
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
@@ -158,15 +158,17 @@ class SyclContext : public Context {
   }
 
   std::optional<std::size_t> free_bytes() override {
-    return translated("asking for the free memory", site.name, [&]() -> std::optional<std::size_t> {
-      if (runs_on_opencl(device)) return opencl::free_memory_of(site.device, description_);
-      if (!device.has(sycl::aspect::ext_intel_free_memory)) return std::nullopt;
-      return device.get_info<sycl::ext::intel::info::device::free_memory>();
-    });
+    return translated("asking for the free memory", owner.name,
+                      [&]() -> std::optional<std::size_t> {
+                        if (runs_on_opencl(device))
+                          return opencl::free_memory_of(owner.device, description_);
+                        if (!device.has(sycl::aspect::ext_intel_free_memory)) return std::nullopt;
+                        return device.get_info<sycl::ext::intel::info::device::free_memory>();
+                      });
   }
 
   std::unique_ptr<Queue> create_queue(bool timed) override {
-    return translated("making a queue", site.name, [&] {
+    return translated("making a queue", owner.name, [&] {
       const auto rethrow = [](const sycl::exception_list& errors) {
         for (const auto& error : errors) std::rethrow_exception(error);
       };
@@ -175,14 +177,14 @@ class SyclContext : public Context {
       const auto properties = timed && device.has(sycl::aspect::queue_profiling)
                                   ? sycl::property_list{in_order(), enable_profiling()}
                                   : sycl::property_list{in_order()};
-      return make_queue(sycl::queue(context, device, rethrow, properties), site.name);
+      return make_queue(sycl::queue(context, device, rethrow, properties), owner.name);
     });
   }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
     if (runs_on_opencl(device))
-      return std::make_shared<InteropModule>(opencl::Program(site, compilation), context,
-                                             site.name);
+      return std::make_shared<InteropModule>(opencl::Program(owner, compilation), context,
+                                             owner.name);
     auto module = load(opencl::compiler_options(compilation) + '\n' + compilation.text);
     if (compilation.as_written)
       throw BuildError("Stoker cannot follow this source; an opencl: device runs it as written");
@@ -191,13 +193,13 @@ class SyclContext : public Context {
 
   std::shared_ptr<Module> load(std::string_view binary) override {
     if (runs_on_opencl(device))
-      return std::make_shared<InteropModule>(opencl::Program(site, binary), context, site.name);
-    return std::make_shared<CompiledModule>(std::string(binary), context, device, site.name);
+      return std::make_shared<InteropModule>(opencl::Program(owner, binary), context, owner.name);
+    return std::make_shared<CompiledModule>(std::string(binary), context, device, owner.name);
   }
 
   const sycl::context context;
   const sycl::device device;
-  opencl::Site site;
+  opencl::DeviceContext owner;
 
  private:
   const Description& description_;
@@ -235,7 +237,7 @@ class SyclDriver : public Driver {
     if (index == handles_.size())
       throw InvalidArgument("cannot wrap this SYCL queue; use a whole device that has USM");
     SyclContext& ours = context_for(queue.get_context(), queue.get_device(), index);
-    return {index, &ours, &ours == &open(index), make_queue(queue, ours.site.name)};
+    return {index, &ours, &ours == &open(index), make_queue(queue, ours.owner.name)};
   }
 
  private:

@@ -21,7 +21,7 @@
     }                                                                                   \
   }
 
-#if __STOKER_CUDA
+#if __STOKER_CUDA_CPP
 #define __STOKER_ADD_FLOAT(space, ptx_space, Address, constraint) \
   __STOKER_ATOMIC(add, space, float) { return __stoker_add_float(at, value); }
 #elif __STOKER_PTX

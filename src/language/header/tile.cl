@@ -194,7 +194,7 @@ __STOKER_FUNCTION void __stoker_gather(uint* words, const global char* from, uin
 
 __STOKER_FUNCTION void __stoker_gather(uint* words, const local char* from, uint stride) {
   // CUDA's pointers span every address space, so their number is not the one that PTX needs.
-#if __STOKER_CUDA
+#if __STOKER_CUDA_CPP
   __stoker_gather_shared(words, __stoker_shared_address(from), stride);
 #else
   __stoker_gather_shared(words, (uint)(size_t)from, stride);

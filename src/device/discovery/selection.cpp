@@ -1,0 +1,136 @@
+#include <fmt/core.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <filesystem>
+
+#include "base/fallback.hpp"
+#include "base/text.hpp"
+#include "device/discovery/registry.hpp"
+#include "device/discovery/search.hpp"
+#include "placement/device_map.hpp"
+#include "placement/job.hpp"
+#include "placement/machine.hpp"
+
+namespace stoker {
+namespace {
+
+using detail::DeviceName;
+
+struct Choice {
+  Device device;
+  std::optional<std::size_t> sharers;  ///< empty if the other ranks' choices cannot be known
+};
+
+struct Named {
+  DeviceName name;
+  Device best;
+};
+
+Named look_up(std::string_view text, std::string_view origin) {
+  const auto name = detail::parse_device_name(text);
+  if (!name) {
+    throw InvalidArgument(
+        fmt::format("'{}'{} is not a device name, such as auto, cpu, gpu:1, cuda or opencl:cpu. {}",
+                    text, origin, detail::what_there_is()));
+  }
+  if (const auto device = detail::find_device(*name)) return {*name, *device};
+  throw InvalidArgument(
+      fmt::format("there is no device '{}'{}. {}", text, origin, detail::what_there_is()));
+}
+
+/// Among the devices like `best`, or on it alone.
+Choice by_rule(const Device& best, bool alone, const Rank& rank) {
+  if (rank.local_size == 1 || best.info().kind == DeviceKind::cpu) return {best, rank.local_size};
+  const auto& states = detail::load_backend(best.info().backend).devices;
+  std::vector<DeviceInfo> infos;
+  for (const detail::DeviceState* state : states) infos.push_back(state->info);
+  const std::vector<std::size_t> peers = detail::devices_like(best.info(), infos);
+  if (alone || peers.size() == 1)
+    return {best,
+            placement::seat_of(rank.local_rank, rank.bindings, std::vector<placement::Cpus>(1))
+                .sharers};
+
+  std::vector<std::string> addresses;
+  for (const std::size_t peer : peers) addresses.push_back(infos[peer].pci_address);
+  const placement::Seat seat =
+      placement::seat_of(rank.local_rank, rank.bindings, placement::cpus_near(addresses));
+  return {states[peers[seat.device]]->handle(), seat.sharers};
+}
+
+/// A map counts as an index in the name would, among the devices of the best one's kind.
+Choice by_map(const Named& named, std::string_view text, std::size_t thread, const Rank& rank) {
+  const placement::DeviceMap map(text);
+  const std::vector<std::size_t>& own = map.devices_of(rank);
+  std::vector<Device> devices;
+  DeviceName name{named.name.backend, named.best.info().kind, 0};
+  for (; const auto device = detail::find_device(name); ++*name.index) devices.push_back(*device);
+  if (own.empty()) return by_rule(devices[0], false, rank);
+  map.require_devices(rank, devices.size());
+  const std::size_t index = own[thread % own.size()];
+  return {devices[index],
+          name.kind == DeviceKind::cpu ? rank.local_size : map.sharers(rank, index)};
+}
+
+/// On a machine with NVIDIA's driver, the best device is meant to be a CUDA one, unless the user
+/// has chosen which GPUs to see.
+void report_if_cuda_is_missing(const Device& best) {
+  if (best.info().backend == Backend::cuda || std::getenv("CUDA_VISIBLE_DEVICES") != nullptr)
+    return;
+  const auto& missing = detail::load_backend(Backend::cuda).missing;
+  if (std::error_code absent; !missing || !std::filesystem::exists("/dev/nvidiactl", absent))
+    return;
+  report_fallback("no cuda",
+                  fmt::format("this machine has NVIDIA's driver, but {} is used, as CUDA is "
+                              "missing: {}; {}, or set STOKER_DEVICE",
+                              best.id(), missing->reason, missing->remedy));
+}
+
+/// What the program says goes before what a variable says.
+Choice choose(const PlacementOptions& options, const Rank& rank) {
+  const bool is_given = !options.device.empty();
+  const std::string_view text = is_given ? options.device : setting("STOKER_DEVICE");
+  const Named named =
+      look_up(text.empty() ? "auto" : text, is_given ? "" : " (from STOKER_DEVICE)");
+  if (text.empty() || text == "auto") report_if_cuda_is_missing(named.best);
+  const std::string_view map = options.map.empty() ? setting("STOKER_DEVICE_MAP") : options.map;
+  if (named.name.index && !map.empty() && is_given != options.map.empty()) {
+    throw InvalidArgument(
+        fmt::format("the name '{}' and the device map '{}' both pick a device; leave the index out",
+                    text, map));
+  }
+  if (named.name.index && is_given) return {named.best, std::nullopt};
+  if (!map.empty()) return by_map(named, map, options.thread, rank);
+  return by_rule(named.best, named.name.index.has_value(), rank);
+}
+
+Choice seat(const PlacementOptions& options) {
+  // A mistyped setting is refused now, and not only when the first fallback comes.
+  on_fallback();
+  const Choice choice = choose(options, placement::bound_rank());
+  if (choice.sharers) detail::Access::state(choice.device)->share_among(*choice.sharers);
+  return choice;
+}
+
+/// Threads count in the order in which they first select a device.
+std::size_t this_thread() {
+  static std::atomic<std::size_t> threads{0};
+  thread_local const std::size_t own = threads++;
+  return own;
+}
+
+}  // namespace
+
+Placement place(const PlacementOptions& options) {
+  const Choice choice = seat(options);
+  return {choice.device, choice.sharers.value_or(1), placement::own_cores()};
+}
+
+Device Device::select() { return seat({.thread = this_thread()}).device; }
+
+Device Device::select(std::string_view name) {
+  if (name.empty()) return look_up(name, "").best;
+  return seat({.device = std::string(name), .thread = this_thread()}).device;
+}
+
+}  // namespace stoker
