@@ -1,5 +1,5 @@
-// A native SYCL 2020 program that keeps its own queue and kernel, and takes its USM and its group
-// size from Stoker.
+// A native SYCL 2020 program that keeps its own out-of-order queue and kernel, and takes its USM
+// and its group size from Stoker.
 
 #include <algorithm>
 #include <cstdio>
@@ -12,8 +12,7 @@
 int main() try {
   constexpr std::size_t kCount = 10'000'000;
   const Stopwatch total;
-  sycl::queue native(
-      {sycl::property::queue::in_order(), sycl::property::queue::enable_profiling()});
+  sycl::queue native(sycl::property::queue::enable_profiling{});
   const stoker::Queue queue = stoker::wrap_sycl(native);
 
   const stoker::HostBuffer<int> host = queue.allocate_host<int>(kCount);

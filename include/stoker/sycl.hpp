@@ -9,7 +9,9 @@
 
 namespace stoker {
 
-/// Wraps an in-order queue, and keeps its context.
+/// Wraps a queue, and keeps its context. On an out-of-order queue, each of Stoker's commands runs
+/// after all the work before it and before all the work after it, and so does the reuse of a
+/// buffer.
 inline Queue wrap_sycl(sycl::queue queue) { return detail::wrap_queue(Backend::sycl, &queue); }
 
 inline sycl::queue sycl_queue(const Queue& queue) {

@@ -21,7 +21,10 @@ if(CUDAToolkit_FOUND)
 endif()
 
 if(TARGET stoker_dpcpp)
-  stoker_plugin(sycl sycl/driver.cpp sycl/queue.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS sycl/*.cpp)
+  stoker_plugin(sycl ${sources})
+  # Nearly all the time that a file takes to compile goes to SYCL's header.
+  set_target_properties(stoker_plugin_sycl PROPERTIES UNITY_BUILD ON)
   target_link_libraries(stoker_plugin_sycl PRIVATE stoker_opencl_shared stoker_dpcpp)
   add_dependencies(stoker stoker_plugin_sycl)
 endif()

@@ -137,11 +137,16 @@ class Queue {
   virtual EventPointer record(bool timed) = 0;
   virtual void wait(Event& event) = 0;
   virtual void finish() = 0;
+  /// The program is about to get the native handle, and may put work of its own on it.
+  virtual void expose() { exposed = true; }
 
   void* native = nullptr;  ///< a CUstream, a cl_command_queue or a sycl::queue*
   bool can_time = false;
   /// Without `can_time`: a timed `record` still gives a time, by the host's clock.
   bool can_stamp = false;
+  /// The program's own commands may overlap one another, unless a `record` stands between them.
+  /// Stoker's commands keep their order with all the rest.
+  bool overlaps_native_work = false;
   std::atomic<bool> exposed{false};  ///< the program has the native handle
 };
 

@@ -13,17 +13,20 @@ namespace fs = std::filesystem;
 namespace {
 
 /// Found while the library loads: a relative path would not survive a change of directory.
-const fs::path kPluginFolder = [] {
+const fs::path kLibraryFolder = [] {
   Dl_info library{};
   ::dladdr(reinterpret_cast<void*>(&plugin_path), &library);
   std::error_code error;
-  return fs::weakly_canonical(fs::absolute(library.dli_fname, error), error).parent_path() /
-         "stoker";
+  return fs::weakly_canonical(fs::absolute(library.dli_fname, error), error).parent_path();
 }();
 
 }  // namespace
 
-fs::path plugin_path(std::string_view name) { return kPluginFolder / (std::string(name) + ".so"); }
+const fs::path& library_folder() { return kLibraryFolder; }
+
+fs::path plugin_path(std::string_view name) {
+  return kLibraryFolder / "stoker" / (std::string(name) + ".so");
+}
 
 void* load_symbol(const fs::path& library, const char* symbol) {
   void* handle = ::dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);

@@ -5,6 +5,9 @@
 
 namespace stoker {
 
+/// The folder of the shared library that calls it: Stoker's own, or a plug-in.
+const std::filesystem::path& library_folder();
+
 /// `stoker/NAME.so`, beside the library.
 std::filesystem::path plugin_path(std::string_view name);
 

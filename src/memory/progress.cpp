@@ -28,6 +28,11 @@ Marker Progress::record(bool timed) {
   return record_locked(timed);
 }
 
+void Progress::end_epoch(Epoch epoch) {
+  const std::lock_guard lock(mutex_);
+  covering_locked(epoch);
+}
+
 void Progress::close() noexcept {
   const std::lock_guard lock(mutex_);
   raise(stamp_, stamp());

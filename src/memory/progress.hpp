@@ -32,7 +32,7 @@ class Progress : public std::enable_shared_from_this<Progress> {
   void submitted() { raise(stamp_, open_epoch_.load()); }
   /// From now on native work may arrive unseen, so the open epoch always counts as used.
   void expose() {
-    queue_->exposed = true;
+    queue_->expose();
     exposed_ = true;
   }
   /// Records a last event, so that the queue's work can be followed after it is gone.
@@ -50,6 +50,8 @@ class Progress : public std::enable_shared_from_this<Progress> {
   bool poll(Epoch epoch) noexcept;
 
   Marker record(bool timed);
+  /// Makes sure that an event stands between the work of `epoch` and all later work.
+  void end_epoch(Epoch epoch);
   /// Blocks the caller.
   void wait(Epoch epoch);
   void finish();

@@ -23,8 +23,6 @@ class Build : public Conformance {
     return queue.download(out)[0];
   }
 
-  [[nodiscard]] bool is_cuda() const { return device.info().backend == stoker::Backend::cuda; }
-
   const ScratchFolder folder;
 };
 
@@ -107,7 +105,7 @@ TEST_F(Build, SourcesInABatchDoNotSeeEachOther) {
 }
 
 TEST_F(Build, SourceThatCannotBeFollowedRunsAsWritten) {
-  if (is_cuda()) GTEST_SKIP() << "CUDA has no OpenCL compiler to fall back on";
+  if (compiles_cuda(device.info())) GTEST_SKIP() << "CUDA has no OpenCL compiler to fall back on";
   const Program built =
       device.build({"#if __has_attribute(aligned)\n#define ONE 2\n#endif\n"
                     "kernel void k(global int* v, int by) { v[get_global_id(0)] += ONE * by + "
@@ -131,7 +129,7 @@ TEST_F(Build, CudaRefusesImagesAndRunsTheRest) {
                     "kernel void plain(global int* out) { *out = 5; }",
                     "images.cl"});
   EXPECT_EQ(answer_of(built.kernel("plain")), 5);
-  if (is_cuda()) {
+  if (compiles_cuda(device.info())) {
     EXPECT_TRUE(throws<BuildError>([&] { return built.kernel("reads"); },
                                    {"images.cl:2", "image2d_t", "opencl:gpu"}));
   } else {
@@ -152,7 +150,7 @@ TEST_F(Build, CudaCpp) {
       }
       extern "C" __global__ void plain(int* out) { *out = 9; })",
                                       "native.cu", stoker::Language::cuda});
-  if (!is_cuda()) {
+  if (!compiles_cuda(device.info())) {
     EXPECT_TRUE(throws<BuildError>([&] { built.wait(); }, {"native.cu", "cuda:"}));
     return;
   }
@@ -167,7 +165,7 @@ TEST_F(Build, CudaCpp) {
 }
 
 TEST_F(Build, CudaCppThatOnlyNvrtcCanPreprocess) {
-  if (!is_cuda()) GTEST_SKIP() << "it is CUDA C++";
+  if (!compiles_cuda(device.info())) GTEST_SKIP() << "it is CUDA C++";
   const Program built = device.build(Source::from_file("beyond_the_front_end.cu"));
   const auto out = zeros<int>(3);
   queue.launch(built.kernel("by_version"), {1}, stoker::Group{1}, out, 2.5F);

@@ -16,7 +16,7 @@ bool is_drivers_fault(const char* file, int line, const stoker::DeviceInfo& devi
   std::string text;
   while (--line > 0) std::getline(source, text);
   const std::string vendor = device.driver.substr(0, device.driver.find_first_of(" ("));
-  return device.backend != stoker::Backend::cuda &&
+  return !compiles_cuda(device) &&
          text.find(vendor, text.find("// wrong on ")) != std::string::npos;
 }
 

@@ -9,6 +9,11 @@
 
 #include "expect_error.hpp"
 
+/// Whether NVRTC compiles the device's kernels, as it does for SYCL on an NVIDIA GPU too.
+inline bool compiles_cuda(const stoker::DeviceInfo& device) {
+  return device.driver.starts_with("CUDA ") || device.backend == stoker::Backend::cuda;
+}
+
 /// The suite runs on the device that STOKER_DEVICE names.
 class Conformance : public testing::Test {
  protected:

@@ -25,12 +25,38 @@ auto translated(const char* what, const std::string& device, const Call& call) {
   }
 }
 
+inline bool runs_on_opencl(const sycl::device& device) {
+  return device.get_backend() == sycl::backend::opencl;
+}
+
+/// An in-order queue whose asynchronous errors come out of the next wait.
+inline sycl::queue in_order_queue(const sycl::context& context, const sycl::device& device,
+                                  bool profiled) {
+  const auto rethrow = [](const sycl::exception_list& errors) {
+    for (const auto& error : errors) std::rethrow_exception(error);
+  };
+  using sycl::property::queue::enable_profiling;
+  using sycl::property::queue::in_order;
+  return {context, device, rethrow,
+          profiled && device.has(sycl::aspect::queue_profiling)
+              ? sycl::property_list{in_order(), enable_profiling()}
+              : sycl::property_list{in_order()}};
+}
+
+/// Holds back the queue's later work, and not the caller, until `event` is done. With a wait list
+/// alone, DPC++ blocks the caller while the event's command waits for a host task.
+inline void follow(sycl::queue& queue, const sycl::event& event, const std::string& device) {
+  translated("a barrier", device, [&] {
+    queue.submit([&](sycl::handler& handler) {
+      handler.depends_on(event);
+      handler.ext_oneapi_barrier({event});
+    });
+  });
+}
+
 struct SyclKernel : Kernel {
   explicit SyclKernel(sycl::kernel kernel) : handle(std::move(kernel)) {}
   sycl::kernel handle;
 };
-
-/// `device` must outlive the queue.
-std::unique_ptr<Queue> make_queue(sycl::queue queue, const std::string& device);
 
 }  // namespace stoker::backend::dpcpp

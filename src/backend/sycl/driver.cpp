@@ -1,130 +1,17 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <list>
-#include <sstream>
 #include <utility>
 
-#include "backend/opencl/description.hpp"
 #include "backend/opencl/free_memory.hpp"
-#include "backend/opencl/program.hpp"
-#include "backend/sycl/api.hpp"
+#include "backend/sycl/cuda_interop.hpp"
+#include "backend/sycl/description.hpp"
+#include "backend/sycl/module.hpp"
+#include "backend/sycl/queue.hpp"
 
 #include <sycl/backend/opencl.hpp>
 
 namespace stoker::backend::dpcpp {
 namespace {
-
-namespace experimental = sycl::ext::oneapi::experimental;
-
-bool runs_on_opencl(const sycl::device& device) {
-  return device.get_backend() == sycl::backend::opencl;
-}
-
-/// A device that SYCL drives through something other than OpenCL, such as Level Zero.
-Description describe_from_sycl(const sycl::device& device) {
-  namespace key = sycl::info::device;
-  Description description;
-  DeviceInfo& info = description.info;
-  info.name = device.get_info<key::name>();
-  info.vendor = device.get_info<key::vendor>();
-  info.driver = fmt::format("{} {}", device.get_platform().get_info<sycl::info::platform::name>(),
-                            device.get_info<key::driver_version>());
-  info.kind = device.is_gpu() ? DeviceKind::gpu : DeviceKind::accelerator;
-  if (device.is_cpu()) info.kind = DeviceKind::cpu;
-  info.integrated = device.is_cpu() || device.get_info<key::host_unified_memory>();
-  info.has_double = device.has(sycl::aspect::fp64);
-  info.memory_bytes = device.get_info<key::global_mem_size>();
-  info.max_allocation_bytes = device.get_info<key::max_mem_alloc_size>();
-  info.cache_bytes = device.get_info<key::global_mem_cache_size>();
-  info.local_memory_bytes = device.get_info<key::local_mem_size>();
-  info.compute_units = device.get_info<key::max_compute_units>();
-  info.max_group_size = device.get_info<key::max_work_group_size>();
-  const auto shape = device.get_info<key::max_work_item_sizes<3>>();
-  info.max_group_shape = {shape[2], shape[1], shape[0]};
-  if (device.has(sycl::aspect::ext_intel_device_info_uuid)) {
-    info.uuid = fmt::format("{:02x}",
-                            fmt::join(device.get_info<sycl::ext::intel::info::device::uuid>(), ""));
-  }
-  description.take_features_from_info();
-  if (info.has_double) description.target.features.extensions.emplace_back("cl_khr_fp64");
-  if (device.has(sycl::aspect::atomic64))
-    description.target.features.extensions.emplace_back("cl_khr_int64_base_atomics");
-  const auto rounding = device.get_info<key::single_fp_config>();
-  description.target.features.has_exact_division =
-      std::count(rounding.begin(), rounding.end(),
-                 sycl::info::fp_config::correctly_rounded_divide_sqrt) != 0;
-  return description;
-}
-
-Description describe(const sycl::device& device) {
-  Description description = runs_on_opencl(device)
-                                ? opencl::describe(sycl::get_native<sycl::backend::opencl>(device))
-                                : describe_from_sycl(device);
-  description.info.backend = Backend::sycl;
-  description.target.features.has_pointers = true;
-  description.buffer_alignment = 1;
-  return description;
-}
-
-class InteropModule : public Module {
- public:
-  InteropModule(opencl::Program program, sycl::context context, const std::string& device)
-      : program_(std::move(program)), context_(std::move(context)), device_(device) {}
-
-  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
-    const opencl::OwnedKernel native = program_.kernel(symbol);
-    auto kernel = std::make_unique<SyclKernel>(translated("make_kernel", device_, [&] {
-      return sycl::make_kernel<sycl::backend::opencl>(native.get(), context_);
-    }));
-    kernel->limits = program_.limits(native.get());
-    return kernel;
-  }
-  std::string binary() override { return program_.binary(); }
-  std::string declarations() override { return program_.declarations(); }
-
- private:
-  opencl::Program program_;
-  sycl::context context_;
-  const std::string& device_;
-};
-
-/// Built by DPC++'s kernel compiler. That gives no binary back, so what is cached is its input: a
-/// line of options, then the text.
-class CompiledModule : public Module {
- public:
-  CompiledModule(std::string input, const sycl::context& context, const sycl::device& device,
-                 const std::string& name)
-      : input_(std::move(input)),
-        device_(device),
-        name_(name),
-        bundle_(translated("a build", name, [&] {
-          const std::size_t line = input_.find('\n');
-          auto source = experimental::create_kernel_bundle_from_source(
-              context, experimental::source_language::opencl, input_.substr(line + 1));
-          std::istringstream words(input_.substr(0, line));
-          const std::vector<std::string> options(std::istream_iterator<std::string>(words), {});
-          return experimental::build(
-              source, std::vector{device},
-              experimental::properties{experimental::build_options(options)});
-        })) {}
-
-  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
-    return translated("ext_oneapi_get_kernel", name_, [&] {
-      auto kernel = std::make_unique<SyclKernel>(bundle_.ext_oneapi_get_kernel(symbol));
-      kernel->limits.max_group_size =
-          kernel->handle.get_info<sycl::info::kernel_device_specific::work_group_size>(device_);
-      return kernel;
-    });
-  }
-  std::string binary() override { return input_; }
-
- private:
-  std::string input_;
-  sycl::device device_;
-  const std::string& name_;
-  sycl::kernel_bundle<sycl::bundle_state::executable> bundle_;
-};
 
 class SyclContext : public Context {
  public:
@@ -132,7 +19,8 @@ class SyclContext : public Context {
       : context(std::move(its_context)),
         device(std::move(its_device)),
         owner{nullptr, nullptr, description.info.name},
-        description_(description) {
+        description_(description),
+        cuda_(cuda_context(device)) {
     if (!runs_on_opencl(device)) return;
     owner.context = sycl::get_native<sycl::backend::opencl>(context);
     owner.device = sycl::get_native<sycl::backend::opencl>(device);
@@ -158,6 +46,7 @@ class SyclContext : public Context {
   }
 
   std::optional<std::size_t> free_bytes() override {
+    if (cuda_ != nullptr) return cuda_->free_bytes();
     return translated("asking for the free memory", owner.name,
                       [&]() -> std::optional<std::size_t> {
                         if (runs_on_opencl(device))
@@ -168,23 +57,22 @@ class SyclContext : public Context {
   }
 
   std::unique_ptr<Queue> create_queue(bool timed) override {
-    return translated("making a queue", owner.name, [&] {
-      const auto rethrow = [](const sycl::exception_list& errors) {
-        for (const auto& error : errors) std::rethrow_exception(error);
-      };
-      using sycl::property::queue::enable_profiling;
-      using sycl::property::queue::in_order;
-      const auto properties = timed && device.has(sycl::aspect::queue_profiling)
-                                  ? sycl::property_list{in_order(), enable_profiling()}
-                                  : sycl::property_list{in_order()};
-      return make_queue(sycl::queue(context, device, rethrow, properties), owner.name);
-    });
+    // CUDA's events have times anyway. The tuner can time an OpenCL queue by the host's clock, and
+    // any other only if it is profiled.
+    const bool profiled = cuda_ == nullptr && (timed || !runs_on_opencl(device));
+    return wrap(translated("making a queue", owner.name,
+                           [&] { return in_order_queue(context, device, profiled); }));
+  }
+
+  std::unique_ptr<Queue> wrap(const sycl::queue& queue) {
+    if (!queue.is_in_order()) return make_out_of_order_queue(queue, create_queue(true), owner.name);
+    return cuda_ != nullptr ? make_cuda_queue(queue, owner.name) : make_queue(queue, owner.name);
   }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
+    if (cuda_ != nullptr) return share_cuda_module(cuda_->compile(compilation));
     if (runs_on_opencl(device))
-      return std::make_shared<InteropModule>(opencl::Program(owner, compilation), context,
-                                             owner.name);
+      return module_from_opencl(opencl::Program(owner, compilation), context, owner.name);
     auto module = load(opencl::compiler_options(compilation) + '\n' + compilation.text);
     if (compilation.as_written)
       throw BuildError("Stoker cannot follow this source; an opencl: device runs it as written");
@@ -192,9 +80,10 @@ class SyclContext : public Context {
   }
 
   std::shared_ptr<Module> load(std::string_view binary) override {
+    if (cuda_ != nullptr) return share_cuda_module(cuda_->load(binary));
     if (runs_on_opencl(device))
-      return std::make_shared<InteropModule>(opencl::Program(owner, binary), context, owner.name);
-    return std::make_shared<CompiledModule>(std::string(binary), context, device, owner.name);
+      return module_from_opencl(opencl::Program(owner, binary), context, owner.name);
+    return module_from_source(std::string(binary), context, device, owner.name);
   }
 
   const sycl::context context;
@@ -203,6 +92,7 @@ class SyclContext : public Context {
 
  private:
   const Description& description_;
+  Context* cuda_;  ///< null unless SYCL drives the device through CUDA
 };
 
 class SyclDriver : public Driver {
@@ -214,7 +104,8 @@ class SyclDriver : public Driver {
         continue;
       handles_.push_back(device);
     }
-    // Where one GPU appears twice, the OpenCL route comes first: only its builds can be cached.
+    // Where one GPU appears twice, the OpenCL route comes first: Level Zero's builds cannot be
+    // cached.
     std::stable_partition(handles_.begin(), handles_.end(), runs_on_opencl);
     for (const sycl::device& device : handles_) devices.push_back(describe(device));
   }
@@ -228,16 +119,12 @@ class SyclDriver : public Driver {
 
   Adopted adopt(void* native_queue) override {
     const sycl::queue& queue = *static_cast<sycl::queue*>(native_queue);
-    if (!queue.is_in_order()) {
-      throw InvalidArgument(
-          "cannot wrap an out-of-order SYCL queue; make it with sycl::property::queue::in_order{}");
-    }
     const auto index = static_cast<std::size_t>(
         std::find(handles_.begin(), handles_.end(), queue.get_device()) - handles_.begin());
     if (index == handles_.size())
       throw InvalidArgument("cannot wrap this SYCL queue; use a whole device that has USM");
     SyclContext& ours = context_for(queue.get_context(), queue.get_device(), index);
-    return {index, &ours, &ours == &open(index), make_queue(queue, ours.owner.name)};
+    return {index, &ours, &ours == &open(index), ours.wrap(queue)};
   }
 
  private:

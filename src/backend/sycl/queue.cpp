@@ -1,8 +1,9 @@
+#include "backend/sycl/queue.hpp"
+
 #include <cstring>
 #include <utility>
 
 #include "backend/opencl/stamp.hpp"
-#include "backend/sycl/api.hpp"
 
 #include <sycl/backend/opencl.hpp>
 
@@ -124,9 +125,7 @@ class SyclQueue : public Queue {
   }
 
   void wait(Event& event) override {
-    submit("a barrier", false, [&] {
-      return queue_.ext_oneapi_submit_barrier({static_cast<SyclEvent&>(event).handle});
-    });
+    follow(queue_, static_cast<SyclEvent&>(event).handle, device_);
   }
 
   void finish() override {

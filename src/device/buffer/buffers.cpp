@@ -20,6 +20,17 @@ void trace_pool(memory::Pool& pool, const char* verb, std::int64_t start, std::s
                  {{"live", now.live_bytes}, {"reserved", now.reserved_bytes}});
 }
 
+/// The pool hands out a block whose last tenant's work may still run, and counts on the queue's
+/// order. A queue without that order needs a barrier before the new tenant's work.
+void order_after_last_tenant(QueueState& state, memory::Block* block) {
+  try {
+    state.progress->end_epoch(block->epoch);
+  } catch (...) {
+    memory::Pool::free(block);
+    throw;
+  }
+}
+
 }  // namespace
 
 Memory allocate(const Queue& queue, MemoryKind kind, std::size_t count, std::size_t element_bytes,
@@ -37,6 +48,7 @@ Memory allocate(const Queue& queue, MemoryKind kind, std::size_t count, std::siz
   if (kPoolDebugging.check) return allocate_guarded(state.device, arena, request);
   const std::int64_t start = trace::kEnabled ? trace::now() : 0;
   memory::Block* block = arena.pool.allocate(arena, request);
+  if (state.queue->overlaps_native_work) order_after_last_tenant(state, block);
   if (trace::kEnabled) trace_pool(arena.pool, "allocate", start, request.bytes);
   return {&state.device,   block,         block->span->slab.base,
           block->offset(), request.bytes, block->generation};
