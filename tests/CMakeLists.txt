@@ -44,7 +44,7 @@ add_custom_command(OUTPUT ${library_copy} DEPENDS stoker
                    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:stoker> ${library_copy})
 add_custom_target(host_cuda_library ALL DEPENDS ${library_copy} host_cuda)
 stoker_test(conformance-cuda-on-host conformance cuda conformance
-            --gtest_filter=Language/*:Conformance.*:Tiles.*)
+            --gtest_filter=Language/*:Conformance.*:Tiles.*:Images.*)
 set_tests_properties(conformance-cuda-on-host PROPERTIES
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${host_cuda})
 

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <type_traits>
 
 #include "stoker/buffer.hpp"
 #include "stoker/detail/access.hpp"
+#include "stoker/image.hpp"
 
 namespace stoker {
 
@@ -17,11 +19,12 @@ struct Local {
 namespace detail {
 
 struct ArgumentState {
-  enum class Form { buffer, local, integer, floating, bytes, handle };
+  enum class Form { buffer, local, integer, floating, bytes, handle, image, sampler };
 
   Form form;
   Memory memory{};      ///< a buffer; for local memory, only its size
-  std::string value{};  ///< the bytes of a value or a native handle
+  std::string value{};  ///< the bytes of a value, a native handle or a Sampler
+  std::shared_ptr<const ImageState> image{};
 };
 
 }  // namespace detail
@@ -35,6 +38,10 @@ class Argument {
   template <class T>
   Argument(const Buffer<T>& buffer) : Argument(buffer.view()) {}
   Argument(Local local) : state_{Form::local} { state_.memory.bytes = local.bytes; }
+  Argument(const Image& image) : state_{Form::image} {
+    state_.image = detail::Access::state(image);
+  }
+  Argument(const Sampler& sampler) : Argument(Form::sampler, &sampler, sizeof sampler) {}
 
   /// A number, a vector such as std::array<float, 4>, or a struct with the kernel's layout.
   template <class T>

@@ -24,6 +24,8 @@ class STOKER_API Device {
   [[nodiscard]] const std::string& id() const;
   [[nodiscard]] const DeviceInfo& info() const;
   [[nodiscard]] Pool pool(MemoryKind kind = MemoryKind::device) const;
+  /// Whether its queues can make an Image.
+  [[nodiscard]] bool has_images() const;
 
   /// Builds `source`, or finds it in the cache, and returns the kernel called `name`.
   [[nodiscard]] Kernel kernel(std::string_view source, std::string_view name,

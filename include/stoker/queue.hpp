@@ -15,6 +15,7 @@
 #include "stoker/buffer.hpp"
 #include "stoker/device.hpp"
 #include "stoker/event.hpp"
+#include "stoker/image.hpp"
 #include "stoker/kernel.hpp"
 #include "stoker/range.hpp"
 
@@ -88,6 +89,35 @@ class STOKER_API Queue {
     repeat(&value, sizeof(T), detail::Access::memory(to));
   }
 
+  /// An image, not initialised. Throws InvalidArgument if the device has no images, or none of this
+  /// format or size.
+  [[nodiscard]] Image allocate_image(ImageType type, const Range& size, ImageFormat format = {},
+                                     Site site = Site::here()) const;
+  /// These copy a whole image, as those above copy a view. The other side has its `size_bytes()`,
+  /// in elements of any type.
+  template <class Host>
+  void upload(const Host& from, const Image& to) const {
+    write_image(std::data(from), std::span(from).size_bytes(), to);
+  }
+  template <class T>
+  [[nodiscard]] std::vector<T> download(const Image& from) const {
+    std::vector<T> to(from.size_bytes() / sizeof(T));
+    download(from, std::span(to));
+    return to;
+  }
+  template <class T>
+  void download(const Image& from, std::span<T> to) const {
+    read_image(from, to.data(), to.size_bytes());
+  }
+  template <class T>
+  void copy(const View<T>& from, const Image& to) const {
+    transfer_image(to, detail::Access::memory(from), true);
+  }
+  template <class T>
+  void copy(const Image& from, const View<T>& to) const {
+    transfer_image(from, detail::Access::memory(to), false);
+  }
+
   /// Runs exactly the items of `range`, in groups of Stoker's choice.
   template <class... Arguments>
   void launch(const Kernel& kernel, const Range& range, const Arguments&... arguments) const {
@@ -129,6 +159,9 @@ class STOKER_API Queue {
   void transfer(const detail::Memory& from, MemoryKind from_kind, const detail::Memory& to,
                 MemoryKind to_kind) const;
   void repeat(const void* pattern, std::size_t pattern_bytes, const detail::Memory& to) const;
+  void write_image(const void* from, std::size_t bytes, const Image& to) const;
+  void read_image(const Image& from, void* to, std::size_t bytes) const;
+  void transfer_image(const Image& image, const detail::Memory& buffer, bool to_image) const;
 
   std::shared_ptr<detail::QueueState> state_;
 };

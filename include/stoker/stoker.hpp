@@ -15,6 +15,7 @@
 #include "stoker/error.hpp"
 #include "stoker/event.hpp"
 #include "stoker/files.hpp"
+#include "stoker/image.hpp"
 #include "stoker/kernel.hpp"
 #include "stoker/placement.hpp"
 #include "stoker/pool.hpp"

@@ -4,7 +4,7 @@ if(OpenCL_FOUND)
   target_link_libraries(stoker_opencl_shared PUBLIC stoker_base PkgConfig::OpenCL)
   target_include_directories(stoker_opencl_shared PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
 
-  stoker_plugin(opencl opencl/driver.cpp opencl/queue.cpp)
+  stoker_plugin(opencl opencl/driver.cpp opencl/images.cpp opencl/queue.cpp)
   target_link_libraries(stoker_plugin_opencl PRIVATE stoker_opencl_shared)
   add_dependencies(stoker stoker_plugin_opencl)
 endif()

@@ -15,6 +15,7 @@
 #include "language/target.hpp"
 #include "stoker/device_info.hpp"
 #include "stoker/error.hpp"
+#include "stoker/image.hpp"
 #include "stoker/pool.hpp"
 #include "stoker/source.hpp"
 
@@ -169,6 +170,34 @@ class DefaultQueue {
   virtual void finish_every_queue() = 0;
 };
 
+struct ImageLayout {
+  ImageType type;
+  Range size;  ///< an array's layers come last
+  ImageFormat format;
+};
+
+/// A driver's own image. Destroying it is safe while queued commands use it.
+class Image {
+ public:
+  virtual ~Image() = default;
+  void* handle = nullptr;  ///< the value of a kernel's parameter
+};
+
+/// An ability of drivers that have images and samplers of their own. Kernels in CUDA C++ need none,
+/// since they sample ordinary memory in software.
+class Images {
+ public:
+  virtual ~Images() = default;
+  /// Null if the driver has no room for its `bytes`. Throws InvalidArgument for a format or a size
+  /// that the device lacks.
+  virtual std::unique_ptr<Image> create(const ImageLayout& layout, std::size_t bytes) = 0;
+  /// Copies a whole image from or to device memory, where its rows have no gaps between them.
+  virtual EventPointer copy(Queue& queue, const Image& image, Place buffer, bool to_image,
+                            bool timed) = 0;
+  /// The value of a kernel's parameter. It lives as long as the context.
+  virtual void* sampler(const Sampler& wanted) = 0;
+};
+
 /// One device in one driver context. It lives as long as the process.
 class Context {
  public:
@@ -185,6 +214,7 @@ class Context {
 
   // The abilities. Each lives as long as the context, and is null where the driver lacks it.
   virtual DefaultQueue* default_queue() { return nullptr; }
+  virtual Images* images() { return nullptr; }
 };
 
 struct Adopted {

@@ -7,7 +7,8 @@ namespace stoker {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Field, name, scalar_type, offset, count)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Parameter, kind, name, declaration, scalar_type, bytes, fields)
 namespace language {
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Passing, alignment, is_constant, is_number, is_unknown)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Passing, alignment, is_constant, is_number,
+                                                is_unknown, handle_type, is_written_image)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, passing, required_group,
                                    dynamic_local_bytes, depends_on_groups, uses_sub_groups,
                                    as_written, refusal)

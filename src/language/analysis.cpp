@@ -97,7 +97,10 @@ void add_parameter(Signature& signature, const c::Variable& variable, std::strin
   signature.passing.push_back(
       {.alignment = alignment_of(type),
        .is_constant = kind == ParameterKind::buffer && type.qualifiers.space == c::Space::constant,
-       .is_number = kind == ParameterKind::value && type.is_scalar() && !scalar.empty()});
+       .is_number = kind == ParameterKind::value && type.is_scalar() && !scalar.empty(),
+       .handle_type = kind == ParameterKind::handle ? std::string(name_of(type.handle)) : "",
+       .is_written_image =
+           kind == ParameterKind::handle && type.access != c::ImageAccess::read_only});
   signature.depends_on_groups |= kind == ParameterKind::local;
 }
 

@@ -93,7 +93,8 @@ std::string cuda_library(const std::set<std::string>& names) {
       new std::array{index_part(embedded::common_cuh),  index_part(embedded::math_cuh),
                      index_part(embedded::integer_cuh), index_part(embedded::relational_cuh),
                      index_part(embedded::convert_cuh), index_part(embedded::half_cuh),
-                     index_part(embedded::memory_cuh),  index_part(embedded::atomic_cuh)};
+                     index_part(embedded::memory_cuh),  index_part(embedded::atomic_cuh),
+                     index_part(embedded::image_cuh)};
   std::string used;
   for (const LibraryPart& part : *parts) {
     if (std::ranges::any_of(names, [&](const auto& name) { return part.names.contains(name); }))

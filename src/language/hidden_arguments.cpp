@@ -29,6 +29,16 @@ void drop_top_level_const(Syntax& syntax, Extent parameter) {
   }
 }
 
+/// PoCL knows an image or a sampler by its type's name, and passes it wrongly under a typedef's.
+void spell_out_handle(Syntax& syntax, Extent parameter, const std::string& name,
+                      const Passing& passing) {
+  if (syntax.mentions(parameter, {passing.handle_type})) return;
+  syntax.erase(parameter);
+  syntax.replace(parameter.first,
+                 fmt::format("{}{} {}", passing.is_written_image ? "write_only " : "",
+                             passing.handle_type, name));
+}
+
 void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signature,
                  const Target& target) {
   std::string prologue;
@@ -36,6 +46,8 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
   const std::vector<Extent> parameters = parameters_of(syntax, kernel);
   for (std::size_t index = 0; index < parameters.size(); ++index) {
     const Parameter& parameter = signature.parameters[index];
+    if (parameter.kind == ParameterKind::handle)
+      spell_out_handle(syntax, parameters[index], parameter.name, signature.passing[index]);
     if (parameter.kind != ParameterKind::buffer || target.features.has_pointers ||
         signature.passing[index].is_constant) {
       continue;

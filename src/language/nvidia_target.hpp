@@ -16,8 +16,9 @@ inline Target nvidia_target(int architecture) {
           .sub_group_size = 32,
           .max_group_size = 1024,
           .local_memory_bytes = 49152,
+          .has_images = true,
           .has_exact_division = true,
-          .extensions = {"cl_khr_fp64", "cl_khr_byte_addressable_store",
+          .extensions = {"cl_khr_fp64", "cl_khr_byte_addressable_store", "cl_khr_3d_image_writes",
                          "cl_khr_global_int32_base_atomics", "cl_khr_global_int32_extended_atomics",
                          "cl_khr_local_int32_base_atomics", "cl_khr_local_int32_extended_atomics",
                          "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics"}}};

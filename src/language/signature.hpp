@@ -15,6 +15,8 @@ struct Passing {
   bool is_constant = false;   ///< a pointer to the constant address space
   bool is_number = false;     ///< a scalar value, not a vector or a struct
   bool is_unknown = false;    ///< only its size is known, so it may be a buffer or a value
+  std::string handle_type{};  ///< of an image or a sampler, such as `image2d_t`
+  bool is_written_image = false;
 };
 
 struct Signature {

@@ -121,20 +121,16 @@ TEST_F(Build, SourceThatCannotBeFollowedRunsAsWritten) {
                                       {"expected 2 arguments"}));
 }
 
-TEST_F(Build, CudaRefusesImagesAndRunsTheRest) {
+TEST_F(Build, CudaRefusesAKernelAndRunsTheRest) {
+  if (!compiles_cuda(device.info()))
+    GTEST_SKIP() << "a driver's compiler takes or refuses a source as a whole";
   const Program built =
-      device.build({"constant sampler_t nearest = CLK_FILTER_NEAREST;\n"
-                    "kernel void reads(read_only image2d_t image, global float4* out) {\n"
-                    "  *out = read_imagef(image, nearest, (int2)(0, 0));\n}\n"
-                    "kernel void plain(global int* out) { *out = 5; }",
-                    "images.cl"});
+      device.build({"kernel void plain(global int* out) { *out = 5; }\n"
+                    "kernel void adds(global half* h) { h[0] = h[1] + 1; }",
+                    "halves.cl"});
   EXPECT_EQ(answer_of(built.kernel("plain")), 5);
-  if (compiles_cuda(device.info())) {
-    EXPECT_TRUE(throws<BuildError>([&] { return built.kernel("reads"); },
-                                   {"images.cl:2", "image2d_t", "opencl:gpu"}));
-  } else {
-    EXPECT_EQ(built.kernel("reads").parameters()[0].kind, stoker::ParameterKind::handle);
-  }
+  EXPECT_TRUE(throws<BuildError>([&] { return built.kernel("adds"); },
+                                 {"halves.cl:2", "cl_khr_fp16", "opencl:gpu"}));
 }
 
 TEST_F(Build, CudaCpp) {

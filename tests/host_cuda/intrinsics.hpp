@@ -93,6 +93,7 @@ ALIAS(sinf, sin) ALIAS(sqrtf, sqrt) ALIAS(tanf, tan)
     inline float __fdividef(float x, float y) {
   return x / y;
 }
+inline float __fdiv_rn(float x, float y) { return x / y; }
 inline float __powf(float x, float y) { return pow(x, y); }
 
 inline int __popc(unsigned x) { return __builtin_popcount(x); }

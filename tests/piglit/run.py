@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-# Stoker has no image of its own yet, and passes no flags that make a compiler refuse a program.
-LEFT_OUT = re.compile(r"^(need_image_support|build_options:.*(-Werror|-cl-std=x))", re.MULTILINE)
+# Stoker passes no flags that make a compiler refuse a program.
+LEFT_OUT = re.compile(r"^build_options:.*(-Werror|-cl-std=x)", re.MULTILINE)
 
 
 def test_files(piglit):

@@ -1,4 +1,4 @@
-// Preloaded into piglit's cl-program-tester, this sends its programs, buffers and launches through
+// Preloaded into piglit's cl-program-tester, this sends its programs, memory and launches through
 // Stoker, to the device that STOKER_DEVICE names. piglit still reads each test and judges its
 // result, and the real driver still answers its questions about the device.
 //
@@ -36,6 +36,11 @@ struct Kernel : Object {
 
 struct Memory : Object {
   stoker::Buffer<char> buffer;
+  std::optional<stoker::Image> image;
+};
+
+struct Sampler : Object {
+  stoker::Sampler sampler;
 };
 
 std::mutex mutex;
@@ -213,8 +218,78 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem handle, cl_bool blocks
 cl_int clGetMemObjectInfo(cl_mem handle, cl_mem_info name, size_t room, void* to, size_t* size) {
   const auto* memory = object_of<Memory>(handle);
   if (memory == nullptr) return LOADERS(clGetMemObjectInfo)(handle, name, room, to, size);
+  const cl_mem_object_type type = memory->image ? CL_MEM_OBJECT_IMAGE2D : CL_MEM_OBJECT_BUFFER;
+  if (name == CL_MEM_TYPE) return answer(&type, sizeof type, to, size);
   const size_t bytes = memory->buffer.size();
   return name == CL_MEM_SIZE ? answer(&bytes, sizeof bytes, to, size) : CL_INVALID_VALUE;
+}
+
+// piglit's tests have only 2D images, and copy them whole.
+cl_mem clCreateImage(cl_context context, cl_mem_flags flags, const cl_image_format* format,
+                     const cl_image_desc* shape, void* host, cl_int* status) {
+  if (object_of(context) == nullptr)
+    return LOADERS(clCreateImage)(context, flags, format, shape, host, status);
+  cl_mem made = nullptr;
+  *status = status_of(CL_INVALID_IMAGE_DESCRIPTOR, [&] {
+    if (shape->image_type != CL_MEM_OBJECT_IMAGE2D) throw stoker::Error("the image is not 2D");
+    auto memory = std::make_unique<Memory>();
+    memory->image = the_queue().allocate_image(
+        stoker::ImageType::image2d, {shape->image_width, shape->image_height},
+        {static_cast<stoker::ChannelOrder>(format->image_channel_order),
+         static_cast<stoker::ChannelType>(format->image_channel_data_type)});
+    made = handle_for<cl_mem>(memory.release());
+  });
+  return made;
+}
+
+cl_int clGetImageInfo(cl_mem handle, cl_image_info name, size_t room, void* to, size_t* size) {
+  const auto* memory = object_of<Memory>(handle);
+  if (memory == nullptr) return LOADERS(clGetImageInfo)(handle, name, room, to, size);
+  const std::map<cl_image_info, size_t> sizes{{CL_IMAGE_WIDTH, memory->image->size()[0]},
+                                              {CL_IMAGE_HEIGHT, memory->image->size()[1]},
+                                              {CL_IMAGE_DEPTH, 0},
+                                              {CL_IMAGE_ARRAY_SIZE, 0}};
+  return sizes.contains(name) ? answer(&sizes.at(name), sizeof(size_t), to, size)
+                              : CL_INVALID_VALUE;
+}
+
+cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem handle, cl_bool blocks,
+                           const size_t* origin, const size_t* region, size_t row, size_t slice,
+                           const void* from, cl_uint count, const cl_event* after,
+                           cl_event* event) {
+  const auto* memory = object_of<Memory>(handle);
+  if (memory == nullptr) {
+    return LOADERS(clEnqueueWriteImage)(queue, handle, blocks, origin, region, row, slice, from,
+                                        count, after, event);
+  }
+  const stoker::Image& image = *memory->image;
+  return status_of(CL_INVALID_VALUE, [&] {
+    the_queue().upload(std::span(static_cast<const char*>(from), image.size_bytes()), image);
+  });
+}
+
+cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem handle, cl_bool blocks,
+                          const size_t* origin, const size_t* region, size_t row, size_t slice,
+                          void* to, cl_uint count, const cl_event* after, cl_event* event) {
+  const auto* memory = object_of<Memory>(handle);
+  if (memory == nullptr) {
+    return LOADERS(clEnqueueReadImage)(queue, handle, blocks, origin, region, row, slice, to, count,
+                                       after, event);
+  }
+  const stoker::Image& image = *memory->image;
+  return status_of(CL_INVALID_VALUE, [&] {
+    the_queue().download(image, std::span(static_cast<char*>(to), image.size_bytes()));
+  });
+}
+
+cl_sampler clCreateSampler(cl_context context, cl_bool normalized, cl_addressing_mode addressing,
+                           cl_filter_mode filter, cl_int* status) {
+  if (object_of(context) == nullptr)
+    return LOADERS(clCreateSampler)(context, normalized, addressing, filter, status);
+  auto* made = new Sampler;
+  made->sampler = {static_cast<stoker::Addressing>(addressing - CL_ADDRESS_NONE),
+                   static_cast<stoker::Filter>(filter - CL_FILTER_NEAREST), normalized != 0};
+  return handle_for<cl_sampler>(made, status);
 }
 
 cl_int clSetKernelArg(cl_kernel handle, cl_uint index, size_t bytes, const void* value) {
@@ -229,6 +304,13 @@ cl_int clSetKernelArg(cl_kernel handle, cl_uint index, size_t bytes, const void*
         value == nullptr ? nullptr : object_of<Memory>(*static_cast<const cl_mem*>(value));
     kernel->arguments.insert_or_assign(
         index, memory == nullptr ? stoker::View<char>() : memory->buffer.view());
+  } else if (kind == stoker::ParameterKind::handle) {
+    const Object* object = object_of(*static_cast<void* const*>(value));
+    if (const auto* sampler = dynamic_cast<const Sampler*>(object)) {
+      kernel->arguments.insert_or_assign(index, sampler->sampler);
+    } else {
+      kernel->arguments.insert_or_assign(index, *static_cast<const Memory*>(object)->image);
+    }
   } else {
     kernel->arguments.insert_or_assign(index, stoker::Argument::from_bytes(value, bytes));
   }
@@ -272,6 +354,7 @@ NOTHING_TO_DO(clReleaseContext, cl_context)
 NOTHING_TO_DO(clReleaseKernel, cl_kernel)
 NOTHING_TO_DO(clReleaseMemObject, cl_mem)
 NOTHING_TO_DO(clReleaseProgram, cl_program)
+NOTHING_TO_DO(clReleaseSampler, cl_sampler)
 NOTHING_TO_DO(clRetainKernel, cl_kernel)
 
 }  // extern "C"

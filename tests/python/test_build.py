@@ -2,7 +2,6 @@ import contextlib
 import fcntl
 import json
 import os
-import re
 import signal
 import subprocess
 import time
@@ -248,10 +247,10 @@ def darktable(build):
     return missing("darktable's kernels are not there; scripts/test fetches them")
 
 
-def test_darktable_translates_but_for_its_images(translate, darktable):
+def test_all_of_darktable_compiles_for_cuda(translate, darktable):
     *refusals, total = translate(90, *darktable).splitlines()
-    assert int(total.split()[0]) >= 50
-    assert [line for line in refusals if not re.search(r"\.(cl|h):\d+: .* images$", line)] == []
+    assert refusals == []
+    assert int(total.split()[0]) >= 289
 
 
 def test_darktable_builds_with_the_bare_drivers_kernels(stoker, darktable, device_ids):

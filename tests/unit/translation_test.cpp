@@ -73,6 +73,61 @@ TEST(Refusals, SpreadToCallersAndNoFurther) {
   EXPECT_EQ(kernels[2].refusal, "");
 }
 
+TEST(Images, OfLaterVersionsRefuseOnlyTheirKernels) {
+  const auto kernels = translated(
+                           "kernel void a(read_write image2d_t i) {}\n"
+                           "kernel void b(image2d_depth_t i) {}\n"
+                           "kernel void c(image2d_t i) { read_imageh(i, (int2)0); }\n"
+                           "kernel void d(image2d_t i, sampler_t s) { sampler_t t = s; }",
+                           kCuda)
+                           .kernels;
+  EXPECT_EQ(kernels[0].refusal, "a.cl:1: read_write image2d_t is not part of OpenCL C 1.2");
+  EXPECT_EQ(kernels[1].refusal, "a.cl:2: read_only image2d_depth_t is not part of OpenCL C 1.2");
+  EXPECT_EQ(kernels[2].refusal, "a.cl:3: read_imageh needs cl_khr_fp16");
+  EXPECT_EQ(kernels[3].refusal, "");
+}
+
+TEST(Images, AreUsedOnlyAsTheirTypesAllow) {
+  const std::vector<std::pair<std::string, std::string>> cases{
+      {"read_imagef(out, s, (int2)0);", "no form of read_imagef takes (write_only image2d_t"},
+      {"write_imagef(in, (int2)0, 1.0f);", "no form of write_imagef takes (read_only image2d_t"},
+      {"write_imagef(out, (float2)0, 1.0f);", "no form"},
+      {"read_imagef(in, s, (int4)0);", "no form"},
+      {"read_imagef(line, s, get_global_id(0));", "more than one form"},
+      {"read_imagef(in, n, (int2)0);", "only a constant integer"},
+      {"get_image_depth(in);", "no form"},
+      {"image2d_t copy = in;", "only be a function's parameter"},
+      {"in = in;", "cannot be assigned"},
+      {"s = 0;", "cannot be assigned"},
+      {"n = s;", "cannot convert sampler_t to int"},
+      {"n = s | 1;", "sampler_t"},
+      {"n = !in;", "image2d_t"},
+      {"&in;", "no address"},
+      {"sampler_t* p;", "no pointers"},
+      {"sampler_t all[2];", "no arrays"},
+      {"struct { image2d_t i; } held;", "member i"}};
+  for (const auto& [statement, message] : cases) {
+    const std::string source =
+        "kernel void k(image2d_t in, write_only image2d_t out, image1d_t line, sampler_t s, int n) "
+        "{\n" +
+        statement + " }";
+    EXPECT_TRUE(throws<BuildError>([&] { return translated(source, kCuda); }, {"a.cl:2", message}))
+        << statement;
+  }
+}
+
+TEST(Images, CostOtherKernelsNoText) {
+  const auto has_library = [](const std::string& source) {
+    const Translation translation = translated(source, kCuda);
+    return link(std::array{&translation}, kCuda).find("__pixels") != std::string::npos;
+  };
+  EXPECT_TRUE(has_library("kernel void k(image2d_t i) {}"));
+  EXPECT_FALSE(has_library(
+      "constant sampler_t s = CLK_FILTER_LINEAR; float4 f(image2d_t i) { return read_imagef(i, s, "
+      "(int2)0); } kernel void k(global float* v) { *v = floor(fmax(v[1], vload_half(0, (global "
+      "half*)v))); }"));
+}
+
 TEST(Signatures, TellTheLayoutOfRecords) {
   const std::string source =
       "#pragma pack(push, 2)\ntypedef struct { char tag; float3 at[2]; } inner;\n#pragma "

@@ -4,6 +4,7 @@
 
 #include "backend/opencl/description.hpp"
 #include "backend/opencl/free_memory.hpp"
+#include "backend/opencl/images.hpp"
 #include "backend/opencl/queue.hpp"
 #include "base/numbers.hpp"
 
@@ -33,7 +34,8 @@ class ClContext : public Context {
       : owner_{context, device, description.info.name,
                description.info.driver.starts_with("rusticl")},
         description_(description),
-        service_(create_queue(false)) {}
+        service_(create_queue(false)),
+        images_(make_images(owner_, description)) {}
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
     // A mapping is aligned only for the device's largest type.
@@ -97,6 +99,8 @@ class ClContext : public Context {
     return std::make_shared<ClModule>(Program(owner_, binary));
   }
 
+  Images* images() override { return images_.get(); }
+
   [[nodiscard]] const DeviceContext& owner() const { return owner_; }
 
  private:
@@ -108,6 +112,7 @@ class ClContext : public Context {
   DeviceContext owner_;
   const Description& description_;
   const std::unique_ptr<Queue> service_;
+  const std::unique_ptr<Images> images_;
 };
 
 template <class Handle, class List, class... Keys>

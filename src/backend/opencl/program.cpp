@@ -16,7 +16,10 @@ std::string parameter_declaration(cl_kernel kernel, cl_uint index) {
   const auto space =
       query<cl_uint>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ADDRESS_QUALIFIER);
   if (space == CL_KERNEL_ARG_ADDRESS_PRIVATE || type.starts_with("image") || type == "sampler_t") {
-    return fmt::format("{} {}", type, name);
+    const bool is_written =
+        query<cl_uint>(clGetKernelArgInfo, kernel, index, CL_KERNEL_ARG_ACCESS_QUALIFIER) ==
+        CL_KERNEL_ARG_ACCESS_WRITE_ONLY;
+    return fmt::format("{}{} {}", is_written ? "write_only " : "", type, name);
   }
   const char* qualifier = space == CL_KERNEL_ARG_ADDRESS_LOCAL ? "local" : "global";
   // A typedef hides the star.

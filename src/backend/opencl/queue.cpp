@@ -178,4 +178,8 @@ std::unique_ptr<Queue> make_queue(const DeviceContext& owner, cl_command_queue q
   return std::make_unique<ClQueue>(owner, queue);
 }
 
+EventPointer make_event(const DeviceContext& owner, cl_event event) {
+  return std::make_shared<ClEvent>(owner, event);
+}
+
 }  // namespace stoker::backend::opencl

@@ -22,4 +22,7 @@ struct ClKernel : Kernel {
 /// Takes over one reference to `queue`.
 std::unique_ptr<Queue> make_queue(const DeviceContext& owner, cl_command_queue queue);
 
+/// Takes over one reference to `event`.
+EventPointer make_event(const DeviceContext& owner, cl_event event);
+
 }  // namespace stoker::backend::opencl

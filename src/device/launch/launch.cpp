@@ -2,8 +2,10 @@
 
 #include <bit>
 #include <cstring>
+#include <forward_list>
 #include <memory_resource>
 
+#include "device/image/image_state.hpp"
 #include "device/launch/launch_checks.hpp"
 #include "device/queue/queue_state.hpp"
 #include "device/tuning/tuned_launch.hpp"
@@ -34,6 +36,10 @@ class BoundArguments {
         values_.back().is_pooled = argument.memory.block != nullptr;
       } else if (argument.form == ArgumentState::Form::local) {
         add_local(index, argument.memory.bytes);
+      } else if (argument.form == ArgumentState::Form::image) {
+        add_kept(kernel_value(*argument.image, submission));
+      } else if (argument.form == ArgumentState::Form::sampler) {
+        add_kept(kernel_value(sampler_in(argument), queue.device));
       } else {
         add_bytes(argument.value.data(), argument.value.size());
       }
@@ -56,6 +62,11 @@ class BoundArguments {
 
   void add_bytes(const void* data, std::size_t bytes) {
     values_.push_back({Value::Form::bytes, {const_cast<void*>(data), 0}, bytes});
+  }
+
+  void add_kept(std::string bytes) {
+    const std::string& kept = kept_.emplace_front(std::move(bytes));
+    add_bytes(kept.data(), kept.size());
   }
 
   void add_buffer(backend::Place place, std::size_t bytes, bool is_constant) {
@@ -112,6 +123,7 @@ class BoundArguments {
   std::pmr::vector<Value> values_{&resource_};
   std::pmr::vector<std::uint64_t> hidden_{&resource_};
   std::pmr::vector<std::uint64_t> shared_offsets_{&resource_};
+  std::forward_list<std::string> kept_;  ///< the values of images and samplers
   std::size_t shared_bytes_;
   std::unique_lock<std::mutex> constants_lock_;
   std::size_t constants_used_ = 0;

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "device/image/image_state.hpp"
 
 namespace stoker::detail {
 namespace {
@@ -21,7 +22,10 @@ std::string spell(const Shape& shape, std::size_t dimensions) {
 std::string spell(const ArgumentState& argument) {
   if (argument.form == Form::buffer) return "a buffer";
   if (argument.form == Form::local) return "local memory";
-  if (argument.form == Form::handle) return "an image or sampler";
+  if (argument.form == Form::handle) return "an OpenCL image or sampler";
+  if (argument.form == Form::image)
+    return fmt::format("an {}", name_of(argument.image->layout.type));
+  if (argument.form == Form::sampler) return "a sampler";
   const char* kind = argument.form == Form::floating ? "floating-point number" : "value";
   return fmt::format("a {}-byte {}", argument.value.size(),
                      argument.form == Form::integer ? "integer" : kind);
@@ -32,6 +36,9 @@ bool fits(const ArgumentState& argument, const Parameter& parameter,
   if (passing.is_unknown && argument.form == Form::buffer) return bytes == sizeof(void*);
   if (parameter.kind == ParameterKind::buffer) return argument.form == Form::buffer;
   if (parameter.kind == ParameterKind::local) return argument.form == Form::local;
+  if (argument.form == Form::image)
+    return passing.handle_type == name_of(argument.image->layout.type);
+  if (argument.form == Form::sampler) return passing.handle_type == "sampler_t";
   if (parameter.kind == ParameterKind::handle) return argument.form == Form::handle;
   if (argument.form == Form::buffer || argument.form == Form::local ||
       argument.form == Form::handle)
@@ -65,6 +72,17 @@ void check_buffer(const ResolvedKernel& kernel, const DeviceState& device, std::
   }
 }
 
+void check_sampler(const ResolvedKernel& kernel, const std::string& name, const Sampler& sampler) {
+  const bool is_known = sampler.addressing >= Addressing::none &&
+                        sampler.addressing <= Addressing::mirrored_repeat &&
+                        (sampler.filter == Filter::nearest || sampler.filter == Filter::linear);
+  if (!is_known) refuse(kernel, fmt::format("the sampler {} has an unknown setting", name));
+  const bool repeats =
+      sampler.addressing == Addressing::repeat || sampler.addressing == Addressing::mirrored_repeat;
+  if (repeats && !sampler.normalized)
+    refuse(kernel, fmt::format("the sampler {} repeats, so it must be normalized", name));
+}
+
 }  // namespace
 
 void check_arguments(const ResolvedKernel& kernel, const DeviceState& device,
@@ -95,6 +113,14 @@ void check_arguments(const ResolvedKernel& kernel, const DeviceState& device,
                                  sized ? fmt::format(", of {} bytes", bytes) : ""));
     }
     if (argument.form == Form::buffer) check_buffer(kernel, device, index, argument.memory);
+    if (argument.form == Form::image) require_device(&argument.image->device, &device, "an image");
+    if (argument.form == Form::sampler) check_sampler(kernel, parameter.name, sampler_in(argument));
+    if (argument.form == Form::handle &&
+        device.description.target.dialect != language::Dialect::opencl_c) {
+      refuse(kernel,
+             fmt::format("argument {} is a handle of OpenCL's; on {} pass an Image or a Sampler",
+                         index + 1, device.id));
+    }
   }
   if (local_bytes != 0 && local_bytes + limits.local_bytes > device.info.local_memory_bytes) {
     refuse(kernel, fmt::format("it would take {} bytes of local memory, and {} has {}",

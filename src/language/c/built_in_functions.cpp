@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "language/c/images.hpp"
 
 namespace stoker::language::c {
 namespace {
@@ -236,6 +237,7 @@ const Family* family_of(std::string_view name) {
 
 std::vector<Candidate> built_in_overloads(std::string_view name,
                                           std::span<const Operand> arguments) {
+  if (name.find("_image") != std::string_view::npos) return image_overloads(name);
   if (consume(name, "convert_")) return conversions(name);
   if (consume(name, "vload")) return loads_or_stores(false, name);
   if (consume(name, "vstore")) return loads_or_stores(true, name);

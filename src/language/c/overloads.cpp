@@ -31,6 +31,7 @@ Fit fit_of(Operand argument, const Type& to, bool is_built_in) {
   if (from.is_pointer() && to.is_pointer())
     return pointer_fit(*from.target, *to.target, !is_built_in);
   if (same_type(from, to)) return Fit::exact;
+  if (from.is_integer() && to.is_sampler()) return Fit::conversion;
   if (from.is_scalar() && to.is_vector()) return Fit::widening;
   if (from.is_scalar() && to.is_scalar()) {
     const Scalar wider = from.scalar == Scalar::f32 ? Scalar::f64 : promoted(from.scalar);

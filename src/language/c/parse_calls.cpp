@@ -17,12 +17,11 @@ bool starts_with_any(std::string_view name, std::initializer_list<std::string_vi
 }
 
 [[noreturn]] void reject_unknown_function(const Token& name) {
-  if (starts_with_any(name.text, {"read_image", "write_image", "get_image_"}))
-    throw Unsupported(name.where, name.text + " needs OpenCL's images");
-  if (starts_with_any(name.text, {"convert_half"}))
+  if (starts_with_any(name.text, {"convert_half", "read_imageh", "write_imageh"}))
     throw Unsupported(name.where, name.text + " needs cl_khr_fp16");
-  if (starts_with_any(name.text, {"sub_group_", "get_sub_group_", "work_group_", "intel_", "amd_",
-                                  "atomic_fetch_", "atomic_load", "atomic_store"})) {
+  if (starts_with_any(name.text,
+                      {"sub_group_", "get_sub_group_", "work_group_", "intel_", "amd_",
+                       "atomic_fetch_", "atomic_load", "atomic_store", "get_image_num_"})) {
     throw Unsupported(name.where, name.text + " is not part of OpenCL C 1.2");
   }
   fail(name.where, fmt::format("the function {} is not declared", name.text));
@@ -78,11 +77,8 @@ Operand Parser::call_overload(const Token& name, std::vector<Operand> values) {
                                name.text, types_of(values)));
   }
   const Candidate& chosen = *best[0];
-  for (std::size_t at = 0; at < values.size(); ++at) {
-    if (chosen.parameters[at].is(Type::Kind::handle))
-      throw Unsupported(name.where, name.text + " needs OpenCL's images");
+  for (std::size_t at = 0; at < values.size(); ++at)
     values[at] = builder_.convert(values[at], chosen.parameters[at]);
-  }
   if (chosen.function != nullptr && chosen.function->unavailable)
     fail(fmt::format("{} is unavailable: {}", name.text, *chosen.function->unavailable));
   if (!chosen.result.is_void() && !is_complete(chosen.result))

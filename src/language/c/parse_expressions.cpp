@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "language/c/images.hpp"
 #include "language/c/literal.hpp"
 #include "language/c/parser.hpp"
 #include "language/expression.hpp"
@@ -153,7 +154,9 @@ Operand Parser::named_value(const Token& name) {
     return builder_.constant(number(known->scalar), {{known->value}});
   if (one_of(name.text, {"__func__", "__FUNCTION__"}) && function_ != nullptr)
     return string_constant(function_->name);
-  if (name.text.starts_with("CLK_")) builder_.unsupported(name.text + " needs OpenCL's images");
+  if (const auto known = image_constant(name.text)) return builder_.integer(*known);
+  if (name.text.starts_with("CLK_"))
+    builder_.unsupported(name.text + " is not part of OpenCL C 1.2");
   fail(fmt::format("{} is not declared", name.text));
 }
 

@@ -10,6 +10,13 @@
 namespace stoker::language::c {
 namespace {
 
+std::optional<ImageAccess> access_named(const Token& word) {
+  if (one_of(word.text, {"read_only", "__read_only"})) return ImageAccess::read_only;
+  if (one_of(word.text, {"write_only", "__write_only"})) return ImageAccess::write_only;
+  if (one_of(word.text, {"read_write", "__read_write"})) return ImageAccess::read_write;
+  return std::nullopt;
+}
+
 /// Adds the qualifier that a word names, if it names one.
 bool add_qualifier(const Token& word, Qualifiers& into) {
   if (one_of(word.text, {"global", "__global"})) {
@@ -25,8 +32,7 @@ bool add_qualifier(const Token& word, Qualifiers& into) {
   } else if (one_of(word.text, {"restrict", "__restrict", "__restrict__"})) {
     into.is_restrict = true;
   } else {
-    return one_of(word.text, {"private", "__private", "read_only", "__read_only", "write_only",
-                              "__write_only", "read_write", "__read_write"});
+    return one_of(word.text, {"private", "__private"}) || access_named(word);
   }
   return true;
 }
@@ -113,10 +119,15 @@ Specifiers Parser::specifiers() {
   Qualifiers qualifiers;
   std::multiset<std::string> integer_words;
   std::optional<Type> type;
+  std::optional<ImageAccess> access;
   while (cursor_.peek().is_identifier()) {
     const Token& word = cursor_.peek();
     if (at_attribute()) {
       attributes(specified.attributes);
+    } else if (const auto named = access_named(word)) {
+      if (access.value_or(*named) != *named) fail("an image has only one access qualifier");
+      access = named;
+      cursor_.take();
     } else if (add_qualifier(word, qualifiers) || add_storage(word, specified) ||
                word == "__extension__") {
       cursor_.take();
@@ -133,6 +144,7 @@ Specifiers Parser::specifiers() {
   // Without any word for it, the type is int.
   if (!type || !integer_words.empty()) type = type ? std::nullopt : integer_type(integer_words);
   if (!type) fail("these words do not make a type");
+  if (access && type->is_image()) type->access = *access;
   specified.type = qualified(*type, qualifiers);
   return specified;
 }
@@ -163,6 +175,7 @@ void Parser::derive(Declarator& declared) {
   Type& type = declared.type;
   for (attributes(declared.attributes); cursor_.accept("*");) {
     if (type.is(Type::Kind::function)) fail("OpenCL C has no pointers to functions");
+    if (type.is_handle()) fail(fmt::format("there are no pointers to {}", describe(type)));
     type = within_limits(pointer_to(type));
     for (attributes(declared.attributes); add_qualifier(cursor_.peek(), type.qualifiers);
          attributes(declared.attributes)) {

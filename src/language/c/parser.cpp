@@ -36,8 +36,11 @@ bool may_define_function(const Syntax& syntax, Extent declaration) {
   return syntax.mentions(declaration, {"kernel", "__kernel"});
 }
 
-std::string needs_images(const Token& token) {
-  return fmt::format("{}: {} needs OpenCL's images", token.where.text(), token.text);
+void require_version_1_2(const Type& type, const Location& where) {
+  if (type.is_image() &&
+      (type.handle == Handle::image2d_depth || type.access == ImageAccess::read_write)) {
+    throw Unsupported(where, describe(type) + " is not part of OpenCL C 1.2");
+  }
 }
 
 }  // namespace
@@ -186,9 +189,14 @@ void Parser::declare_program_variable(const Specifiers& specified, const Declara
   const Syntax& syntax = unit_.syntax;
   const std::size_t end = syntax.find({cursor_.position(), syntax.size()}, {",", ";"});
   try {
-    if (declared.type.is(Type::Kind::handle)) throw Unsupported(needs_images(name));
     if (!cursor_.accept("=")) {
       if (!specified.is_extern) tentative_.push_back(variable);
+      return;
+    }
+    if (declared.type.is_handle()) {
+      if (variable->constant) fail(fmt::format("{} is defined twice", name.text));
+      sampler_value(*variable);
+      if (!variable->constant) fail(fmt::format("the value of {} is not a constant", name.text));
       return;
     }
     if (variable->order) fail(fmt::format("{} is defined twice", name.text));
@@ -200,10 +208,34 @@ void Parser::declare_program_variable(const Specifiers& specified, const Declara
   }
 }
 
+/// Reads what follows the `=`. A sampler never changes, so a constant one needs no storage.
+Operand Parser::sampler_value(Variable& sampler) {
+  if (sampler.type.is_image())
+    fail(fmt::format("the image {} can only be a function's parameter", sampler.name));
+  const Operand value = builder_.convert(assignment(), sampler.type);
+  sampler.constant = value->constant;
+  return value;
+}
+
+void Parser::declare_sampler(const Declarator& declared, Statements& into) {
+  const Token& name = *declared.name;
+  Variable& variable =
+      builder_.new_variable(name.text, declared.type, Variable::Storage::automatic);
+  declare(name, &variable);
+  if (variable.type.is_sampler()) cursor_.expect("=");
+  const Operand value = sampler_value(variable);
+  into.push_back(
+      add({.kind = Statement::Kind::declaration, .where = name.where, .variable = &variable}));
+  into.push_back(evaluation(builder_.add({.kind = Expression::Kind::assign,
+                                          .type = value->type,
+                                          .operands = {builder_.variable(variable), value},
+                                          .has_effects = true})));
+}
+
 void Parser::declare_function_variable(const Specifiers& specified, Declarator declared,
                                        Statements& into) {
   const Token& name = *declared.name;
-  if (declared.type.is(Type::Kind::handle)) throw Unsupported(needs_images(name));
+  if (declared.type.is_handle()) return declare_sampler(declared, into);
   std::vector<InitialPart> parts;
   if (specified.is_inferred) {
     cursor_.expect("=");
@@ -280,13 +312,8 @@ void Parser::define_function(Function& function, const Type& type) {
   labels_.clear();
   try {
     for (const auto& [variable, tokens] : function.parameters()) {
-      if (variable->type.is(Type::Kind::handle)) {
-        const auto words = unit_.syntax.tokens(tokens);
-        const auto word = std::ranges::find_if(
-            words, [&](const Token& one) { return named_type(one).has_value(); });
-        throw Unsupported(needs_images(word != words.end() ? *word : words[0]));
-      }
-      if (!is_complete(variable->type))
+      require_version_1_2(variable->type, unit_.syntax[tokens.first].where);
+      if (!is_complete(variable->type) && !variable->type.is_handle())
         fail(fmt::format("the size of the parameter {} is not known", variable->name));
       if (!variable->name.empty()) scopes_.back().names.emplace(variable->name, variable);
     }

@@ -97,6 +97,8 @@ class Parser {
   void static_assertion();
   void declare_typedef(const Declarator& declared);
   void declare_program_variable(const Specifiers& specified, const Declarator& declared);
+  Operand sampler_value(Variable& sampler);
+  void declare_sampler(const Declarator& declared, Statements& into);
   void declare_function_variable(const Specifiers& specified, Declarator declared,
                                  Statements& into);
   Function& declare_function(const Specifiers& specified, const Declarator& declared);

@@ -79,7 +79,8 @@ Operand Builder::address_as(Operand place, Type pointee) {
 }
 
 Operand Builder::address(Operand place) {
-  if (!place->is_place || place->kind == Kind::swizzle) fail("this operand has no address");
+  if (!place->is_place || place->kind == Kind::swizzle || place->type.is_handle())
+    fail("this operand has no address");
   return address_as(place, place->type);
 }
 

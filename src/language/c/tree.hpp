@@ -17,7 +17,7 @@
 /// assignments, increments and initialisers are spelled out as plain assignments.
 namespace stoker::language::c {
 
-/// Valid OpenCL C that needs more than version 1.2 without images. It rules out the function that
+/// Valid OpenCL C that needs more than version 1.2. It rules out the function that
 /// it stands in, and that function's callers, but not the rest of the source.
 class Unsupported : public BuildError {
  public:

@@ -35,6 +35,11 @@ constexpr std::array<ScalarFacts, 14> kScalarFacts{{{"bool", 1, false},
                                                     {"float", 4, true},
                                                     {"double", 8, true}}};
 
+/// In the order of Handle.
+constexpr std::array<std::string_view, 8> kHandleNames{
+    "sampler_t", "image1d_t",       "image1d_array_t", "image1d_buffer_t",
+    "image2d_t", "image2d_array_t", "image3d_t",       "image2d_depth_t"};
+
 const ScalarFacts& facts_of(Scalar scalar) {
   return kScalarFacts.at(static_cast<std::size_t>(scalar));
 }
@@ -58,6 +63,19 @@ Type number(Scalar scalar, std::size_t lanes) {
   return {.kind = Type::Kind::number, .scalar = scalar, .lanes = static_cast<std::uint8_t>(lanes)};
 }
 
+std::string_view name_of(Handle handle) {
+  return kHandleNames.at(static_cast<std::size_t>(handle));
+}
+
+std::size_t axes_of(Handle image) {
+  if (image == Handle::image3d) return 3;
+  return image < Handle::image2d ? 1 : 2;
+}
+
+Type handle_type(Handle handle, ImageAccess access) {
+  return {.kind = Type::Kind::handle, .handle = handle, .access = access};
+}
+
 Type pointer_to(Type target) { return derived(Type::Kind::pointer, std::move(target)); }
 
 Type array_of(Type element, std::optional<std::size_t> count) {
@@ -72,10 +90,8 @@ std::optional<Type> predefined_type(std::string_view name) {
   if (one_of(name, {"ptrdiff_t", "intptr_t"})) return number(Scalar::i64);
   if (one_of(name, {"cl_mem_fence_flags", "event_t"})) return number(Scalar::u32);
   if (one_of(name, {"bool", "_Bool"})) return number(Scalar::boolean);
-  if (one_of(name, {"sampler_t", "image1d_t", "image1d_array_t", "image1d_buffer_t", "image2d_t",
-                    "image2d_array_t", "image2d_depth_t", "image3d_t"})) {
-    return Type{.kind = Type::Kind::handle};
-  }
+  if (const auto* found = std::ranges::find(kHandleNames, name); found != kHandleNames.end())
+    return handle_type(static_cast<Handle>(found - kHandleNames.begin()));
   for (std::size_t index = 1; index < kScalarFacts.size(); ++index) {
     if (!name.starts_with(kScalarFacts[index].name)) continue;
     const std::string_view lanes = name.substr(kScalarFacts[index].name.size());
@@ -136,6 +152,7 @@ std::uint32_t depth_of(const Type& type) {
 bool same_type(const Type& left, const Type& right) {
   if (left.kind != right.kind) return false;
   if (left.is_number()) return left.scalar == right.scalar && left.lanes == right.lanes;
+  if (left.is_handle()) return left.handle == right.handle && left.access == right.access;
   if (!left.target) return left.record == right.record;
   if (left.count && right.count && left.count != right.count) return false;
   const Qualifiers& one = left.target->qualifiers;
@@ -161,6 +178,7 @@ std::vector<std::size_t> path_to_member(const Record& record, std::string_view n
 }
 
 std::string describe(const Type& type) {
+  constexpr std::array kAccessNames{"read_only", "write_only", "read_write"};
   switch (type.kind) {
     case Type::Kind::void_type:
       return "void";
@@ -177,7 +195,9 @@ std::string describe(const Type& type) {
     case Type::Kind::function:
       return "a function";
     case Type::Kind::handle:
-      return "an image or sampler";
+      if (type.is_sampler()) return "sampler_t";
+      return fmt::format("{} {}", kAccessNames.at(static_cast<std::size_t>(type.access)),
+                         name_of(type.handle));
     case Type::Kind::unknown:
       break;
   }

@@ -53,6 +53,28 @@ struct Qualifiers {
   [[nodiscard]] bool is_read_only() const { return is_const || space == Space::constant; }
 };
 
+enum class Handle : std::uint8_t {
+  sampler,
+  image1d,
+  image1d_array,
+  image1d_buffer,
+  image2d,
+  image2d_array,
+  image3d,
+  image2d_depth,  ///< not in OpenCL C 1.2
+};
+
+/// It is part of an image's type. OpenCL C 1.2 has no `read_write` images.
+enum class ImageAccess : std::uint8_t { read_only, write_only, read_write };
+
+/// As OpenCL C spells it.
+std::string_view name_of(Handle handle);
+/// The dimensions of an image, or of one layer of an array.
+std::size_t axes_of(Handle image);
+inline bool has_layers(Handle image) {
+  return image == Handle::image1d_array || image == Handle::image2d_array;
+}
+
 struct Record;
 struct Variable;
 
@@ -69,7 +91,7 @@ struct Type {
     array,
     record,
     function,
-    handle,   ///< an image or a sampler
+    handle,   ///< an image or a sampler; it has no size, so no other type can hold one
     unknown,  ///< a name that only a driver's compiler knows
   };
 
@@ -77,6 +99,8 @@ struct Type {
   Scalar scalar = Scalar::i32;
   std::uint8_t lanes = 1;
   bool is_enum = false;
+  Handle handle = Handle::sampler;
+  ImageAccess access = ImageAccess::read_only;
   Qualifiers qualifiers{};
   /// Set by an attribute or by packing. It may be less than the type's own; 0 leaves that.
   std::uint32_t alignment = 0;
@@ -95,6 +119,9 @@ struct Type {
   [[nodiscard]] bool is_pointer() const { return is(Kind::pointer); }
   [[nodiscard]] bool is_array() const { return is(Kind::array); }
   [[nodiscard]] bool is_record() const { return is(Kind::record); }
+  [[nodiscard]] bool is_handle() const { return is(Kind::handle); }
+  [[nodiscard]] bool is_sampler() const { return is_handle() && handle == Handle::sampler; }
+  [[nodiscard]] bool is_image() const { return is_handle() && handle != Handle::sampler; }
   [[nodiscard]] bool is_aggregate() const { return is_array() || is_record(); }
 };
 
@@ -118,6 +145,7 @@ struct Record {
 };
 
 Type number(Scalar scalar, std::size_t lanes = 1);
+Type handle_type(Handle handle, ImageAccess access = ImageAccess::read_only);
 Type pointer_to(Type target);
 Type array_of(Type element, std::optional<std::size_t> count);
 /// `uint`, `float4`, `size_t` and their kind.

@@ -60,7 +60,8 @@ Operand Builder::value(Operand operand) {
   if (operand->constant) return constant(type, *operand->constant);
   if (operand->kind == Kind::swizzle) return swizzle(value(operand->operands[0]), operand->picks);
   if (type.is_void()) return cast(address(operand), type);
-  if (!is_complete(type)) fail(fmt::format("{} is not defined", describe(type)));
+  if (!is_complete(type) && !type.is_handle())
+    fail(fmt::format("{} is not defined", describe(type)));
   return add({.kind = Kind::load,
               .type = unqualified(type),
               .operands = {operand},
@@ -109,6 +110,10 @@ Operand Builder::convert(Operand operand, const Type& to) {
   if ((from.is_pointer() && (to.is_pointer() || to.is_integer())) ||
       (from.is_integer() && to.is_pointer())) {
     return convert_pointer(operand, to);
+  }
+  if (from.is_integer() && to.is_sampler()) {
+    if (!operand->constant) fail("only a constant integer can make a sampler");
+    return constant(to, *convert_number(operand, Scalar::u32)->constant);
   }
   if (same_type(from, to) && !to.is_void()) return operand;
   const bool are_vectors = from.is_vector() && to.is_vector();

@@ -70,6 +70,12 @@ std::string Writer::type(const c::Type& of) {
     if (records_.insert(of.record).second) records_to_write_.push_back(of.record);
     return numbered(of.record->tag, 'r', of.record->id);
   }
+  if (of.is_sampler()) return "uint";
+  if (of.is_image()) {
+    // Even if no function is called, this needs the library's part for images, which needs half's.
+    source_.library_names.insert({"get_image_width", "vload_half"});
+    return fmt::format("__image<{}, {}>", axes_of(of.handle), has_layers(of.handle));
+  }
   if (!of.is_pointer()) return "void";
   // A void pointer counts in bytes.
   const bool has_size = is_complete(*of.target) || of.target->is_aggregate();
@@ -93,6 +99,7 @@ std::string Writer::constant(const c::Type& of, const c::Constant& known) {
                        first);
   }
   if (of.is_pointer()) return fmt::format("(({}){})", type(of), number_text(first, Scalar::u64));
+  if (of.is_sampler()) return number_text(known.lanes[0], Scalar::u32);
   if (of.is_scalar()) return number_text(known.lanes[0], of.scalar);
   Texts lanes;
   for (const c::Bits one : known.lanes) lanes.push_back(number_text(one, of.scalar));
