@@ -57,7 +57,8 @@ set_tests_properties(conformance-oclgrind PROPERTIES
   FAIL_REGULAR_EXPRESSION "Invalid (read|write);data race;Work-group divergence;FATAL ERROR")
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
-add_executable(unit ${sources} ${PROJECT_SOURCE_DIR}/src/backend/opencl/log.cpp)
+add_executable(unit ${sources} ${PROJECT_SOURCE_DIR}/src/backend/opencl/log.cpp
+                    ${PROJECT_SOURCE_DIR}/src/backend/opencl/amd_topology.cpp)
 target_link_libraries(unit PRIVATE stoker_batch stoker_cluster GTest::gtest_main rapidcheck)
 if(TBB_FOUND AND NOT STOKER_SANITIZER)
   set_property(SOURCE unit/scheduler_test.cpp PROPERTY COMPILE_DEFINITIONS STOKER_HAS_TBB)
@@ -79,6 +80,11 @@ if(TARGET stoker_dpcpp)
   stoker_test(conformance-sycl-sub-groups conformance sycl:cpu ${CMAKE_COMMAND} -E env
               STOKER_CPU_SUB_GROUPS=1 $<TARGET_FILE:conformance> --gtest_filter=Tiles.*:*SubGroup*)
 endif()
+
+# An OpenCL layer with which a driver poses as another device.
+add_library(posing_layer MODULE programs/posing_layer.cpp)
+target_include_directories(posing_layer PRIVATE ${OpenCL_INCLUDE_DIRS})
+set_target_properties(posing_layer PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
 add_library(piglit_through_stoker MODULE piglit/through_stoker.cpp)
 target_link_libraries(piglit_through_stoker PRIVATE stoker::stoker PkgConfig::OpenCL ${CMAKE_DL_LIBS})

@@ -44,7 +44,7 @@ def search(
     queue.launch(program.kernel("norms"), len(norms), references, end - first, norms)
 
     keys = queue.upload(np.full(len(queries), np.iinfo(np.int64).max))
-    group = device.info.sub_group_size * (8 if on_gpu else 1)
+    group = min(device.info.sub_group_size * (8 if on_gpu else 1), 256)
     query_blocks, blocks = len(questions) // BLOCK, len(references) // BLOCK
     runs = min(max(12 * device.info.compute_units // query_blocks, 1), blocks)
     arguments = questions, len(queries), references, norms, blocks, keys

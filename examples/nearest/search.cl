@@ -44,9 +44,12 @@ uint run_start(uint run, uint blocks) {
 
 #if FOR_GPU
 
-// Eight sub-groups share a block in local memory, 64 bytes of each row at a time. Each takes 32
-// queries by 64 references. The next bytes are fetched while the current ones are multiplied.
-#define GROUP (8 * STOKER_SUB_GROUP_SIZE)
+// A group shares a block in local memory, 64 bytes of each row at a time. It is eight sub-groups,
+// or four where eight would be over 256 items, and each takes TILES tiles of queries by 64
+// references. The next bytes are fetched while the current ones are multiplied.
+#define SUB_GROUPS (STOKER_SUB_GROUP_SIZE > 32 ? 4 : 8)
+#define TILES (16 / SUB_GROUPS)
+#define GROUP (SUB_GROUPS * STOKER_SUB_GROUP_SIZE)
 // Sums stay in a GPU's registers only if these loops unroll. A CPU's compiler would take minutes.
 #if STOKER_GPU
 #define UNROLL _Pragma("unroll")
@@ -55,25 +58,27 @@ uint run_start(uint run, uint blocks) {
 #endif
 #define PITCH 80  // bytes; the padding spreads a tile's rows over the memory banks
 #define FETCHES (BLOCK * 4 / GROUP)
+// With room for two copies, one is written while the other is read, which saves a barrier.
+#define COPIES (STOKER_LOCAL_MEMORY_BYTES >= 4 * BLOCK * PITCH ? 2 : 1)
 
 kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
     global const uchar* queries, uint count, global const uchar* references,
     global const int* norms, uint blocks, global long* best) {
-  local uint4 staged[2][2][BLOCK][PITCH / 16];
+  local uint4 staged[COPIES][2][BLOCK][PITCH / 16];
   const uint first_query = get_group_id(0) * BLOCK;
-  const uint my_query = stoker_sub_group_id() / 2 * 32;
+  const uint my_query = stoker_sub_group_id() / 2 * (16 * TILES);
   const uint my_reference = stoker_sub_group_id() % 2 * 64;
 
-  nearest_so_far nearest[2];
-  for (uint q = 0; q < 2; ++q) forget(&nearest[q]);
+  nearest_so_far nearest[TILES];
+  for (uint q = 0; q < TILES; ++q) forget(&nearest[q]);
 
   uint side = 0;
   const uint end = run_start(get_group_id(1) + 1, blocks);
   for (uint first = run_start(get_group_id(1), blocks); first < end; first += BLOCK) {
-    stoker_sums_int sums[2][4];
-    for (uint tile = 0; tile < 8; ++tile) stoker_tile_clear(&sums[tile / 4][tile % 4]);
+    stoker_sums_int sums[TILES][4];
+    for (uint tile = 0; tile < 4 * TILES; ++tile) stoker_tile_clear(&sums[tile / 4][tile % 4]);
 
-    for (uint step = 0; step <= STRIDE / 64; ++step, side ^= 1) {
+    for (uint step = 0; step <= STRIDE / 64; ++step, side ^= COPIES - 1) {
       uint4 fetched[2][FETCHES];
       for (uint f = 0; f < FETCHES && step < STRIDE / 64; ++f) {
         const uint at = f * GROUP + get_local_id(0);
@@ -82,19 +87,22 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
         fetched[1][f] = *(global const uint4*)(references + (size_t)first * STRIDE + offset);
       }
       for (uint part = 0; part < 4 && step > 0; part += 2) {
-        stoker_left_uchar left[2];
-        for (uint q = 0; q < 2; ++q) {
-          stoker_tile_load(&left[q], (local uchar*)&staged[side ^ 1][0][my_query + 16 * q][part],
+        stoker_left_uchar left[TILES];
+        for (uint q = 0; q < TILES; ++q) {
+          stoker_tile_load(&left[q],
+                           (local uchar*)&staged[side ^ (COPIES - 1)][0][my_query + 16 * q][part],
                            PITCH);
         }
         UNROLL
         for (uint r = 0; r < 4; ++r) {
           stoker_right_uchar right;
-          stoker_tile_load(&right, (local uchar*)&staged[side ^ 1][1][my_reference + 16 * r][part],
-                           PITCH);
-          for (uint q = 0; q < 2; ++q) stoker_tile_product(&sums[q][r], &left[q], &right);
+          stoker_tile_load(
+              &right, (local uchar*)&staged[side ^ (COPIES - 1)][1][my_reference + 16 * r][part],
+              PITCH);
+          for (uint q = 0; q < TILES; ++q) stoker_tile_product(&sums[q][r], &left[q], &right);
         }
       }
+      if (COPIES == 1) barrier(CLK_LOCAL_MEM_FENCE);
       for (uint f = 0; f < FETCHES && step < STRIDE / 64; ++f) {
         const uint at = f * GROUP + get_local_id(0);
         for (uint operand = 0; operand < 2; ++operand)
@@ -104,7 +112,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
     }
 
     UNROLL
-    for (uint tile = 0; tile < 8; ++tile) {
+    for (uint tile = 0; tile < 4 * TILES; ++tile) {
       const uint q = tile / 4;
       for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {
         const uint index = first + my_reference + tile % 4 * 16 + stoker_tile_column(i);
@@ -114,7 +122,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
   }
 
   UNROLL
-  for (uint at = 0; at < 2 * STOKER_TILE_SHARE; ++at) {
+  for (uint at = 0; at < TILES * STOKER_TILE_SHARE; ++at) {
     const uint q = at / STOKER_TILE_SHARE;
     const uint i = at % STOKER_TILE_SHARE;
     offer(best, first_query + my_query + 16 * q + stoker_tile_row(i), count, &nearest[q], i);

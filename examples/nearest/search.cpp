@@ -10,6 +10,7 @@
 namespace {
 
 constexpr std::size_t kSubGroupsInGroup = 8;
+constexpr std::size_t kLargestGroup = 256;
 /// The CPU's kernel keeps a block of queries on its stack.
 constexpr std::size_t kMaxWidth = 1024;
 /// Above every key, and of one repeated byte, which drivers fill with fastest.
@@ -64,7 +65,8 @@ void NearestSearch::submit(const stoker::Queue& queue, stoker::View<std::uint8_t
   const std::size_t runs =
       std::clamp<std::size_t>(12 * device.compute_units / query_blocks, 1, reference_blocks);
   queue.fill(keys.slice(0, count), kFarthest);
-  const std::size_t group = device.sub_group_size * (for_gpu_ ? kSubGroupsInGroup : 1);
+  const std::size_t group =
+      std::min(device.sub_group_size * (for_gpu_ ? kSubGroupsInGroup : 1), kLargestGroup);
   queue.launch(program_.kernel("search"), {query_blocks * group, runs}, stoker::Group{group},
                queries.slice(0, query_blocks * kBlock * stride_), static_cast<std::uint32_t>(count),
                references_.bytes, norms_, static_cast<std::uint32_t>(reference_blocks), keys);

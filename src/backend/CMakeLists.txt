@@ -1,6 +1,7 @@
 if(OpenCL_FOUND)
   add_library(stoker_opencl_shared STATIC opencl/api.cpp opencl/description.cpp opencl/free_memory.cpp
-                                          opencl/log.cpp opencl/program.cpp opencl/stamp.cpp)
+                                          opencl/log.cpp opencl/program.cpp opencl/stamp.cpp
+                                          opencl/amd_topology.cpp)
   target_link_libraries(stoker_opencl_shared PUBLIC stoker_base PkgConfig::OpenCL)
   target_include_directories(stoker_opencl_shared PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
 

@@ -14,10 +14,10 @@ namespace {
 
 std::string identify(const backend::Description& description) {
   const DeviceInfo& info = description.info;
-  return hash(fmt::format("{}\n{}\n{}\n{}\n{}\n{}\n{}", to_string(info.backend), info.name,
-                          info.driver, description.compiler, info.sub_group_size,
-                          fmt::join(description.target.features.extensions, " "),
-                          language::front_end_version()));
+  return hash(fmt::format(
+      "{}\n{}\n{}\n{}\n{}\n{}\n{}\n{}", to_string(info.backend), info.name, info.driver,
+      description.compiler, info.sub_group_size, info.local_memory_bytes,
+      fmt::join(description.target.features.extensions, " "), language::front_end_version()));
 }
 
 }  // namespace

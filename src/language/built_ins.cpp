@@ -42,10 +42,12 @@ LibraryPart index_part(std::string_view text) {
 void predefine(Preprocessor& preprocessor, const Target& target, Math math) {
   std::string text = fmt::format(
       "#define STOKER_CPU {:d}\n#define STOKER_GPU {:d}\n#define STOKER_SUB_GROUP_SIZE {}\n"
-      "#define __STOKER_CUDA_CPP {:d}\n#define __STOKER_PTX {}\n",
+      "#define STOKER_LOCAL_MEMORY_BYTES {}\n#define __STOKER_CUDA_CPP {:d}\n"
+      "#define __STOKER_PTX {}\n#define __STOKER_AMD {:d}\n#define __STOKER_INTEL {:d}\n",
       target.features.kind == DeviceKind::cpu, target.features.kind == DeviceKind::gpu,
-      target.features.sub_group_size, target.dialect == Dialect::cuda_cpp,
-      target.instructions.ptx());
+      target.features.sub_group_size, target.features.local_memory_bytes,
+      target.dialect == Dialect::cuda_cpp, target.instructions.ptx(),
+      target.instructions.vendor == Vendor::amd, target.instructions.vendor == Vendor::intel);
   if (target.features.has_images) text += "#define __IMAGE_SUPPORT__ 1\n";
   if (math == Math::fast) text += "#define __FAST_RELAXED_MATH__ 1\n";
   for (const std::string& extension : target.features.extensions) {

@@ -3,6 +3,7 @@
 #include <fstream>
 #include <numbers>
 #include <random>
+#include <set>
 
 #include "conformance/suite.hpp"
 
@@ -184,6 +185,29 @@ TEST_F(Conformance, SubGroupOperations) {
   }
 }
 
+TEST_F(Conformance, ASubGroupIsWholeOrTheLaunchIsRefused) {
+  const std::size_t width = device.info().sub_group_size;
+  const stoker::Kernel count = device.kernel(
+      "kernel void count(global int* out) {\n"
+      "  out[get_global_id(0)] = stoker_sub_group_reduce_add(1);\n"
+      "}",
+      "count");
+  const auto out = zeros<int>(width + 1);
+  queue.launch(count, {width}, stoker::Group{width}, out);
+  EXPECT_EQ(queue.download(out)[0], static_cast<int>(width));
+  const auto is_refused = [&](std::size_t across, std::size_t down) {
+    return throws<stoker::InvalidArgument>(
+        [&] {
+          queue.launch(count, {across, down}, stoker::Group{across, down}, out);
+        },
+        {"sub-groups of"});
+  };
+  if (width == 1) return;
+  EXPECT_TRUE(is_refused(width + 1, 1));
+  if (device.info().kind != stoker::DeviceKind::cpu) return;
+  EXPECT_TRUE(is_refused(width / 2, 2));
+}
+
 TEST_F(Conformance, AnAtomicNeverTakesItsMemoryForAnotherType) {
   const auto adding = [&](const std::string& type) {
     return device.kernel("kernel void add(global " + type + "* sum) { stoker_atomic_add(sum, 3); }",
@@ -211,6 +235,29 @@ TEST_F(Conformance, FloatAndWideAtomics) {
   if (!has_wide_atomics()) return;
   EXPECT_EQ(queue.download(wide),
             (std::vector{2 * sum * kHigh, *least * kHigh, std::max(*most, -*least) * kHigh}));
+}
+
+TEST_F(Conformance, AtomicAdditionsOfDoublesEachSeeAnotherSum) {
+  if (!device.info().has_double || !has_wide_atomics())
+    GTEST_SKIP() << "this needs double and 64-bit atomics";
+  // A float cannot hold this step, and a double holds each of its multiples here exactly.
+  constexpr double kStep = 1 + 0x1p-36;
+  constexpr std::size_t kGroup = 32;
+  const std::size_t items = is_simulated() ? 64 : 16384;
+  const auto total = zeros<double>(1);
+  const auto found = zeros<std::array<double, 2>>(items);
+  queue.launch(program("header.cl").kernel("double_atomics"), {items}, stoker::Group{kGroup}, kStep,
+               total, found);
+  std::multiset<double> in_whole, in_groups, whole_expected, groups_expected;
+  for (const auto& [before, before_in_group] : queue.download(found)) {
+    whole_expected.insert(kStep * static_cast<double>(in_whole.size()));
+    groups_expected.insert(kStep * static_cast<double>(in_whole.size() % kGroup));
+    in_whole.insert(before);
+    in_groups.insert(before_in_group);
+  }
+  EXPECT_EQ(in_whole, whole_expected);
+  EXPECT_EQ(in_groups, groups_expected);
+  EXPECT_EQ(queue.download(total)[0], kStep * static_cast<double>(items));
 }
 
 TEST_F(Conformance, LargeLocalArrays) {

@@ -1,4 +1,5 @@
 
+#include "backend/opencl/amd_topology.hpp"
 #include "base/resources.hpp"
 #include "device/discovery/device_name.hpp"
 #include "device/launch/geometry.hpp"
@@ -33,6 +34,23 @@ TEST(DeviceName, HardwareMatchesByUuidThenPciAddress) {
   EXPECT_TRUE(same_hardware(gpu("a", "1"), gpu("", "1")));
   EXPECT_FALSE(same_hardware(gpu("a", "1"), gpu("b", "1")));
   EXPECT_FALSE(same_hardware(gpu("", ""), gpu("", "")));
+}
+
+TEST(AmdTopology, GivesTheDomainAndTheLastCacheOnlyOfAGpuThatItCanTell) {
+  using backend::opencl::amd_topology;
+  const ScratchFolder root;
+  const std::string nodes = "sys/class/kfd/kfd/topology/nodes/";
+  EXPECT_EQ(amd_topology(0xC309, root.path).pci_address, "");
+  root.write(nodes + "0/properties", "cpu_cores_count 64\nsimd_count 0\nlocation_id 0\ndomain 0\n");
+  root.write(nodes + "1/properties", "simd_count 440\nlocation_id 49929\ndomain 2\n");
+  root.write(nodes + "1/caches/0/properties", "level 1\nsize 16\nsibling_map 1,0,0\n");
+  EXPECT_EQ(amd_topology(0xC309, root.path).pci_address, "0002:c3:01.1");
+  EXPECT_EQ(amd_topology(0xC309, root.path).cache_bytes, 0U);
+  root.write(nodes + "1/caches/1/properties", "level 2\nsize 8192\nsibling_map 1,1,1\n");
+  EXPECT_EQ(amd_topology(0xC309, root.path).cache_bytes, 8 * kMiB);
+  EXPECT_EQ(amd_topology(0, root.path).pci_address, "");
+  root.write(nodes + "2/properties", "simd_count 440\nlocation_id 49929\ndomain 3\n");
+  EXPECT_EQ(amd_topology(0xC309, root.path).pci_address, "");
 }
 
 RC_GTEST_PROP(Geometry, PiecesTileTheRangeWithinEveryLimit, ()) {

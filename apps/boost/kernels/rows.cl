@@ -126,11 +126,11 @@ void move_tile(global Split* split, Rule rule, global const uint* set, global co
   global uint* list = lists + (~depth & 1) * (size_t)rows;
 #pragma unroll
   for (uint turn = 0; turn < MOVED_TOGETHER; ++turn) {
-    const uint lanes = (uint)stoker_sub_group_ballot(is_left >> turn & 1);
-    const uint before = popcount(lanes & ((1u << LANE) - 1));
+    const LaneMask lanes = (LaneMask)stoker_sub_group_ballot(is_left >> turn & 1);
+    const uint before = popcount(lanes & (((LaneMask)1 << LANE) - 1)), lefts = popcount(lanes);
     if (turn < own_count)
       list[is_left >> turn & 1 ? places.x + before : places.y + LANE - before] = own[turn];
-    places += (uint2)(popcount(lanes), LANES - popcount(lanes));
+    places += (uint2)(lefts, LANES - lefts);
   }
 }
 

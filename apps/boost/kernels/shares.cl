@@ -2,6 +2,12 @@
 
 #define LANES STOKER_SUB_GROUP_SIZE
 #define LANE stoker_sub_group_lane()
+// A ballot, in one register where that holds it.
+#if LANES > 32
+typedef ulong LaneMask;
+#else
+typedef uint LaneMask;
+#endif
 // A CPU that is given sub-groups takes a GPU's shapes, which tests them.
 #define FOR_CPU (STOKER_CPU && LANES == 1)
 

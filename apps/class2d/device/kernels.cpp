@@ -1,5 +1,6 @@
 #include "device/kernels.hpp"
 
+#include <algorithm>
 #include <embedded/class2d.hpp>
 
 namespace stoker::class2d {
@@ -38,7 +39,8 @@ Buffer<float> Kernels::operand(std::size_t rows, std::size_t depth, std::string_
 
 void Kernels::multiply(const View<float>& left, std::size_t rows, const View<float>& right,
                        std::size_t columns, std::size_t depth, const View<float>& out) const {
-  const std::size_t width = lanes == 1 ? 16 : 128, group = lanes == 1 ? 1 : 8 * lanes;
+  const std::size_t width = lanes == 1 ? 16 : 128;
+  const std::size_t group = lanes == 1 ? 1 : std::min<std::size_t>(8 * lanes, 256);
   queue.launch(multiply_, {(columns + width - 1) / width * group, (rows + 127) / 128},
                Group{group, 1}, left, right, narrow(rows), narrow(columns), narrow(depth), out);
 }

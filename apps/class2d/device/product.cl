@@ -45,17 +45,18 @@ kernel void multiply(global const float* left, global const float* right, uint r
 
 #else
 
-// Eight sub-groups have 128 rows and 128 columns, and fetch the next 16 of the depth as they
-// multiply.
+// A group has 128 rows and 128 columns, and fetches the next 16 of the depth as it multiplies. It
+// is eight sub-groups, or four where eight would be over 256 items. Each has DOWN by 2 tiles.
 kernel void multiply(global const float* left, global const float* right, uint rows, uint columns,
                      uint depth, global float* out) {
-  enum { ITEMS = 8 * LANES, TURNS = 512 / ITEMS, PITCH = 20 };
+  enum { SUB_GROUPS = LANES > 32 ? 4 : 8, DOWN = 32 / SUB_GROUPS };
+  enum { ITEMS = SUB_GROUPS * LANES, TURNS = 512 / ITEMS, PITCH = 20 };
   local float4 lefts[128 * PITCH / 4], rights[128 * PITCH / 4];
   const uint top = get_group_id(1) * 128, side = get_group_id(0) * 128, item = get_local_id(0);
   const uint own_top = stoker_sub_group_id() / 4 * 64, own_side = stoker_sub_group_id() % 4 * 32;
-  stoker_sums_float sums[4][2];
+  stoker_sums_float sums[DOWN][2];
 #pragma unroll
-  for (uint at = 0; at < 8; ++at) stoker_tile_clear(&sums[at / 2][at % 2]);
+  for (uint at = 0; at < 2 * DOWN; ++at) stoker_tile_clear(&sums[at / 2][at % 2]);
   for (uint k = 0; k <= depth; k += 16) {
     float4 next[TURNS][2];
 #pragma unroll
@@ -73,7 +74,7 @@ kernel void multiply(global const float* left, global const float* right, uint r
       stoker_tile_load(kept, (local float*)rights + own_side * PITCH + part, PITCH);
       stoker_tile_load(kept + 1, (local float*)rights + (own_side + 16) * PITCH + part, PITCH);
 #pragma unroll
-      for (uint tile = 0; tile < 4; ++tile) {
+      for (uint tile = 0; tile < DOWN; ++tile) {
         LEFT streamed;
         stoker_tile_load(&streamed, (local float*)lefts + (own_top + tile * 16) * PITCH + part,
                          PITCH);
@@ -91,7 +92,7 @@ kernel void multiply(global const float* left, global const float* right, uint r
     barrier(CLK_LOCAL_MEM_FENCE);
   }
 #pragma unroll
-  for (uint at = 0; at < 8; ++at)
+  for (uint at = 0; at < 2 * DOWN; ++at)
     store_inside(out, &sums[at / 2][at % 2], top + own_top + at / 2 * 16,
                  side + own_side + at % 2 * 16, rows, columns);
 }

@@ -54,7 +54,8 @@ kernel void accumulate(global const Run* planes, global const Run* waves, global
   sums += 6 * row * plane;
   for (uint first = 0; first < count; first += LANES) {
     const uint own = first + LANE < count ? spans[row * count + first + LANE] : 0;
-    for (uint lanes = (uint)stoker_sub_group_ballot(own != 0); lanes != 0; lanes &= lanes - 1) {
+    for (LaneMask lanes = (LaneMask)stoker_sub_group_ballot(own != 0); lanes != 0;
+         lanes &= lanes - 1) {
       const uint lane = LANES == 1 ? 0 : popcount(~lanes & (lanes - 1)),
                  span = stoker_sub_group_shuffle(own, lane);
       const size_t particle = first + lane, start = particle * sizes.most_samples + row_of(span);

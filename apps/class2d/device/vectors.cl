@@ -2,6 +2,12 @@
 
 #define LANES STOKER_SUB_GROUP_SIZE
 #define LANE stoker_sub_group_lane()
+// A ballot, in one register where that holds it.
+#if LANES > 32
+typedef ulong LaneMask;
+#else
+typedef uint LaneMask;
+#endif
 
 #if STOKER_CPU
 typedef float16 Run;

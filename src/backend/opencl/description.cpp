@@ -6,6 +6,7 @@
 #include <iterator>
 #include <sstream>
 
+#include "backend/opencl/amd_topology.hpp"
 #include "base/text.hpp"
 
 namespace stoker::backend::opencl {
@@ -27,11 +28,68 @@ DeviceKind kind_of(cl_device_id device) {
   return (type & CL_DEVICE_TYPE_GPU) != 0 ? DeviceKind::gpu : DeviceKind::accelerator;
 }
 
-/// The width that a kernel can require of this device, or 1.
-std::size_t intel_sub_group_size(cl_device_id device) {
-  constexpr std::size_t kWidth = 16;
-  const auto sizes = ask<std::array<std::size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
-  return std::find(sizes.begin(), sizes.end(), kWidth) != sizes.end() ? kWidth : 1;
+/// The widths that the driver may give a kernel's sub-groups. Mesa answers Intel's query too.
+std::vector<std::size_t> sub_group_sizes(cl_device_id device) {
+  const auto answer = ask<std::array<std::size_t, 16>>(device, CL_DEVICE_SUB_GROUP_SIZES_INTEL);
+  return {answer.begin(), std::ranges::find(answer, 0)};
+}
+
+/// The first of the built-in header's widths that is offered, or 1. Every Intel GPU offers 16.
+std::size_t best_width(const std::vector<std::size_t>& offered) {
+  constexpr std::array<std::size_t, 4> kWidths{16, 32, 8, 64};
+  const auto* const best = std::ranges::find_first_of(kWidths, offered);
+  return best == kWidths.end() ? 1 : *best;
+}
+
+void describe_nvidia(cl_device_id device, Description& description) {
+  const auto architecture =
+      static_cast<int>(10 * ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                       ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
+  description.target.instructions = {language::Vendor::nvidia, architecture};
+  description.info.sub_group_size = ask<cl_uint>(device, CL_DEVICE_WARP_SIZE_NV);
+  description.info.has_tensor_cores = architecture >= 80;
+}
+
+/// ROCm names a device for its instruction set, as in gfx90a:sramecc+:xnack-.
+void describe_amd(cl_device_id device, Description& description) {
+  DeviceInfo& info = description.info;
+  const auto place = ask<cl_device_topology_amd>(device, CL_DEVICE_TOPOLOGY_AMD).pcie;
+  const auto byte = [](cl_char part) { return unsigned{static_cast<cl_uchar>(part)}; };
+  const AmdTopology topology =
+      amd_topology(byte(place.bus) << 8U | byte(place.device) << 3U | byte(place.function));
+  if (info.pci_address.empty()) info.pci_address = topology.pci_address;
+  info.cache_bytes = topology.cache_bytes;
+
+  // Only the compiler that the driver's version calls LC is Clang, whose built-ins the header uses.
+  if (info.driver.find(",LC)") == std::string::npos) return;
+  description.target.instructions.vendor = language::Vendor::amd;
+  // The reported width does not follow GPU_ENABLE_WAVE32_MODE, which makes RDNA (gfx10 and later)
+  // run 64 lanes. A shuffle still reaches only 32 of them, so there a sub-group is half a wave.
+  if (info.name.starts_with("gfx1")) info.sub_group_size = 32;
+  if (info.name.starts_with("gfx8") || info.name.starts_with("gfx9")) info.sub_group_size = 64;
+}
+
+/// Sets the vendor and the width of a sub-group. A kernel is written for one width before the
+/// driver compiles it, so the width stays 1 unless it is fixed or can be required.
+void describe_sub_groups(cl_device_id device, Description& description) {
+  const auto has = [&](std::string_view name) { return description.target.features.has(name); };
+  DeviceInfo& info = description.info;
+  if (has("cl_nv_device_attribute_query")) {
+    describe_nvidia(device, description);
+  } else if (has("cl_amd_device_attribute_query") && info.kind == DeviceKind::gpu) {
+    describe_amd(device, description);
+  } else if (info.driver.starts_with("rusticl")) {
+    // Where Mesa lists several widths, it picks one for each kernel.
+    const std::vector<std::size_t> offered = sub_group_sizes(device);
+    if (offered.size() == 1 && has("cl_khr_subgroup_shuffle"))
+      info.sub_group_size = best_width(offered);
+  } else if (has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size")) {
+    description.target.instructions.vendor = language::Vendor::intel;
+    info.sub_group_size = best_width(sub_group_sizes(device));
+  }
+  // Tile products on a CPU are many times faster when one item has the whole tile.
+  if (info.kind == DeviceKind::cpu && setting("STOKER_CPU_SUB_GROUPS") != "1")
+    info.sub_group_size = 1;
 }
 
 }  // namespace
@@ -72,19 +130,7 @@ Description describe(cl_device_id device) {
                                    pci.pci_device, pci.pci_function);
   }
 
-  if (has("cl_nv_device_attribute_query")) {
-    const auto architecture =
-        static_cast<int>(10 * ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
-                         ask<cl_uint>(device, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV));
-    target.instructions = {language::Vendor::nvidia, architecture};
-    info.sub_group_size = ask<cl_uint>(device, CL_DEVICE_WARP_SIZE_NV);
-    info.has_tensor_cores = architecture >= 80;
-  } else if (has("cl_intel_subgroups") && has("cl_intel_required_subgroup_size")) {
-    target.instructions.vendor = language::Vendor::intel;
-    // Tile products on a CPU are many times faster when one item has the whole tile.
-    const bool wanted = info.kind != DeviceKind::cpu || setting("STOKER_CPU_SUB_GROUPS") == "1";
-    if (wanted) info.sub_group_size = intel_sub_group_size(device);
-  }
+  describe_sub_groups(device, description);
   description.take_features_from_info();
   target.features.has_images = ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != 0;
   target.features.has_exact_division =

@@ -23,6 +23,14 @@ std::optional<DeviceName> parse_device_name(std::string_view text) {
   return name;
 }
 
+int preference(const DeviceInfo& info) {
+  if (info.kind == DeviceKind::gpu) return info.integrated ? 1 : 0;
+  if (info.kind == DeviceKind::cpu) return 3;
+  // No query tells an emulator. Intel's and Altera's have the word in their names.
+  const bool is_emulator = (info.name + ' ' + info.driver).find("Emulat") != std::string::npos;
+  return is_emulator ? 4 : 2;
+}
+
 bool same_hardware(const DeviceInfo& a, const DeviceInfo& b) {
   if (a.kind != b.kind) return false;
   // Every CPU driver drives the whole host.

@@ -19,6 +19,10 @@ struct DeviceName {
 /// Empty if `text` is not a device name.
 std::optional<DeviceName> parse_device_name(std::string_view text);
 
+/// Devices are preferred in the order of this number, the least first: discrete GPUs, integrated
+/// ones, other accelerators, CPUs, and last the emulators of FPGAs, which run slowly on the CPU.
+int preference(const DeviceInfo& info);
+
 /// Whether two drivers describe one piece of hardware.
 bool same_hardware(const DeviceInfo& a, const DeviceInfo& b);
 

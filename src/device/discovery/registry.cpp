@@ -9,6 +9,7 @@
 
 #include "base/plugins.hpp"
 #include "base/process.hpp"
+#include "device/discovery/device_name.hpp"
 #include "placement/job.hpp"
 
 namespace stoker::detail {
@@ -37,17 +38,12 @@ Advice advice_for(Backend backend) {
       "enable DPC++ before the program starts: eval \"$(scripts/env)\", or oneAPI's setvars.sh"};
 }
 
-int rank(const DeviceInfo& info) {
-  if (info.kind == DeviceKind::gpu) return info.integrated ? 1 : 0;
-  return info.kind == DeviceKind::accelerator ? 2 : 3;
-}
-
 void list_devices(LoadedBackend& loaded) {
   const auto& found = loaded.driver->devices;
   std::vector<std::size_t> order(found.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return rank(found[a].info) < rank(found[b].info);
+    return preference(found[a].info) < preference(found[b].info);
   });
   std::map<DeviceKind, std::size_t> counts;
   for (const std::size_t index : order) {

@@ -25,10 +25,8 @@ void merge(std::vector<Routes>& devices, Backend backend) {
     if (same == devices.end()) same = devices.emplace(devices.end());
     same->push_back(state->handle());
   }
-  const auto rest = std::stable_partition(devices.begin(), devices.end(), is_discrete_gpu);
-  std::stable_partition(rest, devices.end(), [](const Routes& routes) {
-    return routes[0].info().kind != DeviceKind::cpu;
-  });
+  std::ranges::stable_sort(
+      devices, {}, [](const Routes& routes) { return detail::preference(routes[0].info()); });
 }
 
 }  // namespace

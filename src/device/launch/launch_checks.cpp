@@ -187,6 +187,12 @@ std::optional<Shape> fixed_group(const ResolvedKernel& kernel, const DeviceState
     refuse(kernel, fmt::format("the group {} is not a whole number of sub-groups of {}",
                                group_text(), info.sub_group_size));
   }
+  // A CPU's sub-group is a vector along the first dimension, and stops short where that ends.
+  if (signature.uses_sub_groups && info.kind == DeviceKind::cpu &&
+      group[0] % info.sub_group_size != 0) {
+    refuse(kernel, fmt::format("on a CPU, each row of the group {} must be whole sub-groups of {}",
+                               group_text(), info.sub_group_size));
+  }
   return group;
 }
 

@@ -111,7 +111,7 @@ constexpr auto kFamilies = std::to_array<Family>({
      kFloat, "zu", Shape::scalars},
 
     // For Stoker's built-in header.
-    {"__stoker_add_float", kFloat, "T*TT", Shape::scalars},
+    {"__stoker_add_float", kReals, "T*TT", Shape::scalars},
     {"__stoker_shared_address", kFloat, "u*v", Shape::scalars},
 });
 

@@ -1,4 +1,5 @@
-// Atomics on float, long and ulong, in global and local memory. Each returns the old value.
+// Atomics on float, long and ulong, and the sum of doubles, in global and local memory. Each
+// returns the old value.
 
 #ifdef cl_khr_int64_base_atomics
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
@@ -21,21 +22,26 @@
     }                                                                                   \
   }
 
+// NVIDIA's own addition of a float or a double. `ptx_type` and `held_in` name T and its register.
 #if __STOKER_CUDA_CPP
-#define __STOKER_ADD_FLOAT(space, ptx_space, Address, constraint) \
-  __STOKER_ATOMIC(add, space, float) { return __stoker_add_float(at, value); }
-#elif __STOKER_PTX
-#define __STOKER_ADD_FLOAT(space, ptx_space, Address, constraint) \
-  __STOKER_ATOMIC(add, space, float) {                            \
-    float old;                                                    \
-    asm volatile("atom." ptx_space ".add.f32 %0, [%1], %2;"       \
-                 : "=f"(old)                                      \
-                 : constraint((Address)(size_t)at), "f"(value)    \
-                 : "memory");                                     \
-    return old;                                                   \
-  }
+#define __STOKER_NVIDIA_ADD(T, ptx_type, held_in, space, ptx_space, Address, constraint) \
+  __STOKER_ATOMIC(add, space, T) { return __stoker_add_float(at, value); }
 #else
-#define __STOKER_ADD_FLOAT(space, ptx_space, Address, constraint) \
+#define __STOKER_NVIDIA_ADD(T, ptx_type, held_in, space, ptx_space, Address, constraint) \
+  __STOKER_ATOMIC(add, space, T) {                                                       \
+    T old;                                                                               \
+    asm volatile("atom." ptx_space ".add." ptx_type " %0, [%1], %2;"                     \
+                 : "=" held_in(old)                                                      \
+                 : constraint((Address)(size_t)at), held_in(value)                       \
+                 : "memory");                                                            \
+    return old;                                                                          \
+  }
+#endif
+
+#if __STOKER_CUDA_CPP || __STOKER_PTX
+#define __STOKER_ADD_FLOAT(...) __STOKER_NVIDIA_ADD(float, "f32", "f", __VA_ARGS__)
+#else
+#define __STOKER_ADD_FLOAT(space, ...) \
   __STOKER_BY_EXCHANGE(add, space, float, uint, atomic_cmpxchg, old + value)
 #endif
 
@@ -61,11 +67,24 @@
   __STOKER_UNAVAILABLE(min, space, T, why) \
   __STOKER_UNAVAILABLE(max, space, T, why)
 
-#ifdef cl_khr_fp64
-#define __STOKER_REFUSE_DOUBLE(space) \
-  __STOKER_REFUSE(space, double, "it takes float, long or ulong")
+// NVIDIA's GPUs have the instruction from sm_60.
+#if !defined(cl_khr_int64_base_atomics)
+#define __STOKER_ADD_DOUBLE(space, ...) \
+  __STOKER_UNAVAILABLE(add, space, double, "this device has no 64-bit atomics")
+#elif __STOKER_PTX >= 60
+#define __STOKER_ADD_DOUBLE(...) __STOKER_NVIDIA_ADD(double, "f64", "d", __VA_ARGS__)
 #else
-#define __STOKER_REFUSE_DOUBLE(space)
+#define __STOKER_ADD_DOUBLE(space, ...) \
+  __STOKER_BY_EXCHANGE(add, space, double, ulong, atom_cmpxchg, old + value)
+#endif
+
+#ifdef cl_khr_fp64
+#define __STOKER_DOUBLE(space, ...)                                         \
+  __STOKER_ADD_DOUBLE(space, __VA_ARGS__)                                   \
+  __STOKER_UNAVAILABLE(min, space, double, "it takes float, long or ulong") \
+  __STOKER_UNAVAILABLE(max, space, double, "it takes float, long or ulong")
+#else
+#define __STOKER_DOUBLE(...)
 #endif
 
 #define __STOKER_ATOMICS(space, ptx_space, Address, constraint)                   \
@@ -76,7 +95,7 @@
   __STOKER_WIDE(space, ulong)                                                     \
   __STOKER_REFUSE(space, int, "use OpenCL's own atomics for int")                 \
   __STOKER_REFUSE(space, uint, "use OpenCL's own atomics for uint")               \
-  __STOKER_REFUSE_DOUBLE(space)
+  __STOKER_DOUBLE(space, ptx_space, Address, constraint)
 
 __STOKER_ATOMICS(global, "global", ulong, "l")
 __STOKER_ATOMICS(local, "shared", uint, "r")

@@ -30,7 +30,51 @@ static inline ulong stoker_sub_group_ballot(int condition) {
   return lanes;
 }
 
+#elif __STOKER_AMD && STOKER_SUB_GROUP_SIZE > 1
+
+// ROCm has no shuffle in OpenCL C, so these are Clang's built-ins, as in HIP. Waves take a group's
+// items in order. RDNA can be told to run 64 lanes, and then a sub-group is one half of a wave.
+
+static inline uint stoker_sub_group_id(void) {
+  return __stoker_place_in_group() / STOKER_SUB_GROUP_SIZE;
+}
+static inline uint stoker_sub_group_lane(void) {
+  return __stoker_place_in_group() % STOKER_SUB_GROUP_SIZE;
+}
+
+static inline void stoker_sub_group_barrier(void) {
+  __builtin_amdgcn_fence(__ATOMIC_RELEASE, "wavefront");
+  __builtin_amdgcn_wave_barrier();
+  __builtin_amdgcn_fence(__ATOMIC_ACQUIRE, "wavefront");
+}
+
+// Where this sub-group starts in its wave.
+static inline uint __stoker_first_lane(void) {
+  const uint in_wave = __builtin_amdgcn_mbcnt_hi(~0U, __builtin_amdgcn_mbcnt_lo(~0U, 0));
+  return in_wave & 63 & -STOKER_SUB_GROUP_SIZE;
+}
+
+static inline uint __stoker_shuffle(uint value, uint lane) {
+  const uint byte_address = 4 * (__stoker_first_lane() + lane % STOKER_SUB_GROUP_SIZE);
+  return __builtin_amdgcn_ds_bpermute(byte_address, value);
+}
+
+static inline ulong stoker_sub_group_ballot(int condition) {
+  enum { __STOKER_NOT_EQUAL = 33 };  // LLVM's number for this comparison
+  const ulong wave = __builtin_amdgcn_uicmp(condition, 0, __STOKER_NOT_EQUAL);
+  return wave >> __stoker_first_lane() & ULONG_MAX >> (64 - STOKER_SUB_GROUP_SIZE);
+}
+
 #elif STOKER_SUB_GROUP_SIZE > 1
+
+// Mesa has these functions, but declares them only for OpenCL C 3.0.
+#if !__STOKER_INTEL
+__attribute__((overloadable)) uint get_sub_group_id(void);
+__attribute__((overloadable)) uint get_sub_group_local_id(void);
+__attribute__((overloadable)) void sub_group_barrier(cl_mem_fence_flags flags);
+__attribute__((overloadable)) uint sub_group_reduce_add(uint value);
+__attribute__((overloadable)) ulong sub_group_reduce_add(ulong value);
+#endif
 
 static inline uint stoker_sub_group_id(void) { return get_sub_group_id(); }
 static inline uint stoker_sub_group_lane(void) { return get_sub_group_local_id(); }
@@ -40,11 +84,19 @@ static inline void stoker_sub_group_barrier(void) {
 }
 
 static inline uint __stoker_shuffle(uint value, uint lane) {
+#if __STOKER_INTEL
   return intel_sub_group_shuffle(value, lane % STOKER_SUB_GROUP_SIZE);
+#else
+  return sub_group_shuffle(value, lane % STOKER_SUB_GROUP_SIZE);
+#endif
 }
 
 static inline ulong stoker_sub_group_ballot(int condition) {
+#if STOKER_SUB_GROUP_SIZE > 32
+  return sub_group_reduce_add((ulong)(condition != 0) << get_sub_group_local_id());
+#else
   return sub_group_reduce_add((uint)(condition != 0) << get_sub_group_local_id());
+#endif
 }
 
 #else

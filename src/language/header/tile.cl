@@ -1,6 +1,8 @@
 // Tile products, computed by a sub-group together: sums[r][c] += dot(left row r, right row c).
 // An operand is 16 rows of 32 bytes, and the sums are 16 by 16. Follows sub_group.cl.
 
+#define __STOKER_WHOLE_ROWS (STOKER_CPU && STOKER_SUB_GROUP_SIZE <= 16)
+
 // A lane holds the sums where __STOKER_ROWS of the rows cross __STOKER_COLUMNS of the columns.
 #if __STOKER_PTX
 // The layout of two mma.m16n8 accumulators, side by side.
@@ -11,10 +13,21 @@ static inline uint __stoker_column(uint c) {
   return stoker_sub_group_lane() % 4 * 2 + c % 2 + c / 2 * 8;
 }
 #else
-#define __STOKER_ROWS (16 / STOKER_SUB_GROUP_SIZE)
+// A CPU's lane has whole rows, which are its vectors. A GPU's has a block that is nearly square, as
+// that needs the fewest registers for the operands.
+#if __STOKER_WHOLE_ROWS || STOKER_SUB_GROUP_SIZE == 1
 #define __STOKER_COLUMNS 16
-static inline uint __stoker_row(uint r) { return stoker_sub_group_lane() * __STOKER_ROWS + r; }
-static inline uint __stoker_column(uint c) { return c; }
+#else
+#define __STOKER_COLUMNS (STOKER_SUB_GROUP_SIZE == 64 ? 2 : 4)
+#endif
+#define __STOKER_ROWS (STOKER_TILE_SHARE / __STOKER_COLUMNS)
+#define __STOKER_LANES_ACROSS (16 / __STOKER_COLUMNS)
+static inline uint __stoker_row(uint r) {
+  return stoker_sub_group_lane() / __STOKER_LANES_ACROSS * __STOKER_ROWS + r;
+}
+static inline uint __stoker_column(uint c) {
+  return stoker_sub_group_lane() % __STOKER_LANES_ACROSS * __STOKER_COLUMNS + c;
+}
 #endif
 
 static inline uint stoker_tile_row(uint index) { return __stoker_row(index / __STOKER_COLUMNS); }
@@ -74,7 +87,7 @@ static inline uint __stoker_round_tf32(uint bits) {
   }
 
 // A CPU's compiler does not make vectors of the plain loops by itself.
-#if STOKER_CPU
+#if __STOKER_WHOLE_ROWS
 #define __STOKER_ADD_TO_ROW(S, depth)                       \
   S##16 row = ((S##16 *)sums->at)[r];                       \
   _Pragma("unroll") for (uint k = 0; k < depth; ++k) row += \
@@ -103,7 +116,7 @@ static inline uint __stoker_round_tf32(uint bits) {
 
 __STOKER_PLAIN(float, float, 8, float, __STOKER_READ)
 
-#if STOKER_CPU
+#if __STOKER_WHOLE_ROWS
 
 // Bytes on a CPU. They widen to pairs of shorts, which it multiplies and adds in one instruction.
 
@@ -158,6 +171,44 @@ __STOKER_PLAIN(float, float, 8, float, __STOKER_READ)
 
 __STOKER_PAIRED(char)
 __STOKER_PAIRED(uchar)
+
+#elif !__STOKER_PTX
+
+// Bytes on other GPUs stay four to a register, or a lane's operands would fill its registers.
+
+#define __STOKER_PACKED_LOAD(space, Tile, T, count, place)                                \
+  __STOKER_FUNCTION void stoker_tile_load(Tile* tile, const space T* from, uint stride) { \
+    _Pragma("unroll") for (uint i = 0; i < count; ++i) {                                  \
+      const space uint* words = (const space uint*)(from + (size_t)place(i) * stride);    \
+      _Pragma("unroll") for (uint k = 0; k < 8; ++k) tile->at[i][k] = words[k];           \
+    }                                                                                     \
+  }
+
+#define __STOKER_PACKED_OPERAND(Tile, T, count, place) \
+  typedef struct {                                     \
+    uint at[count][8];                                 \
+  } Tile;                                              \
+  __STOKER_EACH_SPACE(__STOKER_PACKED_LOAD, Tile, T, count, place)
+
+#define __STOKER_PACKED(T)                                                                       \
+  __STOKER_PACKED_OPERAND(stoker_left_##T, T, __STOKER_ROWS, __stoker_row)                       \
+  __STOKER_PACKED_OPERAND(stoker_right_##T, T, __STOKER_COLUMNS, __stoker_column)                \
+  static inline int __stoker_add_dot_##T(int sum, uint a, uint b) {                              \
+    return sum + (T)a * (T)b + (T)(a >> 8) * (T)(b >> 8) + (T)(a >> 16) * (T)(b >> 16) +         \
+           (T)(a >> 24) * (T)(b >> 24);                                                          \
+  }                                                                                              \
+  __STOKER_FUNCTION void stoker_tile_product(stoker_sums_int* sums, const stoker_left_##T* left, \
+                                             const stoker_right_##T* right) {                    \
+    _Pragma("unroll") for (uint i = 0; i < STOKER_TILE_SHARE; ++i) {                             \
+      const uint r = i / __STOKER_COLUMNS, c = i % __STOKER_COLUMNS;                             \
+      _Pragma("unroll") for (uint k = 0; k < 8; ++k) {                                           \
+        sums->at[i] = __stoker_add_dot_##T(sums->at[i], left->at[r][k], right->at[c][k]);        \
+      }                                                                                          \
+    }                                                                                            \
+  }
+
+__STOKER_PACKED(char)
+__STOKER_PACKED(uchar)
 
 #elif __STOKER_PTX < 80
 

@@ -51,6 +51,17 @@ kernel void local_atomics(global const int* in, global float* reals, global long
   WIDE(stoker_atomic_add(wide, wide_sum));
 }
 
+#if defined(cl_khr_fp64) && defined(cl_khr_int64_base_atomics)
+// Every item adds `step` to its group's count and to the whole's, and keeps what it found in each.
+kernel void double_atomics(double step, global double* total, global double2* found) {
+  local double in_group;
+  if (get_local_id(0) == 0) in_group = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  found[get_global_id(0)] =
+      (double2)(stoker_atomic_add(total, step), stoker_atomic_add(&in_group, step));
+}
+#endif
+
 // A product of 16 rows of 64 bytes. The left operand comes from global memory and the right from
 // local. It is stored twice: whole, and element by element.
 #define TILES(name, T, S, depth)                                                          \

@@ -19,7 +19,11 @@ __ATOMIC(atomic_or, atomicOr, __word)
 __ATOMIC(atomic_xor, atomicXor, __word)
 __ATOMIC(atomic_min, atomicMin, __ordered_word)
 __ATOMIC(atomic_max, atomicMax, __ordered_word)
-__ATOMIC(__stoker_add_float, atomicAdd, __word)
+
+template <class T>
+T __stoker_add_float(T* at, T value) {
+  return atomicAdd(at, value);
+}
 
 template <class T>
 T atomic_sub(T* at, T value) {
