@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
+#include <cstdlib>
 
 #include "base/text.hpp"
 #include "commands.hpp"
@@ -26,7 +28,10 @@ Json own_row(const Rank& rank, const Placement& placement) {
 }
 
 /// Ranks that cannot reach each other each print their own row.
-Communicator connect() {
+Communicator connect(const Rank& rank) {
+  // Open MPI would end the process if srun has started it without `--mpi`.
+  const bool has_pmi = std::getenv("PMIX_RANK") != nullptr || std::getenv("PMI_RANK") != nullptr;
+  if (rank.launcher == "Slurm" && !has_pmi) return {};
   try {
     return Communicator::world();
   } catch (const Error&) {
@@ -39,7 +44,7 @@ Communicator connect() {
 void show_placement(const CommonOptions& common, const std::string& map) {
   const Rank rank = this_rank();
   const Json own = own_row(rank, place({.device = common.device, .map = map}));
-  const Communicator world = connect();
+  const Communicator world = connect(rank);
   const auto all = world.all_gather(Json::to_cbor(own));
   if (world.rank() != 0) return;
   Json rows = Json::array();
@@ -48,8 +53,10 @@ void show_placement(const CommonOptions& common, const std::string& map) {
     const auto first = std::exchange(next, next + static_cast<std::ptrdiff_t>(count));
     rows.push_back(Json::from_cbor(first, next));
   }
+  // Some launchers leave it to MPI to tell the job's whole size.
+  const std::size_t size = std::max(rank.size, world.size());
   if (common.json)
-    return print_json({{"launcher", rank.launcher}, {"size", rank.size}, {"ranks", rows}});
+    return print_json({{"launcher", rank.launcher}, {"size", size}, {"ranks", rows}});
   constexpr std::string_view kRow = "{:>4}  {:<16} {:<14} {:>7} {:>10} {:>5}  {} {}\n";
   if (rank.rank == 0)
     fmt::print(kRow, "rank", "host", "device", "sharers", "memory", "cores", "name", "");

@@ -39,6 +39,8 @@ stoker_embed(host_cuda host_cuda host_cuda/intrinsics.hpp
              VERSIONED_BY ${CMAKE_CURRENT_SOURCE_DIR}/host_cuda/driver.cpp)
 set_target_properties(host_cuda PROPERTIES
   PREFIX "" OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${host_cuda}/stoker)
+file(MAKE_DIRECTORY ${host_cuda}/stoker)
+file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stoker/mpi.so ${host_cuda}/stoker/mpi.so SYMBOLIC)
 set(library_copy ${host_cuda}/libstoker.so.${PROJECT_VERSION_MAJOR})
 add_custom_command(OUTPUT ${library_copy} DEPENDS stoker
                    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:stoker> ${library_copy})

@@ -41,7 +41,7 @@ class STOKER_API Communicator {
  public:
   /// A job of one, in which every call does nothing.
   Communicator() = default;
-  /// The MPI job that this process is a rank of, or else a job of one. Every rank must call it.
+  /// The job of `this_rank()`, through MPI; throws if MPI has another. Every rank must call it.
   static Communicator world();
   /// Connects the ranks through Gloo.
   static Communicator meet(Meeting meeting);

@@ -25,11 +25,11 @@ struct Rank {
   std::size_t local_rank = 0;  ///< among the ranks of its machine
   std::size_t local_size = 1;
   std::string launcher{};  ///< empty outside a job
-  /// For `set_rank`: one for each rank of the machine. If empty, all are bound as this one is.
+  /// For `set_rank`: one for each rank of the machine. If empty, they are guessed from this one.
   std::vector<Binding> bindings{};
 };
 
-/// As `set_rank` gave it, or else as torchrun, Open MPI, MPICH, Intel MPI or Slurm did.
+/// As `set_rank` gave it, or else as torchrun, Open MPI, MPICH, Intel MPI, PALS or Slurm did.
 STOKER_API Rank this_rank();
 STOKER_API Binding this_binding();
 /// For any other launcher. Call it before the first use of a device.

@@ -15,9 +15,9 @@ using cluster::Operation;
 
 constexpr AllocationOptions kStaging{.tag = "stoker collectives"};
 /// A larger all-gather goes as one broadcast from each rank, which can be cut into pieces.
-constexpr std::size_t kMostGatheredAtOnce = 32 * kMiB;
+constexpr std::size_t kMaxGatherBytes = 32 * kMiB;
 
-struct Traffic {
+struct Transfers {
   bool reads;
   bool writes;
 };
@@ -40,7 +40,7 @@ char* host_address(const Elements& values) {
 /// Shows `visit` the values in host memory, a piece at a time. While it has one piece of a device's
 /// memory, the queue brings back the piece before and fetches the next.
 template <class Visit>
-void in_pieces(const Elements& values, std::size_t piece, Traffic traffic, const Visit& visit) {
+void in_pieces(const Elements& values, std::size_t piece, Transfers transfers, const Visit& visit) {
   const std::size_t bytes = values.memory.bytes;
   const auto length = [&](std::size_t at) { return std::min(piece, bytes - at); };
   if (values.queue == nullptr || bytes == 0) {
@@ -53,7 +53,7 @@ void in_pieces(const Elements& values, std::size_t piece, Traffic traffic, const
   const HostBuffer<char> staging = queue.allocate_host<char>(std::min(bytes, 2 * piece), kStaging);
   const auto slot = [&](std::size_t at) { return staging.slice(at % (2 * piece), length(at)); };
   const auto fetch = [&](std::size_t at) {
-    if (traffic.reads) queue.copy(device.slice(at, length(at)), slot(at));
+    if (transfers.reads) queue.copy(device.slice(at, length(at)), slot(at));
     return queue.record();
   };
   Event next = fetch(0);
@@ -62,7 +62,7 @@ void in_pieces(const Elements& values, std::size_t piece, Traffic traffic, const
     if (bytes - at > piece) next = fetch(at + piece);
     ready.wait();
     visit(std::span(slot(at).data(), length(at)));
-    if (traffic.writes) queue.copy(slot(at), device.slice(at, length(at)));
+    if (transfers.writes) queue.copy(slot(at), device.slice(at, length(at)));
   }
 }
 
@@ -71,7 +71,7 @@ std::size_t piece_for(const transport::Transport& transport, const Elements& val
   return transport.piece_bytes * (values.memory.bytes <= 4 * transport.piece_bytes ? 4 : 1);
 }
 
-void spread_from(transport::Transport& transport, const Elements& values, std::size_t root) {
+void broadcast_from(transport::Transport& transport, const Elements& values, std::size_t root) {
   const bool is_root = transport.rank == root;
   in_pieces(values, piece_for(transport, values), {.reads = is_root, .writes = !is_root},
             [&](std::span<char> piece) { transport.broadcast(piece, root); });
@@ -92,11 +92,11 @@ void all_reduce(CommunicatorState* state, const Elements& values, Reduction redu
   if (state == nullptr) return;
   transport::Transport& transport = *state->transport;
   const Call call = call_on(values, static_cast<Operation>(reduction));
-  constexpr std::size_t kMostCarried = transport::Payload::kMaxBytes;
-  if (values.memory.bytes != 0 && values.memory.bytes <= kMostCarried) {
+  constexpr std::size_t kMaxPayload = transport::Payload::kMaxBytes;
+  if (values.memory.bytes != 0 && values.memory.bytes <= kMaxPayload) {
     // A second exchange would double the time of so small a call.
-    return state->take_turn("all_reduce", [&] {
-      in_pieces(values, kMostCarried, {.reads = true, .writes = true}, [&](std::span<char> all) {
+    return state->run_locked("all_reduce", [&] {
+      in_pieces(values, kMaxPayload, {.reads = true, .writes = true}, [&](std::span<char> all) {
         state->agree(call, {all, values.type, reduction});
       });
     });
@@ -112,7 +112,7 @@ void broadcast(CommunicatorState* state, const Elements& values, std::size_t roo
   // The ranks meet even over a bad root, in case not all of them have it.
   if (state != nullptr) {
     state->run("broadcast", call_on(values, Operation::broadcast, root), [&] {
-      if (root < size) spread_from(*state->transport, values, root);
+      if (root < size) broadcast_from(*state->transport, values, root);
     });
   }
   if (root >= size)
@@ -120,10 +120,10 @@ void broadcast(CommunicatorState* state, const Elements& values, std::size_t roo
 }
 
 std::vector<std::size_t> all_gather(CommunicatorState* state, const Elements& part,
-                                    const std::function<Elements(std::size_t)>& make_room) {
+                                    const std::function<Elements(std::size_t)>& allocate_result) {
   const std::size_t element = part.type.bytes;
   if (state == nullptr) {
-    copy(part, make_room(part.memory.bytes / element));
+    copy(part, allocate_result(part.memory.bytes / element));
     return {part.memory.bytes / element};
   }
   transport::Transport& transport = *state->transport;
@@ -133,15 +133,15 @@ std::vector<std::size_t> all_gather(CommunicatorState* state, const Elements& pa
                          std::vector<std::size_t>(sizes.size(), sizeof sizes[0]));
     std::vector<std::size_t> starts(sizes.size() + 1);
     std::inclusive_scan(sizes.begin(), sizes.end(), starts.begin() + 1);
-    const Elements all = make_room(starts.back() / element);
+    const Elements all = allocate_result(starts.back() / element);
     const auto place_of = [&](std::size_t rank) { return part_of(all, starts[rank], sizes[rank]); };
     copy(part, place_of(transport.rank));
-    if (starts.back() <= kMostGatheredAtOnce) {
-      return in_pieces(all, kMostGatheredAtOnce, {.reads = true, .writes = true},
+    if (starts.back() <= kMaxGatherBytes) {
+      return in_pieces(all, kMaxGatherBytes, {.reads = true, .writes = true},
                        [&](std::span<char> whole) { transport.all_gather(whole.data(), sizes); });
     }
     for (std::size_t rank = 0; rank < sizes.size(); ++rank)
-      spread_from(transport, place_of(rank), rank);
+      broadcast_from(transport, place_of(rank), rank);
   });
   for (std::size_t& size : sizes) size /= element;
   return sizes;

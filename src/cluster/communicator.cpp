@@ -4,11 +4,12 @@
 #include <unistd.h>
 
 #include <cstdlib>
+#include <filesystem>
 
 #include "base/plugins.hpp"
 #include "base/text.hpp"
 #include "cluster/communicator_state.hpp"
-#include "placement/launcher.hpp"
+#include "placement/job.hpp"
 
 namespace stoker {
 namespace {
@@ -17,12 +18,12 @@ using detail::CommunicatorState;
 using transport::Seconds;
 
 /// Past this, a library's own clock would overflow.
-constexpr Seconds kForEver = std::chrono::hours(24 * 20);
+constexpr Seconds kLongestTimeout = std::chrono::hours(24 * 20);
 
 Seconds checked(Seconds timeout) {
   if (!(timeout.count() > 0))
     throw InvalidArgument(fmt::format("a timeout must be above 0, not {}", timeout.count()));
-  return std::min(timeout, kForEver);
+  return std::min(timeout, kLongestTimeout);
 }
 
 Seconds default_timeout() {
@@ -54,7 +55,7 @@ void finalize_at_exit(CommunicatorState* world) {
   const auto step = [](int status, void* pointer) {
     if (status != 0 || ::getpid() != owner) return;
     try {
-      static_cast<CommunicatorState*>(pointer)->leave();
+      static_cast<CommunicatorState*>(pointer)->finalize();
     } catch (const Error&) {
       // The program has finalised MPI itself.
     }
@@ -62,30 +63,59 @@ void finalize_at_exit(CommunicatorState* world) {
   ::on_exit(step, world);
 }
 
-std::shared_ptr<CommunicatorState> open_world() {
-  const Rank job = placement::rank_in(placement::own_environment());
-  if (job.size == 1) return nullptr;
-  if (job.launcher == "torchrun") {
+/// MPI's world, which is opened once and never destroyed.
+const std::shared_ptr<CommunicatorState>& mpi_world(std::size_t expected_rank) {
+  static const auto* const world = [&] {
+    auto* state = new std::shared_ptr(open_mpi(std::nullopt, expected_rank));
+    if ((*state)->transport->must_finalize) finalize_at_exit(state->get());
+    return state;
+  }();
+  return *world;
+}
+
+bool is_alone(const placement::Job& job) {
+  if (job.rank.size > 1) return false;
+  // Only MPI can tell if there are ranks on other machines. Without it they fail, and the launcher
+  // ends the job.
+  std::error_code absent;
+  return job.size_is_known || !std::filesystem::exists(plugin_path("mpi"), absent);
+}
+
+void require_mpi_launcher(const Rank& rank) {
+  if (rank.launcher == placement::kTorchrun) {
     throw InvalidArgument(
         "torchrun's ranks have no MPI; start them with mpirun, or connect them with "
         "Communicator::meet");
   }
-  auto state = open_mpi(std::nullopt, job.rank);
-  if (state->transport->size != job.size) {
-    throw Error(fmt::format(
-        "{} started {} ranks, but MPI knows of {}; use the mpirun of the MPI that Stoker was built "
-        "with, or srun --mpi=pmix",
-        job.launcher, job.size, state->transport->size));
+  if (rank.launcher == "Dask") {
+    throw InvalidArgument(
+        "Dask's workers have no MPI; use the communicator that stoker.dask.run passes to its "
+        "function");
   }
-  if (state->transport->must_finalize) finalize_at_exit(state.get());
-  return state;
+}
+
+void require_same_job(const placement::Job& job, const transport::Transport& mpi) {
+  const Rank& rank = job.rank;
+  if (mpi.rank == rank.rank && (job.size_is_known ? mpi.size == rank.size : mpi.size >= rank.size))
+    return;
+  throw Error(fmt::format(
+      "{} says that this is rank {} of {}{}, but MPI says rank {} of {}; use the mpirun of the MPI "
+      "that Stoker was built with, or srun --mpi=pmix, or connect the ranks with "
+      "Communicator::meet",
+      rank.launcher, rank.rank, job.size_is_known ? "" : "at least ", rank.size, mpi.rank,
+      mpi.size));
 }
 
 }  // namespace
 
 Communicator Communicator::world() {
-  static const auto* const world = new Communicator(open_world());
-  return *world;
+  // The job is read at every call, since `set_rank` may have changed it.
+  const placement::Job job = placement::this_job();
+  if (is_alone(job)) return {};
+  require_mpi_launcher(job.rank);
+  const std::shared_ptr<CommunicatorState>& state = mpi_world(job.rank.rank);
+  require_same_job(job, *state->transport);
+  return Communicator(state);
 }
 
 Communicator Communicator::meet(Meeting meeting) {

@@ -10,17 +10,17 @@ namespace stoker::detail {
 using cluster::Call;
 using cluster::Operation;
 
-CommunicatorState::Turn::Turn(CommunicatorState& state) : state_(state) {
+CommunicatorState::CallLock::CallLock(CommunicatorState& state) : state_(state) {
   // After a failure the call ahead may be stuck until its timeout, so this one does not queue.
   if (state.has_failed_) throw CollectiveError(state.failure_);
-  state.turn_mutex_.lock();
+  state.call_mutex_.lock();
 }
 
-CommunicatorState::Turn::~Turn() {
-  state_.turn_mutex_.unlock();
-  if (!state_.must_stop_others_) return;
-  const std::unique_lock lock(state_.turn_mutex_, std::try_to_lock);
-  if (lock && state_.must_stop_others_) state_.stop_others();
+CommunicatorState::CallLock::~CallLock() {
+  state_.call_mutex_.unlock();
+  if (!state_.must_abort_others_) return;
+  const std::unique_lock lock(state_.call_mutex_, std::try_to_lock);
+  if (lock && state_.must_abort_others_) state_.abort_others();
 }
 
 void CommunicatorState::agree(const Call& call, const transport::Payload& payload) {
@@ -41,15 +41,15 @@ void CommunicatorState::agree(const Call& call, const transport::Payload& payloa
 
 void CommunicatorState::abandon(std::string_view reason) {
   if (!set_failure(own_failure(reason))) return;
-  // Whoever holds the turn last sees this, and tells the others if this thread cannot.
-  must_stop_others_ = true;
-  const std::unique_lock lock(turn_mutex_, std::try_to_lock);
+  // Whoever holds the call lock last sees this, and tells the others if this thread cannot.
+  must_abort_others_ = true;
+  const std::unique_lock lock(call_mutex_, std::try_to_lock);
   if (!lock) return transport->interrupt(failure_);
-  if (must_stop_others_) stop_others();
+  if (must_abort_others_) abort_others();
 }
 
-void CommunicatorState::leave() {
-  const std::unique_lock lock(turn_mutex_, std::try_to_lock);
+void CommunicatorState::finalize() {
+  const std::unique_lock lock(call_mutex_, std::try_to_lock);
   if (!lock) return;
   agree({Operation::exit});
   transport->finalize();
@@ -67,8 +67,8 @@ bool CommunicatorState::set_failure(std::string message) {
   return true;
 }
 
-void CommunicatorState::stop_others() {
-  must_stop_others_ = false;
+void CommunicatorState::abort_others() {
+  must_abort_others_ = false;
   transport->abandon(failure_);
 }
 

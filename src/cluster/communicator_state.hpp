@@ -19,7 +19,7 @@ class CommunicatorState {
   /// Waits until every rank has made the same call, and then runs `move_data`.
   template <class Work>
   void run(const char* name, const cluster::Call& call, const Work& move_data) {
-    take_turn(name, [&] {
+    run_locked(name, [&] {
       agree(call);
       move_data();
     });
@@ -28,8 +28,8 @@ class CommunicatorState {
   /// Runs `collective`, which calls `agree`, while no other thread uses the transport. If it fails
   /// here alone, the others are half-way through the call, so they are stopped.
   template <class Work>
-  void take_turn(const char* name, const Work& collective) {
-    const Turn turn(*this);
+  void run_locked(const char* name, const Work& collective) {
+    const CallLock lock(*this);
     const Span span(name);
     try {
       collective();
@@ -40,19 +40,19 @@ class CommunicatorState {
       throw;
     } catch (const std::exception& error) {
       set_failure(own_failure(error.what()));
-      stop_others();
+      abort_others();
       throw;
     }
   }
 
-  /// Throws unless every rank has made the same call. Only during a turn.
+  /// Throws unless every rank has made the same call. Only under the call lock.
   void agree(const cluster::Call& call, const transport::Payload& payload = {});
 
   /// Never waits for another thread's call, which may itself be waiting for a rank that is lost.
   void abandon(std::string_view reason);
 
   /// The last collective of a rank that succeeds. It does nothing while another call is under way.
-  void leave();
+  void finalize();
 
   const std::unique_ptr<transport::Transport> transport;
   std::atomic<transport::Seconds> timeout;  ///< for the next call
@@ -63,13 +63,13 @@ class CommunicatorState {
     using InvalidArgument::InvalidArgument;
   };
 
-  class Turn {
+  class CallLock {
    public:
-    explicit Turn(CommunicatorState& state);
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    /// Finishes an `abandon` that came during the turn.
-    ~Turn();
+    explicit CallLock(CommunicatorState& state);
+    CallLock(const CallLock&) = delete;
+    CallLock& operator=(const CallLock&) = delete;
+    /// Finishes an `abandon` that came while it was held.
+    ~CallLock();
 
    private:
     CommunicatorState& state_;
@@ -78,11 +78,11 @@ class CommunicatorState {
   [[nodiscard]] std::string own_failure(std::string_view reason) const;
   /// Returns false, and changes nothing, if there has been a failure already.
   bool set_failure(std::string message);
-  /// Only during a turn, and after a failure.
-  void stop_others();
+  /// Only under the call lock, and after a failure.
+  void abort_others();
 
-  std::mutex turn_mutex_;
-  std::atomic<bool> must_stop_others_{false};
+  std::mutex call_mutex_;
+  std::atomic<bool> must_abort_others_{false};
 
   std::mutex failure_mutex_;
   std::string failure_;  ///< never changes once `has_failed_` is set; every call then throws it

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "placement/device_mask.hpp"
 #include "stoker/error.hpp"
 
 namespace stoker::placement {
@@ -48,10 +49,17 @@ void DeviceMap::require_devices(const Rank& rank, std::size_t count) const {
 }
 
 std::size_t DeviceMap::sharers(const Rank& rank, std::size_t device) const {
+  // The same number is another device to a rank with another mask.
+  const auto key = [&](std::size_t local_rank, std::size_t index) {
+    return rank.bindings.empty() ? device_key("", index)
+                                 : device_key(rank.bindings[local_rank].device_mask, index);
+  };
+  const std::string own_key = key(rank.local_rank, device);
   std::size_t count = 0;
   for (std::size_t local_rank = 0; local_rank < rank.local_size; ++local_rank) {
     const std::vector<std::size_t>& devices = entries_[entry_of(rank, local_rank)];
-    if (std::ranges::find(devices, device) != devices.end()) ++count;
+    const auto is_own = [&](std::size_t index) { return key(local_rank, index) == own_key; };
+    if (std::ranges::any_of(devices, is_own)) ++count;
   }
   return count;
 }

@@ -19,7 +19,7 @@ class DeviceMap {
   void require_devices(const Rank& rank, std::size_t count) const;
   /// Empty if the choice is left to Stoker.
   [[nodiscard]] const std::vector<std::size_t>& devices_of(const Rank& rank) const;
-  /// The ranks of its machine that are given `device`.
+  /// The ranks of its machine that are given the device which it calls `device`.
   [[nodiscard]] std::size_t sharers(const Rank& rank, std::size_t device) const;
 
  private:

@@ -8,30 +8,32 @@
 #include <optional>
 
 #include "base/resources.hpp"
-#include "placement/launcher.hpp"
-#include "placement/machine.hpp"
+#include "placement/device_mask.hpp"
+#include "placement/rule.hpp"
+#include "placement/siblings.hpp"
+#include "placement/slurm.hpp"
 #include "stoker/detail/environment.hpp"
 #include "stoker/error.hpp"
 
 namespace stoker {
 namespace {
 
-struct Known {
+constexpr std::chrono::milliseconds kWaitForSiblings(500);
+
+/// The job that `set_rank` gave, or the launcher's once its bindings have been found.
+struct JobCache {
   std::mutex mutex;
-  std::optional<Rank> rank;
+  std::optional<placement::Job> job;
 };
 
-Known& known() {
-  static auto* const known = new Known;
-  return *known;
+JobCache& job_cache() {
+  static auto* const cache = new JobCache;
+  return *cache;
 }
 
 }  // namespace
 
-Rank this_rank() {
-  const std::lock_guard lock(known().mutex);
-  return known().rank ? *known().rank : placement::rank_in(placement::own_environment());
-}
+Rank this_rank() { return placement::this_job().rank; }
 
 Binding this_binding() {
   return {allowed_cpus(), placement::device_mask_in(placement::own_environment())};
@@ -49,25 +51,40 @@ void set_rank(Rank rank) {
   }
   for (Binding& binding : rank.bindings) std::ranges::sort(binding.cpus);
   if (rank.launcher.empty()) rank.launcher = "the program";
-  // Its siblings cannot be told from other processes, so they are taken to be bound alike.
-  rank.bindings.resize(rank.local_size, this_binding());
-  const std::lock_guard lock(known().mutex);
-  known().rank = std::move(rank);
+  if (rank.bindings.empty())
+    rank.bindings = placement::guess_bindings(rank, this_binding(), placement::own_environment());
+  const std::lock_guard lock(job_cache().mutex);
+  job_cache().job = placement::Job{std::move(rank)};
 }
 
 namespace placement {
 
-Rank bound_rank() {
-  const std::lock_guard lock(known().mutex);
-  if (known().rank) return *known().rank;
-  Rank rank = rank_in(own_environment());
-  rank.bindings = find_bindings(rank, this_binding(), std::chrono::milliseconds(500));
-  if (!rank.launcher.empty()) known().rank = rank;
-  return rank;
+Job this_job() {
+  JobCache& cache = job_cache();
+  const std::lock_guard lock(cache.mutex);
+  return cache.job ? *cache.job : job_in(own_environment());
+}
+
+Rank rank_with_bindings() {
+  JobCache& cache = job_cache();
+  const std::lock_guard lock(cache.mutex);
+  if (cache.job) return cache.job->rank;
+  const Environment environment = own_environment();
+  Job job = job_in(environment);
+  const Binding own = this_binding();
+  if (job.rank.local_size > 1) publish_device_mask(own.device_mask);
+  job.rank.bindings = find_bindings(job.rank, own, environment, kWaitForSiblings);
+  if (!job.rank.launcher.empty()) cache.job = job;
+  return job.rank;
+}
+
+std::size_t most_sharers(const Rank& rank) {
+  if (rank.launcher != kSlurm) return rank.local_size;
+  return slurm::tasks_per_gpu(own_environment()).value_or(rank.local_size);
 }
 
 std::size_t own_cores() {
-  const Rank rank = bound_rank();
+  const Rank rank = rank_with_bindings();
   const std::size_t quota = std::max<std::size_t>(core_quota() / rank.local_size, 1);
   return std::min(cores_of(rank.local_rank, rank.bindings), quota);
 }

@@ -1,23 +1,30 @@
 #pragma once
 
+#include <cstddef>
 #include <filesystem>
-#include <functional>
-#include <map>
-#include <string>
+#include <optional>
+#include <string_view>
 
+#include "placement/environment.hpp"
 #include "stoker/placement.hpp"
 
 /// What launchers tell a process through its environment.
 namespace stoker::placement {
 
-using Environment = std::map<std::string, std::string, std::less<>>;
+inline constexpr std::string_view kTorchrun = "torchrun";
+inline constexpr std::string_view kSlurm = "Slurm";
 
-Environment own_environment();
-/// What a process was started with, given its folder in /proc. Empty if that cannot be read.
-Environment environment_of(const std::filesystem::path& process);
+struct Job {
+  Rank rank;
+  /// Not every launcher tells the job's size. `rank.size` is then the least that it can be.
+  bool size_is_known = true;
+};
 
-/// Throws InvalidArgument for a variable that makes no sense.
-Rank rank_in(const Environment& environment);
-std::string device_mask_in(const Environment& environment);
+/// The job of `process`, whose variables are `environment`. Throws InvalidArgument for a variable
+/// that makes no sense.
+Job job_in(const Environment& environment, const std::filesystem::path& process = "/proc/self");
+
+/// The local rank of the process with these variables, if they are those of a job like `job`.
+std::optional<std::size_t> local_rank_in(const Environment& environment, const Rank& job);
 
 }  // namespace stoker::placement

@@ -1,7 +1,10 @@
 #include "placement/rule.hpp"
 
 #include <algorithm>
+#include <map>
 #include <optional>
+
+#include "placement/device_mask.hpp"
 
 namespace stoker::placement {
 namespace {
@@ -17,7 +20,7 @@ class Loads {
   Loads(std::size_t ranks, std::size_t devices)
       : loads_(devices), even_(ranks / devices), extras_(ranks % devices) {}
 
-  /// Takes a place on the least loaded device that is `wanted` and has room.
+  /// Adds a rank to the least loaded device that is `wanted` and has room.
   template <class Wanted>
   std::optional<std::size_t> take(const Wanted& wanted) {
     std::optional<std::size_t> choice;
@@ -38,7 +41,7 @@ class Loads {
 
 }  // namespace
 
-std::vector<std::size_t> spread(std::span<const Cpus> ranks, std::span<const Cpus> devices) {
+std::vector<std::size_t> balance(std::span<const Cpus> ranks, std::span<const Cpus> devices) {
   Loads loads(ranks.size(), devices.size());
   std::vector<std::optional<std::size_t>> near(ranks.size());
   // Ranks to whom it matters choose first.
@@ -53,28 +56,46 @@ std::vector<std::size_t> spread(std::span<const Cpus> ranks, std::span<const Cpu
   return choices;
 }
 
-Seat seat_of(std::size_t local_rank, std::span<const Binding> ranks,
-             std::span<const Cpus> devices) {
-  std::vector<Cpus> rivals;
-  std::size_t own = 0;
+Assignment assign_device(std::size_t local_rank, std::span<const Binding> ranks,
+                         std::span<const Cpus> devices) {
+  const std::string& own_mask = ranks[local_rank].device_mask;
+  std::map<std::string_view, std::vector<Cpus>> by_mask;
+  std::size_t position = 0;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (rank == local_rank) own = rivals.size();
-    if (ranks[rank].device_mask == ranks[local_rank].device_mask)
-      rivals.push_back(ranks[rank].cpus);
+    std::vector<Cpus>& group = by_mask[ranks[rank].device_mask];
+    if (rank == local_rank) position = group.size();
+    group.push_back(ranks[rank].cpus);
   }
-  const std::vector<std::size_t> choices = spread(rivals, devices);
-  return {choices[own], static_cast<std::size_t>(std::ranges::count(choices, choices[own]))};
+  const std::vector<std::size_t> choices = balance(by_mask[own_mask], devices);
+  const std::size_t device = choices[position];
+  auto sharers = static_cast<std::size_t>(std::ranges::count(choices, device));
+  // Other masks can be compared only if `devices` are just those that this one lists.
+  if (listed_devices(own_mask) != devices.size()) return {device, sharers};
+
+  std::map<std::string, Cpus> cpus_by_key;
+  for (std::size_t index = 0; index < devices.size(); ++index)
+    cpus_by_key[device_key(own_mask, index)] = devices[index];
+  const std::string own_key = device_key(own_mask, device);
+  for (const auto& [mask, group] : by_mask) {
+    std::vector<Cpus> their_devices(listed_devices(mask));
+    if (mask == own_mask || their_devices.empty()) continue;
+    for (std::size_t index = 0; index < their_devices.size(); ++index)
+      their_devices[index] = cpus_by_key[device_key(mask, index)];
+    for (const std::size_t choice : balance(group, their_devices))
+      sharers += device_key(mask, choice) == own_key ? 1 : 0;
+  }
+  return {device, sharers};
 }
 
 std::size_t cores_of(std::size_t local_rank, std::span<const Binding> ranks) {
   const Cpus& own = ranks[local_rank].cpus;
-  std::size_t rivals = 0;
-  std::size_t place = 0;
+  std::size_t sharers = 0;
+  std::size_t position = 0;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    if (rank == local_rank) place = rivals;
-    if (overlap(own, ranks[rank].cpus)) ++rivals;
+    if (rank == local_rank) position = sharers;
+    if (overlap(own, ranks[rank].cpus)) ++sharers;
   }
-  return std::max<std::size_t>((own.size() + rivals - 1 - place) / rivals, 1);
+  return std::max<std::size_t>((own.size() + sharers - 1 - position) / sharers, 1);
 }
 
 }  // namespace stoker::placement

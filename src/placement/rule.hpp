@@ -13,17 +13,19 @@ using Cpus = std::vector<unsigned>;
 
 /// The device of each rank. A device is given as the CPUs near it. The loads of devices differ by
 /// at most one, and within that as many ranks as can be are near theirs.
-std::vector<std::size_t> spread(std::span<const Cpus> ranks, std::span<const Cpus> devices);
+std::vector<std::size_t> balance(std::span<const Cpus> ranks, std::span<const Cpus> devices);
 
-struct Seat {
+struct Assignment {
   std::size_t device;
   std::size_t sharers;
 
-  bool operator==(const Seat&) const = default;
+  bool operator==(const Assignment&) const = default;
 };
 
-/// Spreads the ranks that see what `local_rank` sees over `devices`, and gives its own seat.
-Seat seat_of(std::size_t local_rank, std::span<const Binding> ranks, std::span<const Cpus> devices);
+/// Balances the ranks that have the mask of `local_rank` over `devices`, and gives its own. Ranks
+/// with another mask count as sharers if that leads them to the same physical device.
+Assignment assign_device(std::size_t local_rank, std::span<const Binding> ranks,
+                         std::span<const Cpus> devices);
 
 /// Its part of the CPUs that it may run on, and at least 1.
 std::size_t cores_of(std::size_t local_rank, std::span<const Binding> ranks);

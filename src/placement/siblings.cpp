@@ -1,110 +1,125 @@
+#include "placement/siblings.hpp"
+
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <fstream>
-#include <map>
 #include <optional>
 #include <thread>
 
-#include "base/text.hpp"
+#include "placement/device_mask.hpp"
 #include "placement/launcher.hpp"
-#include "placement/machine.hpp"
-#include "stoker/error.hpp"
+#include "placement/procfs.hpp"
+#include "placement/slurm.hpp"
 
 namespace stoker::placement {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// A field of a process's status. Empty if it has ended.
-std::string status_of(const fs::path& process, std::string_view field) {
-  std::ifstream file(process / "status");
-  for (std::string line; std::getline(file, line);) {
-    if (line.starts_with(field)) return std::string(trim(line.substr(field.size())));
-  }
-  return {};
-}
+/// A mask is published in a file in memory, which the others find among the process's open files.
+/// It ends with the process, and leaves nothing to clean up.
+constexpr const char* kMaskFile = "stoker-device-mask";
 
-/// From a list such as `0-3,8`.
-Cpus cpus_of(const fs::path& process) {
-  Cpus cpus;
-  const std::string list = status_of(process, "Cpus_allowed_list:");
-  for (const std::string_view run : split(list, ',')) {
-    const std::vector<std::string_view> ends = split(run, '-');
-    const auto first = parse_number<std::uint16_t>(ends.front());
-    const auto last = parse_number<std::uint16_t>(ends.back());
-    if (!first || !last) return {};
-    for (unsigned cpu = *first; cpu <= *last; ++cpu) cpus.push_back(cpu);
-  }
-  return cpus;
-}
-
-fs::path program_of(const fs::path& process) {
+std::optional<std::string> published_mask(const fs::path& process) {
+  const std::string target = fmt::format("/memfd:{} (deleted)", kMaskFile);
   std::error_code gone;
-  return fs::read_symlink(process / "exe", gone);
-}
-
-/// Empty for a process that is not a rank of such a job.
-std::optional<std::size_t> local_rank_in(const Environment& environment, const Rank& job) {
-  try {
-    const Rank rank = rank_in(environment);
-    if (rank.launcher == job.launcher && rank.local_rank < job.local_size) return rank.local_rank;
-  } catch (const InvalidArgument&) {
-    // That process reports its own variables.
+  for (fs::directory_iterator open(process / "fd", gone), end; open != end; open.increment(gone)) {
+    if (fs::read_symlink(*open, gone) != target) continue;
+    std::ifstream file(open->path());
+    // Without its closing NUL the text is still being written.
+    if (std::string mask; std::getline(file, mask, '\0') && !file.eof()) return mask;
   }
   return std::nullopt;
 }
 
-/// The first ancestor that is no rank itself.
-std::string find_launcher(const fs::path& proc, const Rank& rank) {
-  std::string parent = status_of(proc / "self", "PPid:");
-  while (!parent.empty() && local_rank_in(environment_of(proc / parent), rank))
-    parent = status_of(proc / parent, "PPid:");
-  return parent;
+/// The first ancestor that is no rank itself, or an empty path.
+fs::path find_launcher(const fs::path& process, const Rank& rank) {
+  for (const fs::path& ancestor : ancestors_of(process)) {
+    if (!local_rank_in(environment_of(ancestor), rank)) return ancestor;
+  }
+  return {};
 }
 
-/// Parents come before their children.
-std::vector<fs::path> descendants(const fs::path& proc, const std::string& ancestor) {
-  std::multimap<std::string, fs::path> children;
-  std::error_code unreadable;
-  for (const fs::directory_entry& process : fs::directory_iterator(proc, unreadable)) {
-    if (parse_number<unsigned>(process.path().filename().native()))
-      children.emplace(status_of(process, "PPid:"), process);
+/// The likely mask of the rank `other`, given how this one came by its own.
+std::string guess_mask(std::size_t other, const Rank& rank, const Binding& own,
+                       const Environment& environment, const fs::path& launcher) {
+  if (rank.launcher == kSlurm && slurm::binds_gpus(environment)) {
+    Environment theirs = environment;
+    theirs["SLURM_LOCALID"] = std::to_string(other);
+    return device_mask_in(theirs);
   }
-  std::vector<fs::path> family{proc / ancestor};
-  for (std::size_t at = 0; at < family.size(); ++at) {
-    while (auto child = children.extract(family[at].filename())) family.push_back(child.mapped());
-  }
-  family.erase(family.begin());
-  return family;
+  // Every rank inherits what the launcher had. A single device that was named after that, by a
+  // wrapper script or by the program, was named for this rank.
+  const std::string device = single_device_in(own.device_mask);
+  const bool is_inherited =
+      !launcher.empty() && device == single_device_in(device_mask_in(environment_of(launcher)));
+  const bool is_only_gpu = value_of(environment, "SLURM_GPUS_ON_NODE") == "1";
+  return device.empty() || is_inherited || is_only_gpu ? own.device_mask : exclusive_mask(other);
 }
 
 }  // namespace
 
-std::vector<Binding> find_bindings(const Rank& rank, const Binding& own,
-                                   std::chrono::milliseconds patience, const fs::path& proc) {
-  std::vector<Binding> bindings(rank.local_size, {.device_mask = own.device_mask});
-  // Only the program itself is sure to have all that a wrapper script sets for it.
-  std::vector<bool> sure(rank.local_size);
-  sure[rank.local_rank] = true;
-  const auto all_sure = [&] { return std::ranges::find(sure, false) == sure.end(); };
-  const std::string launcher = all_sure() ? "" : find_launcher(proc, rank);
-  const fs::path program = program_of(proc / "self");
-  // A mask that the program has set itself cannot be seen in the others.
-  const bool masks_show = device_mask_in(environment_of(proc / "self")) == own.device_mask;
+void publish_device_mask(std::string_view mask) {
+  // The file stays open for good. If it cannot be made, the others guess.
+  const int file = ::memfd_create(kMaskFile, MFD_CLOEXEC);
+  const std::string text(mask);
+  if (file >= 0 && ::write(file, text.c_str(), text.size() + 1) < 0) ::close(file);
+}
 
-  const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (!launcher.empty()) {
-    for (const fs::path& process : descendants(proc, launcher)) {
-      const Environment environment = environment_of(process);
-      const auto local_rank = local_rank_in(environment, rank);
-      if (!local_rank || sure[*local_rank]) continue;
-      sure[*local_rank] = program_of(process) == program;
-      bindings[*local_rank] = {cpus_of(process),
-                               masks_show ? device_mask_in(environment) : own.device_mask};
+std::vector<Binding> guess_bindings(const Rank& rank, const Binding& own,
+                                    const Environment& environment, const fs::path& process) {
+  const fs::path launcher = find_launcher(process, rank);
+  std::vector<Binding> bindings(rank.local_size, own);
+  for (std::size_t other = 0; other < rank.local_size; ++other) {
+    if (other != rank.local_rank)
+      bindings[other].device_mask = guess_mask(other, rank, own, environment, launcher);
+  }
+  return bindings;
+}
+
+std::vector<Binding> find_bindings(const Rank& rank, const Binding& own,
+                                   const Environment& environment,
+                                   std::chrono::milliseconds timeout, const fs::path& process) {
+  if (rank.local_size == 1) return {own};
+  std::vector<Binding> bindings = guess_bindings(rank, own, environment, process);
+  // A rank that is not found may run on any CPU.
+  for (Binding& binding : bindings) binding.cpus.clear();
+  bindings[rank.local_rank] = own;
+  std::vector<bool> is_final(rank.local_size);
+  is_final[rank.local_rank] = true;
+
+  const fs::path launcher = find_launcher(process, rank);
+  if (launcher.empty()) return bindings;
+  const fs::path program = executable_of(process);
+  // If the program has set its own mask, the others will too, whatever they were started with.
+  const bool program_sets_mask = device_mask_in(environment_of(process)) != own.device_mask;
+  const std::string launchers_mask = device_mask_in(environment_of(launcher));
+  const auto deadline = std::chrono::steady_clock::now() + timeout;
+  while (true) {
+    for (const fs::path& other : descendants_of(launcher)) {
+      const Environment theirs = environment_of(other);
+      const auto local_rank = local_rank_in(theirs, rank);
+      if (!local_rank || is_final[*local_rank]) continue;
+      Binding& binding = bindings[*local_rank];
+      binding.cpus = cpus_of(other);
+      if (const auto mask = published_mask(other)) {
+        binding.device_mask = *mask;
+        is_final[*local_rank] = true;
+      } else if (!program_sets_mask) {
+        // A wrapper script may have yet to set a mask, so the lack of one tells nothing of it.
+        is_final[*local_rank] = executable_of(other) == program;
+        const std::string started_with = device_mask_in(theirs);
+        if (is_final[*local_rank] || started_with != launchers_mask)
+          binding.device_mask = started_with;
+      }
     }
-    if (all_sure() || std::chrono::steady_clock::now() >= deadline) break;
+    const bool all_found = std::ranges::find(is_final, false) == is_final.end();
+    if (all_found || std::chrono::steady_clock::now() >= deadline) break;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
-  bindings[rank.local_rank] = own;
   return bindings;
 }
 

@@ -1,8 +1,8 @@
+#include "placement/topology.hpp"
+
 #include <hwloc.h>
 
 #include <memory>
-
-#include "placement/machine.hpp"
 
 namespace stoker::placement {
 

@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <numeric>
@@ -6,8 +6,8 @@
 #include "device/discovery/device_name.hpp"
 #include "expect_error.hpp"
 #include "placement/device_map.hpp"
-#include "placement/launcher.hpp"
-#include "placement/machine.hpp"
+#include "placement/device_mask.hpp"
+#include "placement/topology.hpp"
 #include "property.hpp"
 #include "scoped_setting.hpp"
 #include "scratch_folder.hpp"
@@ -21,70 +21,25 @@ using Sizes = std::vector<std::size_t>;
 const Cpus kLeft{0, 1, 2, 3};
 const Cpus kRight{4, 5, 6, 7};
 
-auto numbers(const Rank& rank) {
-  return Sizes{rank.rank, rank.size, rank.local_rank, rank.local_size};
-}
-
-TEST(Launcher, EachOnesVariablesAreRead) {
-  const Environment slurm{{"SLURM_PROCID", "7"},
-                          {"SLURM_STEP_NUM_TASKS", "9"},
-                          {"SLURM_LOCALID", "1"},
-                          {"SLURM_NODEID", "3"},
-                          {"SLURM_STEP_TASKS_PER_NODE", "2(x3),3"}};
-  const auto inside_slurm = [&](const char* rank, const char* size, const char* local_rank,
-                                const char* local_size) {
-    Environment environment = slurm;
-    environment.insert({{rank, "5"}, {size, "8"}, {local_rank, "2"}, {local_size, "4"}});
-    return numbers(rank_in(environment));
-  };
-  EXPECT_EQ(numbers(rank_in(slurm)), (Sizes{7, 9, 1, 3}));
-  const Sizes inner{5, 8, 2, 4};
-  EXPECT_EQ(inside_slurm("RANK", "WORLD_SIZE", "LOCAL_RANK", "LOCAL_WORLD_SIZE"), inner);
-  EXPECT_EQ(inside_slurm("PMI_RANK", "PMI_SIZE", "MPI_LOCALRANKID", "MPI_LOCALNRANKS"), inner);
-  EXPECT_EQ(inside_slurm("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE",
-                         "OMPI_COMM_WORLD_LOCAL_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE"),
-            inner);
-  const Environment batch_script{
-      {"SLURM_PROCID", "0"}, {"SLURM_LOCALID", "0"}, {"SLURM_NTASKS", "8"}};
-  EXPECT_EQ(numbers(rank_in(batch_script)), (Sizes{0, 1, 0, 1}));
-  EXPECT_EQ(rank_in({{"RANK", "captain"}}).launcher, "");
-  EXPECT_TRUE(throws<InvalidArgument>(
-      [] {
-        return rank_in({{"LOCAL_RANK", "-1"}});
-      },
-      {"LOCAL_RANK is '-1'"}));
-}
-
-TEST(Launcher, RanksWithTheirOwnGpuHaveTheirOwnMask) {
-  const auto mask = [](const char* task, const char* bind) {
-    return device_mask_in(
-        {{"CUDA_VISIBLE_DEVICES", "0"}, {"SLURM_LOCALID", task}, {"SLURM_TRES_BIND", bind}});
-  };
-  EXPECT_EQ(mask("0", ""), mask("1", ""));
-  EXPECT_NE(mask("0", "gres/gpu:per_task:1"), mask("1", "gres/gpu:per_task:1"));
-  EXPECT_NE(device_mask_in({{"ZE_AFFINITY_MASK", "0"}}),
-            device_mask_in({{"ZE_AFFINITY_MASK", "1"}}));
-}
-
 TEST(Rule, RanksGoNearTheirDevices) {
   const std::vector<Cpus> devices{kLeft, kLeft, kRight, kRight};
   using Ranks = std::vector<Cpus>;
-  EXPECT_EQ(spread(Ranks{{0}, {4}, {1}, {5}}, devices), (Sizes{0, 2, 1, 3}));
-  EXPECT_EQ(spread(Ranks{{6}, {7}}, devices), (Sizes{2, 3}));
+  EXPECT_EQ(balance(Ranks{{0}, {4}, {1}, {5}}, devices), (Sizes{0, 2, 1, 3}));
+  EXPECT_EQ(balance(Ranks{{6}, {7}}, devices), (Sizes{2, 3}));
   // An idle device is worse than a far one.
-  EXPECT_EQ(spread(Ranks{{0}, {1}, {2}, {3}}, devices), (Sizes{0, 1, 2, 3}));
-  EXPECT_EQ(spread(Ranks(6), devices), (Sizes{0, 1, 2, 3, 0, 1}));
+  EXPECT_EQ(balance(Ranks{{0}, {1}, {2}, {3}}, devices), (Sizes{0, 1, 2, 3}));
+  EXPECT_EQ(balance(Ranks(6), devices), (Sizes{0, 1, 2, 3, 0, 1}));
 }
 
 TEST(Rule, OnlyRanksThatSeeTheSameDevicesShareThem) {
   const std::vector<Binding> ranks{{{}, "0,1"}, {{}, "2,3"}, {{}, "0,1"}, {{}, "0,1"}, {{}, "2,3"}};
   const std::vector<Cpus> two(2);
-  const std::vector<Seat> seats{{0, 2}, {0, 1}, {1, 1}, {0, 2}, {1, 1}};
+  const std::vector<Assignment> expected{{0, 2}, {0, 1}, {1, 1}, {0, 2}, {1, 1}};
   for (std::size_t rank = 0; rank < ranks.size(); ++rank)
-    EXPECT_EQ(seat_of(rank, ranks, two), seats[rank]) << rank;
+    EXPECT_EQ(assign_device(rank, ranks, two), expected[rank]) << rank;
 }
 
-/// Ranks are dealt to uneven machines in any order, and each works out its own seat alone.
+/// Ranks are dealt to uneven machines in any order, and each works out its own device alone.
 RC_GTEST_PROP(Rule, EveryMachineOfAClusterIsLoadedEvenly, ()) {
   std::vector<std::vector<Binding>> machines(*rc::gen::inRange(1, 5));
   const auto anywhere = rc::gen::element(kLeft, kRight, Cpus{}, Cpus{1}, Cpus{6});
@@ -94,13 +49,34 @@ RC_GTEST_PROP(Rule, EveryMachineOfAClusterIsLoadedEvenly, ()) {
     const auto devices = *rc::gen::container<std::vector<Cpus>>(*rc::gen::inRange(1, 9), anywhere);
     Sizes loads(devices.size());
     for (std::size_t rank = 0; rank < ranks.size(); ++rank)
-      ++loads.at(seat_of(rank, ranks, devices).device);
+      ++loads.at(assign_device(rank, ranks, devices).device);
     RC_ASSERT(std::ranges::max(loads) - std::ranges::min(loads) <= 1U);
     for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-      const Seat seat = seat_of(rank, ranks, devices);
-      RC_ASSERT(seat.sharers == loads[seat.device]);
+      const Assignment own = assign_device(rank, ranks, devices);
+      RC_ASSERT(own.sharers == loads[own.device]);
     }
   }
+}
+
+/// Each rank sees any of four GPUs, in any order.
+RC_GTEST_PROP(Rule, SharersAreTheRanksThatEndOnOnePhysicalDevice, ()) {
+  const auto some_gpus = rc::gen::element(Sizes{0}, Sizes{1}, Sizes{0, 1}, Sizes{1, 0}, Sizes{2, 3},
+                                          Sizes{3, 1, 2}, Sizes{0, 1, 2, 3});
+  const auto lists = *rc::gen::container<std::vector<Sizes>>(*rc::gen::inRange(1, 10), some_gpus);
+  std::vector<Binding> ranks;
+  for (const Sizes& list : lists) {
+    const std::string text = fmt::to_string(fmt::join(list, ","));
+    ranks.push_back({{}, device_mask_in({{"CUDA_VISIBLE_DEVICES", text}})});
+  }
+  Sizes gpus;
+  Sizes sharers;
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    const Assignment own = assign_device(rank, ranks, std::vector<Cpus>(lists[rank].size()));
+    gpus.push_back(lists[rank][own.device]);
+    sharers.push_back(own.sharers);
+  }
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank)
+    RC_ASSERT(sharers[rank] == static_cast<std::size_t>(std::ranges::count(gpus, gpus[rank])));
 }
 
 RC_GTEST_PROP(Rule, RanksDivideTheCoresThatTheyShare, ()) {
@@ -138,6 +114,18 @@ TEST(DeviceMap, RanksGoByColonAndThreadsByComma) {
   EXPECT_EQ(DeviceMap("0:1:2:3").devices_of({2, 4, 0, 2}), Sizes{2});
 }
 
+TEST(DeviceMap, ANumberMeansWhatEachRanksMaskMakesIt) {
+  const auto sharers = [](const char* map, const char* own, const char* other) {
+    Rank rank{0, 2, 0, 2};
+    for (const char* list : {own, other})
+      rank.bindings.push_back({{}, device_mask_in({{"CUDA_VISIBLE_DEVICES", list}})});
+    return DeviceMap(map).sharers(rank, 0);
+  };
+  EXPECT_EQ(sharers("0", "0", "1"), 1U);
+  EXPECT_EQ(sharers("0", "1", "1"), 2U);
+  EXPECT_EQ(sharers("0:1", "0,1", "1,0"), 2U);
+}
+
 TEST(DeviceMap, ABadOneNamesItsEntry) {
   EXPECT_TRUE(throws<InvalidArgument>([] { return DeviceMap("0:1,x:2"); }, {"'1,x' for rank 1"}));
   EXPECT_TRUE(throws<InvalidArgument>([] { return DeviceMap("0:-1"); }, {"'-1' for rank 1"}));
@@ -146,26 +134,6 @@ TEST(DeviceMap, ABadOneNamesItsEntry) {
         return DeviceMap("0:1,4").require_devices({1, 2, 1, 2}, 4);
       },
       {"no device 4"}));
-}
-
-TEST(Siblings, BindingsComeFromTheLaunchersOtherDescendants) {
-  const ScratchFolder proc;
-  const auto process = [&](const char* id, int parent, const char* cpus, std::string variables) {
-    std::ranges::replace(variables, ' ', '\0');
-    proc.write(fmt::format("{}/status", id),
-               fmt::format("PPid:\t{}\nCpus_allowed_list:\t{}\n", parent, cpus));
-    proc.write(fmt::format("{}/environ", id), variables);
-  };
-  process("10", 1, "0-7", "");
-  process("self", 10, "0", "LOCAL_RANK=0 CUDA_VISIBLE_DEVICES=0");
-  process("12", 10, "0-7", "LOCAL_RANK=1");
-  std::filesystem::create_symlink("/bin/sh", proc.path / "12/exe");
-  process("13", 12, "2-3,6", "LOCAL_RANK=1 CUDA_VISIBLE_DEVICES=1");
-  process("20", 1, "5", "LOCAL_RANK=2 CUDA_VISIBLE_DEVICES=7");
-  const Binding own{{0}, "CUDA_VISIBLE_DEVICES=0;"};
-  const std::vector<Binding> expected{
-      own, {{2, 3, 6}, "CUDA_VISIBLE_DEVICES=1;"}, {{}, own.device_mask}};
-  EXPECT_EQ(find_bindings({0, 3, 0, 3, "torchrun"}, own, {}, proc.path), expected);
 }
 
 TEST(Topology, ADeviceIsNearTheCpusOfItsPackage) {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <filesystem>
@@ -10,7 +11,7 @@
 #include "device/discovery/search.hpp"
 #include "placement/device_map.hpp"
 #include "placement/job.hpp"
-#include "placement/machine.hpp"
+#include "placement/topology.hpp"
 
 namespace stoker {
 namespace {
@@ -46,16 +47,14 @@ Choice by_rule(const Device& best, bool alone, const Rank& rank) {
   std::vector<DeviceInfo> infos;
   for (const detail::DeviceState* state : states) infos.push_back(state->info);
   const std::vector<std::size_t> peers = detail::devices_like(best.info(), infos);
-  if (alone || peers.size() == 1)
-    return {best,
-            placement::seat_of(rank.local_rank, rank.bindings, std::vector<placement::Cpus>(1))
-                .sharers};
-
+  const bool has_choice = !alone && peers.size() > 1;
   std::vector<std::string> addresses;
   for (const std::size_t peer : peers) addresses.push_back(infos[peer].pci_address);
-  const placement::Seat seat =
-      placement::seat_of(rank.local_rank, rank.bindings, placement::cpus_near(addresses));
-  return {states[peers[seat.device]]->handle(), seat.sharers};
+  const std::vector<placement::Cpus> near =
+      has_choice ? placement::cpus_near(addresses) : std::vector<placement::Cpus>(1);
+  const auto [device, sharers] = placement::assign_device(rank.local_rank, rank.bindings, near);
+  return {has_choice ? states[peers[device]]->handle() : best,
+          std::min(sharers, placement::most_sharers(rank))};
 }
 
 /// A map counts as an index in the name would, among the devices of the best one's kind.
@@ -68,8 +67,8 @@ Choice by_map(const Named& named, std::string_view text, std::size_t thread, con
   if (own.empty()) return by_rule(devices[0], false, rank);
   map.require_devices(rank, devices.size());
   const std::size_t index = own[thread % own.size()];
-  return {devices[index],
-          name.kind == DeviceKind::cpu ? rank.local_size : map.sharers(rank, index)};
+  if (name.kind == DeviceKind::cpu) return {devices[index], rank.local_size};
+  return {devices[index], std::min(map.sharers(rank, index), placement::most_sharers(rank))};
 }
 
 /// On a machine with NVIDIA's driver, the best device is meant to be a CUDA one, unless the user
@@ -104,10 +103,10 @@ Choice choose(const PlacementOptions& options, const Rank& rank) {
   return by_rule(named.best, named.name.index.has_value(), rank);
 }
 
-Choice seat(const PlacementOptions& options) {
+Choice choose_and_share(const PlacementOptions& options) {
   // A mistyped setting is refused now, and not only when the first fallback comes.
   on_fallback();
-  const Choice choice = choose(options, placement::bound_rank());
+  const Choice choice = choose(options, placement::rank_with_bindings());
   if (choice.sharers) detail::Access::state(choice.device)->share_among(*choice.sharers);
   return choice;
 }
@@ -122,15 +121,15 @@ std::size_t this_thread() {
 }  // namespace
 
 Placement place(const PlacementOptions& options) {
-  const Choice choice = seat(options);
+  const Choice choice = choose_and_share(options);
   return {choice.device, choice.sharers.value_or(1), placement::own_cores()};
 }
 
-Device Device::select() { return seat({.thread = this_thread()}).device; }
+Device Device::select() { return choose_and_share({.thread = this_thread()}).device; }
 
 Device Device::select(std::string_view name) {
   if (name.empty()) return look_up(name, "").best;
-  return seat({.device = std::string(name), .thread = this_thread()}).device;
+  return choose_and_share({.device = std::string(name), .thread = this_thread()}).device;
 }
 
 }  // namespace stoker
