@@ -19,9 +19,10 @@ __all__ = ["WorkerLost", "local_cluster", "run"]
 Result = TypeVar("Result")
 _Binding = tuple[list[int], str]
 
-_SECONDS_FOR_THE_OTHERS = 5
+# How long to wait for the rank whose failure has made the others fail.
+_GRACE_SECONDS = 5
 # The workers of a cluster without processes share one rank.
-_selecting = threading.Lock()
+_selection_lock = threading.Lock()
 
 
 class WorkerLost(stoker.CollectiveError):
@@ -46,13 +47,16 @@ def local_cluster(
             )
             for routes in stoker.survey().devices
         )
-    usual = {
+    defaults = {
         "threads_per_worker": 1,
         "host": "127.0.0.1",
         "dashboard_address": "127.0.0.1:0",
     }
-    plugins = [*options.pop("plugins", ()), _LocalRanks(n_workers, device)]
-    return distributed.LocalCluster(n_workers=n_workers, plugins=plugins, **usual | options)
+    if "host" not in options:
+        # Without it, the workers of older Dasks serve HTTP on every interface.
+        defaults["worker_dashboard_address"] = "127.0.0.1:0"
+    plugins = [*options.pop("plugins", ()), _SetLocalRank(n_workers, device)]
+    return distributed.LocalCluster(n_workers=n_workers, plugins=plugins, **defaults | options)
 
 
 def run(
@@ -69,24 +73,24 @@ def run(
     others in one collective. If a rank raises, so does this; a lost worker raises WorkerLost.
     """
     _refuse_index(device)
-    seats = _seats(client, workers)
+    ranks = _assign_ranks(client, workers)
     job = _Job(f"stoker-{uuid.uuid4().hex}", device, timeout)
     client.set_metadata([job.name], {})
     futures = {
         address: client.submit(
             _run_rank,
             job,
-            seat,
+            info,
             function,
             *arguments,
-            key=f"{job.name}-{seat.rank}",
+            key=f"{job.name}-{info.rank}",
             workers=[address],
             allow_other_workers=False,
         )
-        for address, seat in seats.items()
+        for address, info in ranks.items()
     }
     try:
-        _watch(client, futures)
+        _wait_for_ranks(client, futures)
         return [future.result() for future in futures.values()]
     finally:
         # Ranks that are still meeting fail at their next look at the table.
@@ -96,7 +100,7 @@ def run(
 
 
 @dataclass(frozen=True)
-class _Seat:
+class _RankInfo:
     rank: int
     size: int
     local_rank: int
@@ -110,7 +114,7 @@ class _Job:
     timeout: float | None
 
 
-class _LocalRanks(distributed.WorkerPlugin):
+class _SetLocalRank(distributed.WorkerPlugin):
     def __init__(self, size: int, device: str | None) -> None:
         self.size, self.device = size, device
 
@@ -121,7 +125,9 @@ class _LocalRanks(distributed.WorkerPlugin):
         # LocalCluster names its workers by number, and a restarted one keeps its name.
         size = max(self.size, 1)
         rank = int(str(worker.name)) % size
-        stoker.set_rank(rank, size, rank, size, launcher="Dask")
+        # The workers all inherit one environment, so they see the same devices.
+        bindings = [stoker.this_binding()] * size
+        stoker.set_rank(rank, size, rank, size, launcher="Dask", bindings=bindings)
 
 
 def _refuse_index(device: str | None) -> None:
@@ -136,7 +142,9 @@ def _describe(dask_worker: distributed.Worker) -> tuple[str, str, _Binding]:
     return socket.gethostname(), str(dask_worker.name).zfill(20), stoker.this_binding()
 
 
-def _seats(client: distributed.Client, workers: Sequence[str] | None) -> dict[str, _Seat]:
+def _assign_ranks(
+    client: distributed.Client, workers: Sequence[str] | None
+) -> dict[str, _RankInfo]:
     """By rank. A machine's workers have consecutive ranks, in the order of their names."""
     present = client.nthreads()
     wanted = list(present if workers is None else workers)
@@ -151,41 +159,45 @@ def _seats(client: distributed.Client, workers: Sequence[str] | None) -> dict[st
     machines: dict[str, list[str]] = {}
     for address in sorted(described, key=described.get):
         machines.setdefault(described[address][0], []).append(address)
-    seats: dict[str, _Seat] = {}
+    ranks: dict[str, _RankInfo] = {}
     for addresses in machines.values():
         bindings = [described[address][2] for address in addresses]
         for local_rank, address in enumerate(addresses):
-            seats[address] = _Seat(len(seats), len(described), local_rank, bindings)
-    return seats
+            ranks[address] = _RankInfo(len(ranks), len(described), local_rank, bindings)
+    return ranks
 
 
-def _run_rank(job: _Job, seat: _Seat, function: Callable[..., Result], *arguments: Any) -> Result:
+def _run_rank(
+    job: _Job, info: _RankInfo, function: Callable[..., Result], *arguments: Any
+) -> Result:
     worker, client = distributed.get_worker(), distributed.get_client()
     # A rank waits for the others, so it must not hold a thread that another job's rank needs.
     distributed.secede()
     communicator = stoker.Communicator.meet(
-        seat.rank,
-        seat.size,
+        info.rank,
+        info.size,
         lambda key, value: client.set_metadata([job.name, key], value),
         lambda key: client.get_metadata([job.name, key], None),
         address="127.0.0.1" if worker.address.startswith("inproc") else worker.ip.strip("[]"),
         timeout=job.timeout,
     )
     try:
-        with _selecting:
-            local = seat.local_rank, len(seat.bindings)
-            stoker.set_rank(seat.rank, seat.size, *local, launcher="Dask", bindings=seat.bindings)
+        with _selection_lock:
+            local = info.local_rank, len(info.bindings)
+            stoker.set_rank(info.rank, info.size, *local, launcher="Dask", bindings=info.bindings)
             device = stoker.Device.select(job.device)
         return function(device, communicator, *arguments)
     except BaseException as error:
         communicator.abandon(ascii(error))
-        error.add_note(f"on rank {seat.rank} of {seat.size}, the Dask worker at {worker.address}")
+        error.add_note(f"on rank {info.rank} of {info.size}, the Dask worker at {worker.address}")
         raise
 
 
-def _watch(client: distributed.Client, futures: dict[str, distributed.Future[Any]]) -> None:
+def _wait_for_ranks(
+    client: distributed.Client, futures: dict[str, "distributed.Future[Any]"]
+) -> None:
     """Returns when all have finished, or raises the first cause of a failure."""
-    give_up = float("inf")
+    deadline = float("inf")
     while True:
         running = [future for future in futures.values() if not future.done()]
         with contextlib.suppress(TimeoutError, distributed.client.FutureCancelledError):
@@ -203,7 +215,7 @@ def _watch(client: distributed.Client, futures: dict[str, distributed.Future[Any
                 future.result()
         # What remains are symptoms, and their cause may be about to show.
         if ended:
-            give_up = min(give_up, time.monotonic() + _SECONDS_FOR_THE_OTHERS)
-            if len(ended) == len(futures) or time.monotonic() > give_up:
+            deadline = min(deadline, time.monotonic() + _GRACE_SECONDS)
+            if len(ended) == len(futures) or time.monotonic() > deadline:
                 ended[0].result()
             time.sleep(0 if running else 0.2)

@@ -37,8 +37,13 @@ def expected(size, step=10):
 
 
 def test_a_worker_knows_its_place_outside_a_job(client):
-    seats = client.run(lambda: (stoker.this_rank().local_rank, stoker.place().sharers))
-    assert sorted(seats.values()) == [(rank, 5) for rank in range(5)]
+    places = client.run(lambda: (stoker.this_rank().local_rank, stoker.place().sharers))
+    assert sorted(places.values()) == [(rank, 5) for rank in range(5)]
+
+
+def test_a_worker_does_not_mistake_itself_for_the_world(client):
+    with pytest.raises(stoker.InvalidArgument, match="Dask's workers have no MPI"):
+        client.run(lambda: stoker.Communicator.world().size)
 
 
 @pytest.mark.parametrize("size", [1, 2, 3, 5])

@@ -1,18 +1,20 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import dask
 import dask.array
 import distributed
 import numpy as np
+from packaging.version import Version
 
 from stoker.boost import _arrays
 from stoker.boost._booster import Booster
 from stoker.boost._data import DMatrix
 from stoker.boost.dask._data import DaskDMatrix, whole_rows
 
-Model = Booster | Mapping[str, Any] | distributed.Future[Booster]
+# In quotes, because the Future of older Dasks takes no type argument.
+Model: TypeAlias = "Booster | Mapping[str, Any] | distributed.Future[Booster]"
 
 
 def predict(
@@ -68,7 +70,7 @@ class BlockPredictor:
     def to_array(self, data: Any) -> Any:
         data, sample = whole_rows(data), self._sample()
         if not isinstance(data, dask.array.Array):
-            return data.map_partitions(_predict_block, self._shared(), meta=sample)
+            return data.map_partitions(_predict_block, self._for_frames(), meta=sample)
         axes = "ij"[: sample.ndim]
         return dask.array.blockwise(
             _predict_block,
@@ -85,12 +87,16 @@ class BlockPredictor:
 
     def to_frame(self, frame: Any) -> Any:
         return frame.map_partitions(
-            _predict_frame, self._shared(), meta=_indexed(self._sample(), frame._meta)
+            _predict_frame, self._for_frames(), meta=_indexed(self._sample(), frame._meta)
         )
 
     def _shared(self) -> Any:
         """One task holds the model, so that each worker loads it once."""
         return dask.delayed(self, traverse=False)
+
+    def _for_frames(self) -> Any:
+        """An older `map_partitions` passes a delayed argument on without computing it."""
+        return self._shared() if Version(dask.__version__) >= Version("2025.5.1") else self
 
     def _sample(self) -> Any:
         """Results for no rows, found without a device."""
