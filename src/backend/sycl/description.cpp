@@ -36,12 +36,18 @@ Description describe_from_sycl(const sycl::device& device) {
   info.uuid = uuid_of(device);
   if (device.has(sycl::aspect::ext_intel_pci_address))
     info.pci_address = device.get_info<sycl::ext::intel::info::device::pci_address>();
+  language::Features& features = description.target.features;
+  features.extensions = device.get_info<key::extensions>();
+  // Every Intel GPU offers this width, and a kernel can require it.
+  constexpr std::size_t kIntelWidth = 16;
+  if (features.has("cl_intel_subgroups") && features.has("cl_intel_required_subgroup_size") &&
+      std::ranges::count(device.get_info<key::sub_group_sizes>(), kIntelWidth) != 0) {
+    description.target.instructions.vendor = language::Vendor::intel;
+    info.sub_group_size = kIntelWidth;
+  }
   description.take_features_from_info();
-  if (info.has_double) description.target.features.extensions.emplace_back("cl_khr_fp64");
-  if (device.has(sycl::aspect::atomic64))
-    description.target.features.extensions.emplace_back("cl_khr_int64_base_atomics");
   const auto rounding = device.get_info<key::single_fp_config>();
-  description.target.features.has_exact_division =
+  features.has_exact_division =
       std::count(rounding.begin(), rounding.end(),
                  sycl::info::fp_config::correctly_rounded_divide_sqrt) != 0;
   return description;
