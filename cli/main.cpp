@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
+#include "check.hpp"
 #include "commands.hpp"
 
 namespace stoker::cli {
@@ -12,6 +13,7 @@ struct CommandLine {
   SourceOptions source;
   RunOptions run;
   TuneOptions tune;
+  CheckOptions check;
   BuildBenchOptions build_bench;
   std::vector<std::string> files;
   std::size_t jobs = 0;
@@ -136,6 +138,21 @@ struct CommandLine {
     command->callback([this] { build_files(common, source, files, jobs); });
   }
 
+  void add_check(CLI::App& app) {
+    CLI::App* command = add(app, "check", "Compile kernel files for a GPU that is not here", false);
+    command->add_option("FILE", check.files, "Kernel files")->required();
+    command
+        ->add_option("--target", check.targets,
+                     "cuda, amd or intel, or one architecture: cuda:90, amd:gfx1030, intel:pvc")
+        ->required()
+        ->allow_extra_args(false);
+    add_source_options(*command);
+    command->add_option("--compiler-option", check.compiler_options, "Passed on to the compiler")
+        ->allow_extra_args(false);
+    command->add_flag("--log", check.shows_log, "Print all that the compiler says");
+    command->callback([this] { check_files(common, source, check); });
+  }
+
   void add_cache(CLI::App& app) {
     CLI::App& cache =
         *app.add_subcommand("cache", "Look after the cache of builds")->require_subcommand(1);
@@ -212,6 +229,7 @@ int run_command_line(int argc, char** argv) {
   line.add_tune(app);
   line.add_tuning(app);
   line.add_build(app);
+  line.add_check(app);
   line.add_cache(app);
   line.add_bench(app);
   try {

@@ -18,6 +18,12 @@ target_compile_options(stoker_tune PRIVATE -fopenmp-simd)
 set_property(SOURCE tune/result_checker.cpp tune/verification.cpp tune/local_evaluator.cpp
              PROPERTY SKIP_UNITY_BUILD_INCLUSION ON)
 stoker_module(compile stoker_language stoker_trace)
+stoker_module(nvrtc stoker_base)
+target_compile_definitions(stoker_nvrtc PRIVATE
+             STOKER_TOOLKIT_LIBRARIES="${CUDAToolkit_LIBRARY_DIR}"
+             STOKER_TOOLKIT_MAJOR_VERSION=$<IF:$<BOOL:${CUDAToolkit_FOUND}>,${CUDAToolkit_VERSION_MAJOR},0>)
+stoker_module(check stoker_language stoker_nvrtc)
+target_include_directories(stoker_check PRIVATE ${PROJECT_SOURCE_DIR}/common)
 stoker_module(device stoker_compile stoker_memory stoker_tune)
 stoker_module(cluster stoker_device)
 stoker_module(batch stoker_device)
@@ -25,7 +31,7 @@ stoker_embed(stoker_batch batch batch/cache_probe.cl)
 
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS language/*.cl language/*.cuh)
 file(GLOB_RECURSE front_end CONFIGURE_DEPENDS
-     language/*.cpp language/*.hpp backend/cuda/nvrtc.cpp backend/cuda/symbols.cpp
+     language/*.cpp language/*.hpp nvrtc/compile.cpp nvrtc/symbols.cpp
      backend/opencl/program.cpp)
 stoker_embed(stoker_language language ${kernel_headers} VERSIONED_BY ${front_end})
 

@@ -61,7 +61,7 @@ set_tests_properties(conformance-oclgrind PROPERTIES
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit ${sources} ${PROJECT_SOURCE_DIR}/src/backend/opencl/log.cpp
                     ${PROJECT_SOURCE_DIR}/src/backend/opencl/amd_topology.cpp)
-target_link_libraries(unit PRIVATE stoker_batch stoker_cluster GTest::gtest_main rapidcheck)
+target_link_libraries(unit PRIVATE stoker_nvrtc stoker_batch stoker_cluster GTest::gtest_main rapidcheck)
 if(TBB_FOUND AND NOT STOKER_SANITIZER)
   set_property(SOURCE unit/scheduler_test.cpp PROPERTY COMPILE_DEFINITIONS STOKER_HAS_TBB)
   target_link_libraries(unit PRIVATE TBB::tbb)
@@ -125,5 +125,4 @@ if(CUDAToolkit_FOUND AND NOT STOKER_SANITIZER)
 
   add_executable(translate_for_cuda programs/translate_for_cuda.cpp)
   target_link_libraries(translate_for_cuda PRIVATE stoker_language stoker_nvrtc)
-  set_target_properties(translate_for_cuda PROPERTIES BUILD_RPATH ${CUDAToolkit_LIBRARY_DIR})
 endif()

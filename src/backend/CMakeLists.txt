@@ -11,13 +11,8 @@ if(OpenCL_FOUND)
 endif()
 
 if(CUDAToolkit_FOUND)
-  add_library(stoker_nvrtc STATIC cuda/nvrtc.cpp cuda/symbols.cpp)
-  target_link_libraries(stoker_nvrtc PUBLIC fmt::fmt CUDA::toolkit ${CMAKE_DL_LIBS})
-  target_include_directories(stoker_nvrtc PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
-
   stoker_plugin(cuda cuda/api.cpp cuda/driver.cpp cuda/module.cpp cuda/queue.cpp)
   target_link_libraries(stoker_plugin_cuda PRIVATE stoker_nvrtc CUDA::cuda_driver)
-  set_target_properties(stoker_plugin_cuda PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
   add_dependencies(stoker stoker_plugin_cuda)
 endif()
 

@@ -34,6 +34,8 @@ struct Description {
   std::size_t max_constant_bytes = 0;  ///< 0 if a `constant` pointer is like any other
   bool compiles_in_parallel = true;    ///< threads of one process can build at once
   bool binary_is_slow = false;         ///< asking for it generates code that no launch uses
+  /// If the device can hold memory but not build kernels: the cause, and what to install.
+  std::string why_no_compiler{};
 
   /// Gives the target the facts that `info` has too.
   void take_features_from_info() {

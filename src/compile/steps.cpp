@@ -123,13 +123,11 @@ backend::Compilation compile_translated(std::span<const JobPointer> jobs, Worker
 
 backend::Compilation compile_as_written(Job& job) {
   const TracedStep step("compile as written", job);
-  backend::Compilation compilation{.text = language::as_written(job.source, job.options),
-                                   .math = job.options.math,
-                                   .as_written = true};
-  compilation.include_dirs.push_back(std::filesystem::absolute(job.source.name).parent_path());
-  for (const auto& folder : job.options.include_dirs) {
-    compilation.include_dirs.push_back(std::filesystem::absolute(folder));
-  }
+  backend::Compilation compilation{
+      .text = language::as_written(job.source, job.options),
+      .math = job.options.math,
+      .include_dirs = language::folders_for_as_written(job.source, job.options),
+      .as_written = true};
   auto module = despite_silent_failures([&] { return job.compiler.context.compile(compilation); });
   language::Inspection found = language::inspect(
       job.source, job.options, job.compiler.description.target, module->declarations());
@@ -141,17 +139,13 @@ backend::Compilation compile_as_written(Job& job) {
 /// end could not, and if not, its messages have the user's columns. Only the built-in header needs
 /// the front end.
 backend::Compilation compile_alone(const JobPointer& job, WorkerProcess* worker) {
-  const bool needs_front_end =
-      job->source.language == Language::portable &&
-      (job->compiler.description.target.dialect != language::Dialect::opencl_c ||
-       (job->translation ? job->translation->uses_built_ins
-                         : job->source.text.find("stoker_") != std::string::npos));
   try {
     if (job->translation) return compile_translated({&job, 1}, worker);
   } catch (const BuildError&) {
     job->error = std::current_exception();
   }
-  if (needs_front_end) std::rethrow_exception(job->error);
+  if (language::needs_front_end(job->source, job->translation, job->compiler.description.target))
+    std::rethrow_exception(job->error);
   try {
     backend::Compilation compilation = compile_as_written(*job);
     if (job->error) job->built.why_as_written = first_error(std::exchange(job->error, nullptr));

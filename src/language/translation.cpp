@@ -165,6 +165,36 @@ std::string as_written(const Source& source, const BuildOptions& options) {
                      define_lines(options), quote(source.name), text);
 }
 
+std::vector<std::filesystem::path> folders_for_as_written(const Source& source,
+                                                          const BuildOptions& options) {
+  std::vector folders{std::filesystem::absolute(source.name).parent_path()};
+  for (const auto& folder : options.include_dirs)
+    folders.push_back(std::filesystem::absolute(folder));
+  return folders;
+}
+
+bool needs_front_end(const Source& source, const std::optional<Translation>& translation,
+                     const Target& target) {
+  if (source.language != Language::portable) return false;
+  if (target.dialect != Dialect::opencl_c) return true;
+  return translation ? translation->uses_built_ins
+                     : source.text.find("stoker_") != std::string::npos;
+}
+
+Location first_mention(std::string_view name, const Source& source, const BuildOptions& options,
+                       const Target& target) {
+  Tokens tokens;
+  try {
+    tokens = preprocessor_for(source, options, target).run(source.text, source.name);
+  } catch (const BuildError&) {
+    // Only its compiler can follow this source.
+  }
+  auto found = std::ranges::adjacent_find(
+      tokens, [&](const Token& token, const Token& next) { return token == name && next == "("; });
+  if (found == tokens.end()) found = std::ranges::find(tokens, name, &Token::text);
+  return found == tokens.end() ? Location{start_of(source.name).file, 0} : found->where;
+}
+
 Dependencies included_by(const Source& source, const BuildOptions& options) {
   Preprocessor preprocessor = preprocessor_for(source, options, {});
   try {

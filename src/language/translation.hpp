@@ -43,6 +43,21 @@ std::string symbol(const std::string& kernel, std::size_t index);
 /// Throws LimitError if it shows a nesting that would crash the compiler.
 std::string as_written(const Source& source, const BuildOptions& options);
 
+/// Where that compiler looks for includes.
+std::vector<std::filesystem::path> folders_for_as_written(const Source& source,
+                                                          const BuildOptions& options);
+
+/// Whether there is no use in compiling the source as written, once its translation has failed or
+/// has not compiled. Only an OpenCL compiler takes portable source, and none has the built-in
+/// header.
+bool needs_front_end(const Source& source, const std::optional<Translation>& translation,
+                     const Target& target);
+
+/// Where the preprocessed source first has `name` before a parenthesis, or else anywhere. If it
+/// never does, the line is 0.
+Location first_mention(std::string_view name, const Source& source, const BuildOptions& options,
+                       const Target& target);
+
 struct Inspection {
   std::vector<Signature> kernels;
   std::optional<Dependencies> dependencies;  ///< empty if they cannot be known

@@ -9,20 +9,19 @@
 #include <algorithm>
 #include <list>
 
-#include "backend/cuda/nvrtc.hpp"
 #include "base/files.hpp"
 #include "language/nvidia_target.hpp"
 #include "language/translation.hpp"
+#include "nvrtc/compile.hpp"
 
 namespace {
 
 void print_signatures(const stoker::Source& source, const stoker::BuildOptions& options,
-                      int architecture) {
-  namespace cuda = stoker::backend::cuda;
-  const cuda::Compiled compiled = cuda::compile(
-      {.text = stoker::language::as_written(source, options), .as_written = true}, architecture);
+                      const stoker::nvrtc::Plan& plan) {
+  const stoker::nvrtc::Compiled compiled = stoker::nvrtc::compile(
+      {.text = stoker::language::as_written(source, options), .as_written = true}, plan);
   const auto found = stoker::language::inspect(
-      source, options, stoker::language::nvidia_target(architecture), compiled.declarations);
+      source, options, stoker::language::nvidia_target(plan.architecture), compiled.declarations);
   for (const stoker::language::Signature& kernel : found.kernels) {
     fmt::print("{}:", kernel.name);
     for (const stoker::Parameter& parameter : kernel.parameters)
@@ -38,6 +37,8 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const int architecture = std::stoi(words.at(0));
   const language::Target target = language::nvidia_target(architecture);
+  const auto plan = stoker::nvrtc::plan_for(architecture, std::nullopt,
+                                            stoker::nvrtc::find_installed(architecture));
   const bool together = std::count(words.begin(), words.end(), "--together") != 0;
   const bool prints = std::count(words.begin(), words.end(), "--print") != 0;
   stoker::BuildOptions options;
@@ -49,7 +50,7 @@ int main(int argc, char** argv) try {
   const auto compile = [&] {
     const std::string text = language::link(std::exchange(batch, {}), target);
     if (prints) fmt::print("{}", text);
-    stoker::backend::cuda::compile({text}, architecture);
+    stoker::nvrtc::compile({text}, plan);
   };
   for (auto word = words.begin() + 1; word != words.end(); ++word) {
     if (word->starts_with("-D"))
@@ -59,7 +60,7 @@ int main(int argc, char** argv) try {
       stoker::Source source{stoker::read_file(*word, language::kMaxSourceBytes), *word};
       if (word->ends_with(".cu")) {
         source.language = stoker::Language::cuda;
-        print_signatures(source, options, architecture);
+        print_signatures(source, options, plan);
         continue;
       }
       batch.push_back(&translations.emplace_back(language::translate(source, options, target)));

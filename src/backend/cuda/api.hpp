@@ -5,6 +5,13 @@
 #include <string>
 #include <string_view>
 
+// Later toolkits give this name to a function that drivers have only from CUDA 12.8 on, and the
+// plug-in would not load beside an earlier one.
+#ifdef cuEventElapsedTime
+#undef cuEventElapsedTime
+extern "C" CUresult CUDAAPI cuEventElapsedTime(float* milliseconds, CUevent start, CUevent end);
+#endif
+
 namespace stoker::backend::cuda {
 
 /// A device's primary context, which lives as long as the process.

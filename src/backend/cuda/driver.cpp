@@ -5,14 +5,14 @@
 #include <utility>
 
 #include "backend/cuda/module.hpp"
-#include "backend/cuda/nvrtc.hpp"
 #include "backend/cuda/queue.hpp"
+#include "base/fallback.hpp"
 #include "language/nvidia_target.hpp"
 
 namespace stoker::backend::cuda {
 namespace {
 
-Description describe(CUdevice device) {
+Description describe(CUdevice device, nvrtc::Release driver) {
   const auto attribute = [&](CUdevice_attribute which) {
     int value = 0;
     check(cuDeviceGetAttribute(&value, which, device), "cuDeviceGetAttribute", "CUDA");
@@ -22,19 +22,16 @@ Description describe(CUdevice device) {
   check(cuDeviceGetName(name.data(), name.size(), device), "cuDeviceGetName", "CUDA");
   CUuuid uuid{};
   check(cuDeviceGetUuid_v2(&uuid, device), "cuDeviceGetUuid", "CUDA");
-  int version = 0;
-  check(cuDriverGetVersion(&version), "cuDriverGetVersion", "CUDA");
   const auto architecture =
       static_cast<int>(10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
                        attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
 
-  Description description{.info = {},
-                          .target = language::nvidia_target(architecture),
-                          .compiler = fmt::format("NVRTC {} sm_{}", CUDA_VERSION, architecture)};
+  Description description;
+  description.target = language::nvidia_target(architecture);
   DeviceInfo& info = description.info;
   info.name = name.data();
   info.vendor = "NVIDIA Corporation";
-  info.driver = fmt::format("CUDA {}.{}", version / 1000, version % 1000 / 10);
+  info.driver = "CUDA " + driver.text();
   for (const char byte : uuid.bytes)
     info.uuid += fmt::format("{:02x}", static_cast<unsigned char>(byte));
   info.pci_address = fmt::format(
@@ -61,9 +58,10 @@ Description describe(CUdevice device) {
 
 class CudaContext : public Context, public DefaultQueue {
  public:
-  CudaContext(CUdevice device, const Description& description, bool is_first)
+  CudaContext(CUdevice device, const Description& description, nvrtc::Plan plan, bool is_first)
       : owner{nullptr, description.info.name, description.target.instructions.ptx(),
-              static_cast<int>(description.info.local_memory_bytes), is_first} {
+              static_cast<int>(description.info.local_memory_bytes), is_first},
+        plan_(std::move(plan)) {
     check(cuDevicePrimaryCtxRetain(&owner.context, device), "cuDevicePrimaryCtxRetain", owner.name);
   }
 
@@ -112,29 +110,44 @@ class CudaContext : public Context, public DefaultQueue {
   std::unique_ptr<Queue> wrap() override { return make_queue(owner, CU_STREAM_LEGACY, false); }
 
   std::shared_ptr<Module> compile(const Compilation& compilation) override {
-    return load_module(owner, cuda::compile(compilation, owner.architecture));
+    return load_module(owner, nvrtc::compile(compilation, plan_));
   }
   std::shared_ptr<Module> load(std::string_view binary) override {
     return load_module(owner, {std::string(binary)});
   }
 
   DeviceContext owner;
+
+ private:
+  const nvrtc::Plan plan_;
 };
 
 class CudaDriver : public Driver {
  public:
   CudaDriver() {
     check(cuInit(0), "cuInit", "CUDA");
+    nvrtc::Release driver;
+    check(cuDriverGetVersion(&driver.number), "cuDriverGetVersion", "CUDA");
     int count = 0;
     check(cuDeviceGetCount(&count), "cuDeviceGetCount", "CUDA");
     for (int ordinal = 0; ordinal < count; ++ordinal) {
       check(cuDeviceGet(&handles_.emplace_back(), ordinal), "cuDeviceGet", "CUDA");
-      devices.push_back(describe(handles_.back()));
+      Description& description = devices.emplace_back(describe(handles_.back(), driver));
+      const int architecture = description.target.instructions.ptx();
+      if (!plans_.contains(architecture)) {
+        plans_[architecture] =
+            nvrtc::plan_for(architecture, driver, nvrtc::find_installed(architecture));
+      }
+      const nvrtc::Plan& plan = plans_[architecture];
+      description.compiler = plan.identity();
+      if (!plan.nvrtc) description.why_no_compiler = plan.message;
     }
   }
 
   CudaContext& open(std::size_t device) override {
-    return contexts_.try_emplace(device, handles_[device], devices[device], device == 0)
+    const nvrtc::Plan& plan = plans_.at(devices[device].target.instructions.ptx());
+    if (plan.nvrtc && !plan.message.empty()) report_fallback("nvrtc", plan.message);
+    return contexts_.try_emplace(device, handles_[device], devices[device], plan, device == 0)
         .first->second;
   }
 
@@ -168,6 +181,7 @@ class CudaDriver : public Driver {
 
  private:
   std::vector<CUdevice> handles_;
+  std::map<int, nvrtc::Plan> plans_;  ///< by the GPU's architecture
   std::map<std::size_t, CudaContext> contexts_;
 };
 

@@ -6,19 +6,19 @@
 #include <vector>
 
 #include "backend/cuda/queue.hpp"
-#include "backend/cuda/symbols.hpp"
+#include "nvrtc/symbols.hpp"
 
 namespace stoker::backend::cuda {
 namespace {
 
 class CudaModule : public Module {
  public:
-  CudaModule(const DeviceContext& owner, Compiled compiled)
+  CudaModule(const DeviceContext& owner, nvrtc::Compiled compiled)
       : owner_(owner),
-        cubin_(std::move(compiled.cubin)),
+        image_(std::move(compiled.image)),
         declarations_(std::move(compiled.declarations)) {
     const Current current(owner_);
-    check(cuModuleLoadData(&module_, cubin_.data()), "cuModuleLoadData", owner_.name);
+    check(cuModuleLoadData(&module_, image_.data()), "cuModuleLoadData", owner_.name);
   }
   CudaModule(const CudaModule&) = delete;
   CudaModule& operator=(const CudaModule&) = delete;
@@ -56,13 +56,14 @@ class CudaModule : public Module {
     return kernel;
   }
 
-  std::string binary() override { return cubin_; }
+  std::string binary() override { return image_; }
   std::string declarations() override { return declarations_; }
 
  private:
-  /// CUDA C++ mangles the name of a kernel that is not `extern "C"`.
+  /// CUDA C++ mangles the name of a kernel that is not `extern "C"`. A cubin shows at once
+  /// whether it has the plain name; for PTX the driver is asked.
   [[nodiscard]] std::string symbol_for(const std::string& name) const {
-    if (cubin_.find(std::string_view(fmt::format(".text.{}{}", name, '\0'))) != std::string::npos)
+    if (image_.find(std::string_view(fmt::format(".text.{}{}", name, '\0'))) != std::string::npos)
       return name;
     unsigned count = 0;
     check(cuModuleGetFunctionCount(&count, module_), "cuModuleGetFunctionCount", owner_.name);
@@ -73,7 +74,7 @@ class CudaModule : public Module {
     for (CUfunction function : functions) {
       const char* symbol = nullptr;
       check(cuFuncGetName(&symbol, function), "cuFuncGetName", owner_.name);
-      if (plain_name(symbol) == name) matches.emplace_back(symbol);
+      if (nvrtc::plain_name(symbol) == name) matches.emplace_back(symbol);
     }
     if (matches.size() != 1) {
       throw InvalidArgument(
@@ -84,14 +85,14 @@ class CudaModule : public Module {
   }
 
   const DeviceContext& owner_;
-  const std::string cubin_;
+  const std::string image_;
   const std::string declarations_;
   CUmodule module_ = nullptr;
 };
 
 }  // namespace
 
-std::shared_ptr<Module> load_module(const DeviceContext& owner, Compiled compiled) {
+std::shared_ptr<Module> load_module(const DeviceContext& owner, nvrtc::Compiled compiled) {
   return std::make_shared<CudaModule>(owner, std::move(compiled));
 }
 

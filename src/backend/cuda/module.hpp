@@ -5,10 +5,10 @@
 
 #include "backend/backend.hpp"
 #include "backend/cuda/api.hpp"
-#include "backend/cuda/nvrtc.hpp"
+#include "nvrtc/compile.hpp"
 
 namespace stoker::backend::cuda {
 
-std::shared_ptr<Module> load_module(const DeviceContext& owner, Compiled compiled);
+std::shared_ptr<Module> load_module(const DeviceContext& owner, nvrtc::Compiled compiled);
 
 }  // namespace stoker::backend::cuda

@@ -26,7 +26,7 @@ struct Advice {
 Advice advice_for(Backend backend) {
   if (backend == Backend::cuda) {
     return {"install the CUDA toolkit, 12.4 or later, and build Stoker again",
-            "install NVIDIA's driver, and check nvidia-smi and CUDA_VISIBLE_DEVICES"};
+            "install NVIDIA's driver, 550 or later, and check nvidia-smi and CUDA_VISIBLE_DEVICES"};
   }
   if (backend == Backend::opencl) {
     return {"install ocl-icd-opencl-dev, and build Stoker again",

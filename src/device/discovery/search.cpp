@@ -16,6 +16,10 @@ bool is_discrete_gpu(const Routes& routes) {
   return routes[0].info().kind == DeviceKind::gpu && !routes[0].info().integrated;
 }
 
+bool can_build(const Device& device) {
+  return detail::Access::state(device)->description.why_no_compiler.empty();
+}
+
 /// Adds a back end's devices to a list that stays sorted, best first.
 void merge(std::vector<Routes>& devices, Backend backend) {
   for (detail::DeviceState* state : detail::load_backend(backend).devices) {
@@ -24,6 +28,7 @@ void merge(std::vector<Routes>& devices, Backend backend) {
     });
     if (same == devices.end()) same = devices.emplace(devices.end());
     same->push_back(state->handle());
+    std::ranges::stable_partition(*same, can_build);
   }
   std::ranges::stable_sort(
       devices, {}, [](const Routes& routes) { return detail::preference(routes[0].info()); });
@@ -55,7 +60,7 @@ std::optional<Device> find_device(const DeviceName& name) {
     const Routes& found = devices[index];
     const bool sycl_may_add_a_gpu =
         name.kind != DeviceKind::cpu && std::filesystem::exists("/dev/dri");
-    if (is_discrete_gpu(found) || backend == Backend::sycl ||
+    if ((is_discrete_gpu(found) && can_build(found[0])) || backend == Backend::sycl ||
         (backend == Backend::opencl && !sycl_may_add_a_gpu)) {
       return found[0];
     }

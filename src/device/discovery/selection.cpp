@@ -72,10 +72,11 @@ Choice by_map(const Named& named, std::string_view text, std::size_t thread, con
 }
 
 /// On a machine with NVIDIA's driver, the best device is meant to be a CUDA one, unless the user
-/// has chosen which GPUs to see.
+/// has hidden the GPUs.
 void report_if_cuda_is_missing(const Device& best) {
-  if (best.info().backend == Backend::cuda || std::getenv("CUDA_VISIBLE_DEVICES") != nullptr)
-    return;
+  const bool is_nvidias = detail::Access::state(best)->description.target.instructions.ptx() != 0;
+  const bool may_be_hidden = !is_nvidias && std::getenv("CUDA_VISIBLE_DEVICES") != nullptr;
+  if (best.info().backend == Backend::cuda || may_be_hidden) return;
   const auto& missing = detail::load_backend(Backend::cuda).missing;
   if (std::error_code absent; !missing || !std::filesystem::exists("/dev/nvidiactl", absent))
     return;
@@ -85,6 +86,18 @@ void report_if_cuda_is_missing(const Device& best) {
                               best.id(), missing->reason, missing->remedy));
 }
 
+/// A GPU for which CUDA has no compiler is reached through another back end, if one has it.
+void report_if_cuda_cannot_build(const Device& best) {
+  if (best.info().backend == Backend::cuda || best.info().kind != DeviceKind::gpu) return;
+  for (const detail::DeviceState* state : detail::load_backend(Backend::cuda).devices) {
+    const std::string& cause = state->description.why_no_compiler;
+    if (cause.empty() || !detail::same_hardware(state->info, best.info())) continue;
+    report_fallback("no cuda",
+                    fmt::format("{} is used in place of {}, as {}, or set STOKER_DEVICE={}",
+                                best.id(), state->id, cause, best.id()));
+  }
+}
+
 /// What the program says goes before what a variable says.
 Choice choose(const PlacementOptions& options, const Rank& rank) {
   const bool is_given = !options.device.empty();
@@ -92,6 +105,7 @@ Choice choose(const PlacementOptions& options, const Rank& rank) {
   const Named named =
       look_up(text.empty() ? "auto" : text, is_given ? "" : " (from STOKER_DEVICE)");
   if (text.empty() || text == "auto") report_if_cuda_is_missing(named.best);
+  if (!named.name.backend) report_if_cuda_cannot_build(named.best);
   const std::string_view map = options.map.empty() ? setting("STOKER_DEVICE_MAP") : options.map;
   if (named.name.index && !map.empty() && is_given != options.map.empty()) {
     throw InvalidArgument(

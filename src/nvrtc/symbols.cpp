@@ -1,4 +1,4 @@
-#include "backend/cuda/symbols.hpp"
+#include "nvrtc/symbols.hpp"
 
 #include <cxxabi.h>
 #include <fmt/format.h>
@@ -9,7 +9,7 @@
 #include <sstream>
 #include <vector>
 
-namespace stoker::backend::cuda {
+namespace stoker::nvrtc {
 
 std::string plain_name(const char* symbol) {
   // The demangler would read a plain name such as `f` as that of a type.
@@ -48,4 +48,4 @@ std::string kernel_declarations(std::string_view ptx) {
   return text;
 }
 
-}  // namespace stoker::backend::cuda
+}  // namespace stoker::nvrtc

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-namespace stoker::backend::cuda {
+namespace stoker::nvrtc {
 
 /// `scale` for the symbol of `image::scale(float*)`.
 std::string plain_name(const char* symbol);
@@ -12,4 +12,4 @@ std::string plain_name(const char* symbol);
 /// and whether it is floating, so one that may be a pointer or a struct gets a type of no meaning.
 std::string kernel_declarations(std::string_view ptx);
 
-}  // namespace stoker::backend::cuda
+}  // namespace stoker::nvrtc
