@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -96,3 +97,23 @@ def queue(device):
     import stoker
 
     return stoker.Queue(stoker.Device.select(device))
+
+
+@pytest.fixture(scope="session")
+def nvrtcs(build):
+    """The folders of the oldest NVRTC that Stoker promises and of the newest, from scripts/test."""
+    found = sorted(path.parent for path in build.glob("packages/nvrtc-*/nvidia/*/lib/libnvrtc.so.*"))
+    if len(found) < 2:
+        missing("NVRTC's wheels are not there; scripts/test installs them")
+    return {"oldest": found[0], "newest": found[-1]}
+
+
+@pytest.fixture
+def gpu_compilers(build, nvrtcs, monkeypatch):
+    """Lets `stoker check` find the newest NVRTC and the ocloc that scripts/test unpacks."""
+    monkeypatch.setenv("STOKER_NVRTC_DIR", str(nvrtcs["newest"]))
+    for library in build.glob("packages/usr/lib/*/libocloc.so*"):
+        monkeypatch.setenv("LD_LIBRARY_PATH", str(library.parent), prepend=os.pathsep)
+        monkeypatch.setenv("PATH", str(build / "packages/usr/bin"), prepend=os.pathsep)
+    if not shutil.which("ocloc"):
+        missing("ocloc is not there; scripts/test fetches it")

@@ -1,0 +1,78 @@
+"""Every kernel that the project ships builds for the GPUs that are not at hand."""
+
+import json
+
+import pytest
+import random_programs
+from conftest import ROOT
+
+# Each source as its program puts it together, with the defines that it gives on a GPU.
+BOOST = "layout.h arithmetic.cl shares.cl"
+BOOST_DEFINES = "WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024 BAND=COLUMNS_A_BLOCK"
+CLASS2D = "layout.h vectors.cl"
+SOURCES = [
+    ("apps/boost/kernels", f"{BOOST} gradients.cl scores.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} rows.cl medians.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} histogram.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} gain.cl splits.cl growth.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} predict.cl", BOOST_DEFINES),
+    ("apps/class2d/device", f"{CLASS2D} spectra.cl", ""),
+    ("apps/class2d/device", f"{CLASS2D} classes.cl", ""),
+    ("apps/class2d/device", f"{CLASS2D} significance.cl search.cl", ""),
+    ("apps/class2d/device", f"{CLASS2D} sums.cl", ""),
+    ("apps/class2d/device", f"{CLASS2D} product.cl", "LEFT=stoker_left_{0} RIGHT=stoker_right_{0}"),
+    ("examples/nearest", "search.cl", "STRIDE=832 BLOCK=128 FOR_GPU=1"),
+    ("src/batch", "cache_probe.cl", "GROUP=256"),
+    ("cli/bench", "batch.cl", "SIDE=64 FEATURES=16 PICKS=2"),
+    ("cli/bench", "groups.cl", ""),
+    ("cli/bench", "stream.cl", ""),
+]
+
+
+def failures(stoker, files, target, **settings):
+    done = stoker("check", *files, "--target", target, "--json", **settings)
+    checks = json.loads(done.stdout)["checks"]
+    return [it["file"] for it in checks if not it["kernels"] or "as written" in it["log"]]
+
+
+def test_no_kernel_file_is_left_out():
+    listed = {f"{folder}/{name}" for folder, names, _ in SOURCES for name in names.split()}
+    present = {
+        str(path.relative_to(ROOT))
+        for top in ("apps", "bench", "cli", "examples", "src")
+        for path in (ROOT / top).rglob("*.cl")
+        if not path.is_relative_to(ROOT / "src/language")
+    }
+    assert present == {name for name in listed if name.endswith(".cl")}
+
+
+@pytest.mark.usefixtures("gpu_compilers")
+@pytest.mark.parametrize(
+    ("target", "nvrtc"),
+    [
+        ("amd:gfx90a", None),
+        ("amd:gfx1030", None),
+        ("intel:acm-g10", None),
+        ("cuda:70", "oldest"),
+        ("cuda:80", "oldest"),
+        ("cuda:120", "newest"),
+    ],
+)
+def test_every_shipped_kernel_builds(stoker, nvrtcs, tmp_path, target, nvrtc):
+    operand = "tf32" if target in ("cuda:80", "cuda:120") else "float"
+    files = []
+    for folder, names, defines in SOURCES:
+        lines = [f"#define {it.replace('=', ' ')}" for it in defines.format(operand).split()]
+        lines += [f'#include "{ROOT / folder / name}"' for name in names.split()]
+        files.append(tmp_path / f"{len(files)}-{names.split()[-1]}")
+        files[-1].write_text("\n".join(lines))
+    settings = {"STOKER_NVRTC_DIR": nvrtcs[nvrtc]} if nvrtc else {}
+    assert failures(stoker, files, target, **settings) == []
+
+
+@pytest.mark.parametrize("nvrtc", ["oldest", "newest"])
+def test_the_whole_language_passes_nvrtc(stoker, nvrtcs, tmp_path, nvrtc):
+    """The conformance suite's kernels and a random program use all that the CUDA writer writes."""
+    (tmp_path / "records.cl").write_text(random_programs.records_program(0))
+    files = [*ROOT.glob("tests/conformance/kernels/*.cl"), "records.cl"]
+    assert failures(stoker, files, "cuda:80", STOKER_NVRTC_DIR=nvrtcs[nvrtc]) == []
