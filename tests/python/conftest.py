@@ -102,7 +102,9 @@ def queue(device):
 @pytest.fixture(scope="session")
 def nvrtcs(build):
     """The folders of the oldest NVRTC that Stoker promises and of the newest, from scripts/test."""
-    found = sorted(path.parent for path in build.glob("packages/nvrtc-*/nvidia/*/lib/libnvrtc.so.*"))
+    found = sorted(
+        path.parent for path in build.glob("packages/nvrtc-*/nvidia/*/lib/libnvrtc.so.*")
+    )
     if len(found) < 2:
         missing("NVRTC's wheels are not there; scripts/test installs them")
     return {"oldest": found[0], "newest": found[-1]}

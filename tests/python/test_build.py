@@ -175,38 +175,11 @@ def translate(run, build):
 
 
 @pytest.mark.parametrize("architecture", [75, 90])
-def test_every_portable_kernel_compiles_for_cuda(translate, architecture):
-    kernels = sorted(ROOT.glob("tests/conformance/kernels/*.cl")) + sorted(ROOT.glob("cli/**/*.cl"))
-    defines = ["-DSIDE=8", "-DFEATURES=16", "-DPICKS=2"]
-    assert " 0 refused" in translate(architecture, "--together", *defines, *kernels)
-    assert " 0 refused" in translate(architecture, "-DGROUP=256", *ROOT.glob("src/batch/*.cl"))
-    for shape in (0, 1):
-        defines = ["-DSTRIDE=64", "-DBLOCK=128", f"-DFOR_GPU={shape}"]
-        assert " 0 refused" in translate(architecture, *defines, *ROOT.glob("examples/**/*.cl"))
-
-
-@pytest.mark.parametrize(
-    ("folder", "names", "defines"),
-    [
-        (
-            "boost/kernels",
-            "arithmetic shares gradients scores rows medians histogram gain splits growth predict",
-            "WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024",
-        ),
-        (
-            "class2d/device",
-            "vectors product spectra classes significance search sums",
-            "LEFT=stoker_left_tf32 RIGHT=stoker_right_tf32",
-        ),
-    ],
-    ids=["boost", "class2d"],
-)
-def test_the_programs_kernels_compile_for_cuda(translate, folder, names, defines, tmp_path):
-    files = ["layout.h", *(f"{name}.cl" for name in names.split())]
-    (tmp_path / "all.cl").write_text(
-        "".join(f'#include "{ROOT}/apps/{folder}/{it}"\n' for it in files)
-    )
-    assert " 0 refused" in translate(75, *(f"-D{it}" for it in defines.split()), "all.cl")
+def test_sources_compile_together_for_cuda(translate, architecture):
+    kernels = sorted(ROOT.glob("tests/conformance/kernels/*.cl"))
+    assert " 0 refused" in translate(architecture, "--together", *kernels)
+    cpus_shape = ["-DSTRIDE=64", "-DBLOCK=128", "-DFOR_GPU=0", ROOT / "examples/nearest/search.cl"]
+    assert " 0 refused" in translate(architecture, *cpus_shape)
 
 
 def test_cuda_cpp_is_judged_by_nvrtc_alone(translate):

@@ -60,7 +60,9 @@ def test_each_kernel_gets_its_figures(check, tmp_path, target):
 def test_an_error_has_its_file_and_line(stoker, tmp_path, target):
     odd = "it's: $(odd) error: 1.h"
     (tmp_path / odd).write_text("\n\nint f(void) { return nothing; }")
-    (tmp_path / "bad.cl").write_text(f'#include "{odd}"\nkernel void k(global int* v) {{ *v = f(); }}')
+    (tmp_path / "bad.cl").write_text(
+        f'#include "{odd}"\nkernel void k(global int* v) {{ *v = f(); }}'
+    )
     (tmp_path / "good.cl").write_text("kernel void fine() {}")
     done = stoker("check", "bad.cl", "absent.cl", "good.cl", "--target", target, status=1)
     bad, absent, summary = done.stderr.splitlines()
@@ -96,7 +98,9 @@ def test_an_architecture_has_its_own_features(check):
     assert set(places(check(double, "intel:acm-g10", status=1))) == {("k.cl", 1)}
     strict = check("kernel void k() {}", "intel:tgllp", "--math=strict", status=1)
     assert "correctly rounded" in strict["errors"][0]["message"]
-    large = "kernel void k(global int* v) { local int t[20000]; t[*v] = 1; barrier(1); *v = t[v[1]]; }"
+    large = (
+        "kernel void k(global int* v) { local int t[20000]; t[*v] = 1; barrier(1); *v = t[v[1]]; }"
+    )
     assert check(large, "cuda:80")["kernels"][0]["local_memory_bytes"] == 80000
     assert not check(large, "cuda:75", status=1)["kernels"][0]["ok"]
     width = "#if STOKER_SUB_GROUP_SIZE != WIDTH || !STOKER_GPU\n#error\n#endif\nkernel void k() {}"
@@ -129,7 +133,10 @@ def test_options_reach_the_compiler(check):
       for (int i = 0; i < 64; ++i) ((volatile global float*)v)[i] = t[63 - i];
     }"""
     assert check(hungry, "cuda")["kernels"][0]["registers"] > 64
-    assert check(hungry, "cuda", "--compiler-option=--maxrregcount=32")["kernels"][0]["registers"] <= 32
+    assert (
+        check(hungry, "cuda", "--compiler-option=--maxrregcount=32")["kernels"][0]["registers"]
+        <= 32
+    )
     warned = "kernel void k(global int* v) {\n*v == 1; }"
     for target in TARGETS[1:]:
         assert "k.cl:2:" in check(warned, target)["log"]

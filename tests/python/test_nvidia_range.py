@@ -17,7 +17,9 @@ OLDEST_DRIVER = 12040
 def toolkit_headers(build):
     if not (build / "lib/stoker/cuda.so").exists():
         missing("the CUDA toolkit is not installed")
-    nvcc = re.search(r"CUDAToolkit_NVCC_EXECUTABLE:\w+=(.*)", (build / "CMakeCache.txt").read_text())
+    nvcc = re.search(
+        r"CUDAToolkit_NVCC_EXECUTABLE:\w+=(.*)", (build / "CMakeCache.txt").read_text()
+    )
     return Path(nvcc[1]).resolve().parents[1] / "include"
 
 

@@ -8,7 +8,7 @@ from conftest import ROOT
 
 # Each source as its program puts it together, with the defines that it gives on a GPU.
 BOOST = "layout.h arithmetic.cl shares.cl"
-BOOST_DEFINES = "WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024 BAND=COLUMNS_A_BLOCK"
+BOOST_DEFINES = "WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024 BAND=16"
 CLASS2D = "layout.h vectors.cl"
 SOURCES = [
     ("apps/boost/kernels", f"{BOOST} gradients.cl scores.cl", BOOST_DEFINES),
@@ -23,7 +23,7 @@ SOURCES = [
     ("apps/class2d/device", f"{CLASS2D} product.cl", "LEFT=stoker_left_{0} RIGHT=stoker_right_{0}"),
     ("examples/nearest", "search.cl", "STRIDE=832 BLOCK=128 FOR_GPU=1"),
     ("src/batch", "cache_probe.cl", "GROUP=256"),
-    ("cli/bench", "batch.cl", "SIDE=64 FEATURES=16 PICKS=2"),
+    ("cli/bench", "batch.cl", "SIDE=128 FEATURES=512 PICKS=32"),
     ("cli/bench", "groups.cl", ""),
     ("cli/bench", "stream.cl", ""),
 ]
