@@ -92,6 +92,35 @@ def device(request, device_ids):
     return request.param
 
 
+@pytest.fixture(scope="session")
+def posing(build):
+    """With these settings, Intel's CPU driver gives the answers in further POSE_ variables."""
+    settings = {"OPENCL_LAYERS": str(build / "tests/posing_layer.so"), "POSE_ONLY": "Intel"}
+    listed = subprocess.check_output(
+        [build / "bin/stoker", "devices", "--json"],
+        env=os.environ | settings | {"POSE_TYPE": "gpu", "POSE_NAME": "Posing"},
+    )
+    best = json.loads(listed)["devices"][0]
+    if best["name"] != "Posing":
+        if best["kind"] == "gpu":
+            pytest.skip("a real GPU comes before the posing one")
+        missing("this needs Intel's CPU driver, and an OpenCL loader that takes layers")
+    return settings
+
+
+def posing_gpu(width):
+    """Small groups, and by turns either amount of local memory."""
+    return {
+        "STOKER_DEVICE": "opencl:gpu",
+        "POSE_TYPE": "gpu",
+        "POSE_NAME": "Posing",
+        "POSE_WIDTHS": width,
+        "POSE_GROUP": 256,
+        "POSE_LOCAL_BYTES": 65536 if width in (8, 32) else 32768,
+        "POSE_UNOPTIMISED": 1,
+    }
+
+
 @pytest.fixture
 def queue(device):
     import stoker

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 import starfile
 from class2d_reference import Iteration
-from conftest import ROOT, missing, mpirun, shared_file
+from conftest import ROOT, missing, mpirun, posing_gpu, shared_file
 
 GUI = """--tau2_fudge 2 --ctf --zero_mask --flatten_solvent --norm --scale --oversampling 1
 --psi_step 12 --offset_range 5 --offset_step 2 --pad 2 --pool 3 --dont_combine_weights_via_disc"""
@@ -98,7 +98,26 @@ def distance(found, expected):
     ids=str,
 )
 def test_an_iteration_beside_double_precision(classify, small, device, settings, tmp_path):
-    classify("--iter", 3, "--maxsig", 6, "--no_regroup", STOKER_DEVICE=device, **settings)
+    compare_an_iteration(classify, small, tmp_path, settings | {"STOKER_DEVICE": device})
+
+
+@pytest.mark.parametrize("width", [8, 16, 32, 64])
+def test_an_iteration_at_each_width(classify, small, posing, width, tmp_path):
+    compare_an_iteration(classify, small, tmp_path, posing | posing_gpu(width))
+
+
+def test_small_allocations_change_nothing(classify, results, posing, tmp_path):
+    """The sums of five classes pass the limit, and so do the particles' inputs and residuals."""
+    star = simulate(tmp_path / "data", "--particles", 1300, "--box", 24)
+    flags = ["--K", 5, "--psi_step", 90, "--offset_range", 2]
+    classify(*flags, star=star, root="whole", STOKER_DEVICE="opencl:cpu")
+    small = posing | {"POSE_ONLY": "", "POSE_ALLOCATION_BYTES": 65536}
+    classify(*flags, star=star, root="cut", STOKER_DEVICE="opencl:cpu", **small)
+    assert results("cut", 2) == results("whole", 2)
+
+
+def compare_an_iteration(classify, small, tmp_path, settings):
+    classify("--iter", 3, "--maxsig", 6, "--no_regroup", **settings)
     after = tmp_path / "out/run_it003"
     perturbation = starfile.read(f"{after}_sampling.star")["rlnSamplingPerturbInstance"]
     iteration = Iteration(tmp_path / "out/run_it002", perturbation, 250, most=6)

@@ -13,8 +13,10 @@ std::size_t floats_to_stage(const Queue& queue, std::size_t wanted) {
   constexpr std::size_t kFew = 1U << 16, kMost = 1U << 24;
   // Asking the driver would take longer than predicting a few rows.
   if (wanted <= kFew) return wanted;
-  const std::size_t spare = queue.device().pool().available_bytes() / 8 / sizeof(float);
-  return std::min(wanted, std::clamp(spare, kFew, kMost));
+  const Device& device = queue.device();
+  const std::size_t spare =
+      std::min(device.pool().available_bytes() / 8, device.info().max_allocation_bytes);
+  return std::min(wanted, std::clamp(spare / sizeof(float), kFew, kMost));
 }
 
 void Matrix::check() const {

@@ -72,6 +72,15 @@ kernel void note_sets(global const Plan* plan, global const Node* nodes, global 
              histograms, features, largest, settings, window);
 }
 
+// Gives another shard's nodes what `evaluate` found. The range is the new nodes, or more.
+kernel void pass_on_splits(global const Plan* plan, global const Node* from, global Node* to) {
+  const size_t id = plan->first_new + get_global_id(0);
+  if (id >= plan->nodes) return;
+  to[id].g = from[id].g;
+  to[id].h = from[id].h;
+  to[id].best = from[id].best;
+}
+
 void adopt_best(Node* node, Feature feature, Candidate candidate) {
   const bool is_right = feature.kind != NUMERIC && !candidate.has_missing;
   node->left_g = is_right ? node->g - candidate.g : candidate.g;

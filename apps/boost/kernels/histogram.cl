@@ -93,7 +93,7 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
       const long2 sum = sums[column][cell];
       global long2* to = histograms + column * CELLS_A_COLUMN + cell;
       if (tile.is_whole_build) {
-        *to = sum;
+        *to += sum;
       } else if ((sum.x | sum.y) != 0) {
         stoker_atomic_add((global long*)to, sum.x);
         stoker_atomic_add((global long*)to + 1, sum.y);

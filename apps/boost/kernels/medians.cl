@@ -2,17 +2,20 @@
 // time from counts, which ranks can sum. A node's `best` holds the bytes so far, and `left_h` the
 // weight below them.
 
+// `nodes` and `counts` hold `node_count` of the tree's nodes, from `first_node` on.
 kernel void count_bytes(global const uchar* bins, global const Rule* rules, global const uint* sets,
-                        Settings settings, global const Node* nodes, global const float* margins,
-                        global const float* labels, global const int2* gradients, uint shift,
-                        global long* counts) {
+                        Settings settings, global const Node* nodes, uint first_node,
+                        uint node_count, global const float* margins, global const float* labels,
+                        global const int2* gradients, uint shift, global long* counts) {
   const size_t row = get_global_id(0);
   uint leaf = 0;
   while (rules[leaf].left != 0)
     leaf = child_for(rules, leaf, sets, settings.set_words, bins + row * settings.stride);
+  leaf -= first_node;
+  if (leaf >= node_count) return;
   const uint key = key_of(labels[row] - margins[row]) >> shift;
   if (shift == 24 || key >> 8 == nodes[leaf].best)
-    stoker_atomic_add(counts + leaf * 256 + key % 256, (long)gradients[row].y);
+    stoker_atomic_add(counts + (size_t)leaf * 256 + key % 256, (long)gradients[row].y);
 }
 
 kernel void narrow_medians(global Node* nodes, global Rule* rules, global const long* counts,

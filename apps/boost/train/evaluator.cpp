@@ -77,7 +77,7 @@ Evaluator::Evaluator(const Engine& engine, const Table& table, const Model& mode
       outputs_(model.outputs()),
       score_(engine.kernel(Unit::gradients, "score")),
       weights_(table, model, 1, engine.ranks),
-      weights_on_device_(upload_weights(engine.queue, table, weights_)) {
+      weights_on_device_(upload_weights(engine.queue, table, *rows_, weights_)) {
   if (std::ranges::count(metrics, layout::POISSON_NLOGLIK) != 0) {
     ExactSum sum;
     table.for_labels([&](float label, float weight, std::uint64_t /*row*/) {
@@ -102,9 +102,12 @@ double Evaluator::score(layout::uint metric) const {
   const Queue& queue = engine_.queue;
   const Buffer<std::int64_t> on_device = queue.allocate<std::int64_t>(layout::SCORE_LIMBS);
   queue.fill(on_device, 0);
-  queue.launch(score_, engine_.shape.spread(rows_->count, 4096), Group{engine_.shape.group},
-               rows_->margins, rows_->labels, weights_on_device_, narrow(rows_->count),
-               narrow(outputs_), loss_, metric, on_device);
+  for (std::size_t at = 0; at < rows_->shards.size(); ++at) {
+    const Shard& rows = rows_->shards[at];
+    queue.launch(score_, engine_.shape.spread(rows.count, 4096), Group{engine_.shape.group},
+                 rows.margins, rows.labels, weights_on_device_[at], narrow(rows.count),
+                 narrow(outputs_), loss_, metric, on_device);
+  }
   std::vector<std::int64_t> limbs = queue.download(on_device);
   engine_.ranks.all_reduce(limbs);
   double sum = metric == layout::POISSON_NLOGLIK ? log_factorials_ : 0;
@@ -118,7 +121,14 @@ double Evaluator::score(layout::uint metric) const {
 
 /// For classes, the mean of each against the rest, by their weights.
 double Evaluator::area_under_curve() const {
-  std::vector<float> scores = engine_.queue.download(rows_->margins);
+  std::vector<float> scores(outputs_ * rows_->count);
+  for (const Shard& shard : rows_->shards) {
+    for (std::size_t output = 0; output < outputs_; ++output) {
+      engine_.queue.download(
+          shard.margins_of(output),
+          std::span(scores).subspan(output * rows_->count + shard.first, shard.count));
+    }
+  }
   if (outputs_ > 1) to_log_odds(scores, outputs_);
   double sum = 0, total = 0;
   for (std::size_t output = 0; output < outputs_; ++output) {

@@ -26,7 +26,7 @@ class Evaluator {
   std::size_t outputs_;
   Kernel score_;
   Weights weights_;
-  Buffer<float> weights_on_device_;
+  std::vector<Buffer<float>> weights_on_device_;  ///< by shard
   double log_factorials_ = 0;
   std::vector<std::pair<float, std::int64_t>> labels_and_weights_;  ///< for the AUC
 };

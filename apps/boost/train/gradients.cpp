@@ -15,34 +15,47 @@ Gradients::Gradients(const Engine& engine, const Table& table, const Rows& rows,
       normalise_(engine.kernel(Unit::gradients, "normalise")),
       differentiate_(engine.kernel(Unit::gradients, "differentiate")),
       quantise_(engine.kernel(Unit::gradients, "quantise")),
-      weights_(upload_weights(engine.queue, table, weights)),
-      pairs_(engine.queue.allocate<std::array<std::int32_t, 2>>(rows.count, {"gradients"})),
-      norms_(engine.queue.allocate<std::array<float, 2>>(outputs_ > 1 ? rows.count : 0,
-                                                         {"gradients"})),
       largest_(engine.queue.upload(std::array<std::uint32_t, 4>{})) {
-  std::vector<std::array<std::uint64_t, 2>> starts;
-  std::uint64_t start = 0;
-  for (const Part& part : table.parts) {
-    starts.push_back({start, part.first_row});
-    start += part.matrix.rows;
+  const Queue& queue = engine.queue;
+  std::vector<Buffer<float>> uploaded = upload_weights(queue, table, rows, weights);
+  for (const Shard& shard : rows.shards) {
+    std::vector<std::array<std::uint64_t, 2>> starts;
+    std::size_t start = 0;
+    for (const Part& part : table.parts) {
+      const Overlap own = overlap(start, part.matrix.rows, shard);
+      if (own.count != 0) starts.push_back({own.in_shard, part.first_row + own.in_part});
+      start += part.matrix.rows;
+    }
+    shards_.push_back(
+        {std::move(uploaded[shards_.size()]),
+         queue.allocate<std::array<std::int32_t, 2>>(shard.count, {"gradients"}),
+         queue.allocate<std::array<float, 2>>(outputs_ > 1 ? shard.count : 0, {"gradients"}),
+         queue.upload(starts)});
   }
-  parts_ = engine.queue.upload(starts);
 }
 
 void Gradients::find(std::size_t output, std::uint64_t key) {
   const Queue& queue = engine_.queue;
-  const Range range = engine_.shape.spread(rows_.count, engine_.shape.is_cpu ? 8192 : 512);
+  const auto range_for = [&](std::size_t rows) {
+    return engine_.shape.spread(rows, engine_.shape.is_cpu ? 8192 : 512);
+  };
   const Group group{engine_.shape.group};
   turn_ = 1 - turn_;
-  if (output == 0 && !norms_.empty())
-    queue.launch(normalise_, {rows_.count}, rows_.margins, narrow(outputs_), norms_);
-  queue.launch(differentiate_, range, group, rows_.margins_of(output), rows_.labels, weights_,
-               std::uint32_t{has_whole_weights_}, norms_, narrow(rows_.count), loss_,
-               narrow(output), max_delta_step_, pairs_, largest());
+  for (std::size_t at = 0; at < shards_.size(); ++at) {
+    const Shard& rows = rows_.shards[at];
+    const OfShard& own = shards_[at];
+    if (output == 0 && !own.norms.empty())
+      queue.launch(normalise_, {rows.count}, rows.margins, narrow(outputs_), own.norms);
+    queue.launch(differentiate_, range_for(rows.count), group, rows.margins_of(output), rows.labels,
+                 own.weights, std::uint32_t{has_whole_weights_}, own.norms, narrow(rows.count),
+                 loss_, narrow(output), max_delta_step_, own.pairs, largest());
+  }
   engine_.ranks.all_reduce(queue, largest(), Reduction::max);
-  queue.launch(quantise_, range, group, pairs_, narrow(rows_.count), largest(),
-               has_whole_weights_ ? weights_.view() : View<float>(), parts_, narrow(parts_.size()),
-               sampled_below_, key);
+  for (const OfShard& own : shards_) {
+    queue.launch(quantise_, range_for(own.pairs.size()), group, own.pairs, narrow(own.pairs.size()),
+                 largest(), has_whole_weights_ ? own.weights.view() : View<float>(), own.parts,
+                 narrow(own.parts.size()), sampled_below_, key);
+  }
 }
 
 }  // namespace stoker::boost

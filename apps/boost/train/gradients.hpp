@@ -13,7 +13,9 @@ class Gradients {
   /// A round's trees are found in the order of their outputs. `key` draws the sample.
   void find(std::size_t output, std::uint64_t key);
 
-  [[nodiscard]] View<std::array<std::int32_t, 2>> pairs() const { return pairs_; }
+  [[nodiscard]] View<std::array<std::int32_t, 2>> pairs(std::size_t shard) const {
+    return shards_[shard].pairs;
+  }
   /// The bits of the largest gradient and hessian, which give the units.
   [[nodiscard]] View<std::uint32_t> largest() const { return largest_.slice(turn_ * 2, 2); }
   /// The next tree's, which this tree's first kernel clears.
@@ -22,6 +24,14 @@ class Gradients {
   }
 
  private:
+  struct OfShard {
+    Buffer<float> weights;
+    Buffer<std::array<std::int32_t, 2>> pairs;
+    Buffer<std::array<float, 2>> norms;
+    /// Where each of the table's parts starts in the shard, and that row's place in the whole data.
+    Buffer<std::array<std::uint64_t, 2>> parts;
+  };
+
   const Engine& engine_;
   const Rows& rows_;
   layout::uint loss_;
@@ -31,11 +41,8 @@ class Gradients {
   std::uint64_t sampled_below_;
   std::size_t turn_ = 0;
   Kernel normalise_, differentiate_, quantise_;
-  Buffer<float> weights_;
-  Buffer<std::array<std::int32_t, 2>> pairs_;
-  Buffer<std::array<float, 2>> norms_;
+  std::vector<OfShard> shards_;
   Buffer<std::uint32_t> largest_;
-  Buffer<std::array<std::uint64_t, 2>> parts_;
 };
 
 }  // namespace stoker::boost

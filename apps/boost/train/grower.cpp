@@ -1,6 +1,7 @@
 #include "train/grower.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "data/exact_sum.hpp"
 
@@ -27,7 +28,9 @@ void plan_histograms(const Engine& engine, const Bins& bins, std::uint64_t all_r
   // Nodes with fewer rows than a column has cells are built again as fast as they are subtracted.
   const std::size_t useful =
       std::clamp<std::size_t>(all_rows / layout::CELLS_A_COLUMN * slot_bytes, kModest, kMost);
-  const std::size_t spare = engine.queue.device().pool().available_bytes() / 4;
+  const Device& device = engine.queue.device();
+  const std::size_t spare =
+      std::min(device.pool().available_bytes() / 4, device.info().max_allocation_bytes);
   const std::size_t bytes = reduced(engine.ranks, std::min(useful, spare), Reduction::min);
   const std::size_t slots = bytes / slot_bytes;
   const std::size_t level =
@@ -100,11 +103,13 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
   const Queue& queue = engine.queue;
   const bool by_levels = takes_whole_levels(settings_);
   const std::size_t most_new = settings_.most_splits * (by_levels ? 1 : 2);
-  plan_ = queue.allocate<Plan>(1, {"tree"});
-  splits_ = queue.allocate<layout::Split>(settings_.most_splits, {"tree"});
-  builds_ = queue.allocate<layout::Build>(most_new, {"tree"});
+  for (const Shard& shard : rows.shards) {
+    shards_.push_back({queue.allocate<Plan>(1, {"tree"}),
+                       queue.allocate<layout::Split>(settings_.most_splits, {"tree"}),
+                       queue.allocate<layout::Build>(most_new, {"tree"}),
+                       queue.allocate<std::uint32_t>(2 * shard.count, {"lists of rows"})});
+  }
   candidates_ = queue.allocate<layout::Candidate>(most_new * settings_.features, {"candidates"});
-  lists_ = queue.allocate<std::uint32_t>(2 * rows.count, {"lists of rows"});
   histograms_ = queue.allocate<std::int64_t>(
       (settings_.kept_slots + (by_levels ? 0 : most_new)) * cells_a_slot() * 2, {"histograms"});
   reserve_nodes(1);
@@ -112,22 +117,25 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
 
 void Grower::reserve_nodes(std::size_t count) {
   node_count_ = std::min<std::size_t>(count, 2 * settings_.max_leaves - 1);
-  if (node_count_ <= nodes_.size()) return;
+  if (node_count_ <= lead().nodes.size()) return;
   const auto enlarge = [&]<class T>(Buffer<T>& buffer, std::size_t each) {
     Buffer<T> larger = engine_.queue.allocate<T>(2 * node_count_ * each, {"tree"});
     engine_.queue.fill(larger, T{});
     engine_.queue.copy(buffer, larger.slice(0, buffer.size()));
     buffer = std::move(larger);
   };
-  enlarge(nodes_, 1);
+  for (OfShard& own : shards_) enlarge(own.nodes, 1);
   enlarge(rules_, 1);
   enlarge(sets_, settings_.set_words);
 }
 
 void Grower::grow(const Gradients& gradients, std::uint64_t key) {
   const Queue& queue = engine_.queue;
-  queue.launch(plant_, {cells_a_slot()}, plan_, nodes_, splits_, builds_, settings_,
-               narrow(rows_.count), histograms_, gradients.spare_largest());
+  for (std::size_t at = 0; at < shards_.size(); ++at) {
+    const OfShard& own = shards_[at];
+    queue.launch(plant_, {cells_a_slot()}, own.plan, own.nodes, own.splits, own.builds, settings_,
+                 narrow(rows_.shards[at].count), histograms_, gradients.spare_largest());
+  }
   Plan plan{};
   plan.nodes = plan.builds = 1;
   find_splits(gradients, plan, key);
@@ -144,7 +152,7 @@ void Grower::grow(const Gradients& gradients, std::uint64_t key) {
     choose(gradients);
     if (by_levels && step == settings_.max_depth) return;
     if (!(by_levels && is_alone) && step % steps_between_looks == 0) {
-      queue.download(plan_, std::span(&plan, 1));
+      queue.download(lead().plan, std::span(&plan, 1));
       node_count_ = plan.nodes;
       if (plan.splits == 0 && plan.first_unseen == plan.nodes) return;
       if (plan.builds == 0) continue;
@@ -158,29 +166,42 @@ void Grower::grow(const Gradients& gradients, std::uint64_t key) {
 
 void Grower::choose(const Gradients& gradients) const {
   const std::size_t lanes = engine_.shape.lanes;
-  engine_.queue.launch(choose_, {lanes}, Group{lanes}, plan_, nodes_, rules_, sets_, splits_,
-                       builds_, candidates_, histograms_, bins_.features_on_device,
-                       gradients.largest(), settings_, windows_.back());
+  for (const OfShard& own : shards_) {
+    engine_.queue.launch(choose_, {lanes}, Group{lanes}, own.plan, own.nodes, rules_, sets_,
+                         own.splits, own.builds, candidates_, histograms_, bins_.features_on_device,
+                         gradients.largest(), settings_, windows_.back());
+  }
 }
 
 void Grower::partition(const Plan& plan) const {
   const Shape& shape = engine_.shape;
-  const std::size_t items = std::max(rows_.count / shape.moved_together + plan.splits * shape.lanes,
-                                     plan.builds * cells_a_slot() / (shape.is_cpu ? 65536 : 8));
-  engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, plan_, splits_, nodes_,
-                       rules_, sets_, settings_, rows_.bins, narrow(rows_.count), lists_,
-                       histograms_);
+  for (std::size_t at = 0; at < shards_.size(); ++at) {
+    const Shard& rows = rows_.shards[at];
+    const OfShard& own = shards_[at];
+    const std::size_t items =
+        std::max(rows.count / shape.moved_together + plan.splits * shape.lanes,
+                 plan.builds * cells_a_slot() / (shape.is_cpu ? 65536 : 8));
+    engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, own.plan, own.splits,
+                         own.nodes, rules_, sets_, settings_, rows.bins, narrow(rows.count),
+                         own.lists, histograms_);
+  }
 }
 
 void Grower::find_splits(const Gradients& gradients, const Plan& plan, std::uint64_t key) const {
+  const Queue& queue = engine_.queue;
+  const Range new_nodes{plan.nodes - plan.first_new};
   for (const layout::Window& window : windows_) {
     search_window(gradients, plan, window, key);
-    if (&window == &windows_.back()) return;
+    if (&window == &windows_.back()) break;
     if (settings_.set_words != 0)
-      engine_.queue.launch(engine_.kernel(Unit::growth, "note_sets"), {plan.nodes - plan.first_new},
-                           plan_, nodes_, sets_, candidates_, histograms_, bins_.features_on_device,
-                           gradients.largest(), settings_, window);
-    engine_.queue.fill(histograms_, 0);
+      queue.launch(engine_.kernel(Unit::growth, "note_sets"), new_nodes, lead().plan, lead().nodes,
+                   sets_, candidates_, histograms_, bins_.features_on_device, gradients.largest(),
+                   settings_, window);
+    queue.fill(histograms_, 0);
+  }
+  for (const OfShard& other : std::span(shards_).subspan(1)) {
+    queue.launch(engine_.kernel(Unit::growth, "pass_on_splits"), new_nodes, lead().plan,
+                 lead().nodes, other.nodes);
   }
 }
 
@@ -189,41 +210,64 @@ void Grower::search_window(const Gradients& gradients, const Plan& plan,
   const Queue& queue = engine_.queue;
   const Shape& shape = engine_.shape;
   const std::size_t bands = divide_up(window.columns, shape.band);
+  // A power of two is whole sub-groups, whatever the driver allows this kernel.
   const std::size_t group =
-      shape.is_cpu ? shape.lanes : std::min<std::size_t>(512, histogram_.max_group_size());
-  const std::size_t parts = std::min(divide_up(shape.units * (shape.is_cpu ? 6 : 4), bands),
-                                     rows_.count / shape.least_tile + 1);
-  queue.launch(histogram_, {bands * group, parts + plan.builds}, Group{group, 1}, plan_, builds_,
-               splits_, narrow(parts), rows_.bins, settings_.stride, settings_.slot_columns, window,
-               narrow(rows_.count), lists_, gradients.pairs(), histograms_);
+      shape.is_cpu ? shape.lanes
+                   : std::bit_floor(std::min<std::size_t>(512, histogram_.max_group_size()));
+  for (std::size_t at = 0; at < shards_.size(); ++at) {
+    const Shard& rows = rows_.shards[at];
+    const OfShard& own = shards_[at];
+    const std::size_t parts = std::min(divide_up(shape.units * (shape.is_cpu ? 6 : 4), bands),
+                                       rows.count / shape.least_tile + 1);
+    queue.launch(histogram_, {bands * group, parts + plan.builds}, Group{group, 1}, own.plan,
+                 own.builds, own.splits, narrow(parts), rows.bins, settings_.stride,
+                 settings_.slot_columns, window, narrow(rows.count), own.lists, gradients.pairs(at),
+                 histograms_);
+  }
   const std::size_t slot = cells_a_slot() * 2;
   if (engine_.ranks.size() > 1)
     engine_.ranks.all_reduce(queue, histograms_.slice(plan.first_slot * slot, plan.builds * slot));
   const std::size_t tasks = std::size_t{plan.nodes - plan.first_new} * window.features;
-  queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.group}, plan_, nodes_,
-               bins_.features_on_device, gradients.largest(), settings_, window, key, histograms_,
-               candidates_);
+  queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.group}, lead().plan,
+               lead().nodes, bins_.features_on_device, gradients.largest(), settings_, window, key,
+               histograms_, candidates_);
 }
 
 void Grower::fit_medians(const Gradients& gradients, std::size_t output) {
   const Queue& queue = engine_.queue;
-  node_count_ = queue.download(plan_)[0].nodes;
-  const Buffer<std::int64_t> counts = queue.allocate<std::int64_t>(node_count_ * 256, {"medians"});
-  for (const std::uint32_t shift : {24U, 16U, 8U, 0U}) {
-    queue.fill(counts, 0);
-    queue.launch(engine_.kernel(Unit::rows, "count_bytes"), {rows_.count}, rows_.bins, rules_,
-                 sets_, settings_, nodes_, rows_.margins_of(output), rows_.labels,
-                 gradients.pairs(), shift, counts);
-    engine_.ranks.all_reduce(queue, counts);
-    queue.launch(engine_.kernel(Unit::rows, "narrow_medians"), {node_count_}, nodes_, rules_,
-                 counts, shift, settings_.eta);
+  node_count_ = queue.download(lead().plan)[0].nodes;
+  constexpr std::size_t kCountsANode = 256;
+  const std::size_t fitting =
+      queue.device().info().max_allocation_bytes / sizeof(std::int64_t) / kCountsANode;
+  // Ranks sum their counts, so they must take the same nodes at a time.
+  const std::size_t together =
+      reduced(engine_.ranks, std::min(node_count_, fitting), Reduction::min);
+  const Buffer<std::int64_t> counts =
+      queue.allocate<std::int64_t>(together * kCountsANode, {"medians"});
+  for (std::size_t first = 0; first < node_count_; first += together) {
+    const std::size_t count = std::min(together, node_count_ - first);
+    const View<layout::Node> nodes = lead().nodes.slice(first, count);
+    for (const std::uint32_t shift : {24U, 16U, 8U, 0U}) {
+      queue.fill(counts, 0);
+      for (std::size_t at = 0; at < shards_.size(); ++at) {
+        const Shard& rows = rows_.shards[at];
+        queue.launch(engine_.kernel(Unit::rows, "count_bytes"), {rows.count}, rows.bins, rules_,
+                     sets_, settings_, nodes, narrow(first), narrow(count), rows.margins_of(output),
+                     rows.labels, gradients.pairs(at), shift, counts);
+      }
+      engine_.ranks.all_reduce(queue, counts);
+      queue.launch(engine_.kernel(Unit::rows, "narrow_medians"), {count}, nodes,
+                   rules_.slice(first, count), counts, shift, settings_.eta);
+    }
   }
 }
 
 void Grower::add_leaves(const Rows& rows, std::size_t output) const {
-  engine_.queue.launch(add_leaves_, {divide_up(rows.count, engine_.shape.walked_together)},
-                       rows.bins, narrow(rows.count), rules_, sets_, settings_,
-                       rows.margins_of(output));
+  for (const Shard& shard : rows.shards) {
+    engine_.queue.launch(add_leaves_, {divide_up(shard.count, engine_.shape.walked_together)},
+                         shard.bins, narrow(shard.count), rules_, sets_, settings_,
+                         shard.margins_of(output));
+  }
 }
 
 GrownTree Grower::fetch(const Gradients& gradients) const {
@@ -233,7 +277,7 @@ GrownTree Grower::fetch(const Gradients& gradients) const {
     queue.copy(view, host);
     return host;
   };
-  return {copy_of(nodes_.slice(0, node_count_)),
+  return {copy_of(lead().nodes.slice(0, node_count_)),
           copy_of(sets_.slice(0, node_count_ * settings_.set_words)), copy_of(gradients.largest()),
           queue.record()};
 }

@@ -28,6 +28,17 @@ class Grower {
   [[nodiscard]] GrownTree fetch(const Gradients& gradients) const;
 
  private:
+  /// Like a rank, each shard has the tree's nodes, with the ranges of its own rows in them. Shards
+  /// add to the same histograms. The first one's nodes get the best splits, and pass them on.
+  struct OfShard {
+    Buffer<layout::Plan> plan;
+    Buffer<layout::Split> splits;
+    Buffer<layout::Build> builds;
+    Buffer<std::uint32_t> lists;
+    Buffer<layout::Node> nodes{};
+  };
+
+  [[nodiscard]] const OfShard& lead() const { return shards_.front(); }
   void reserve_nodes(std::size_t count);
   void choose(const Gradients& gradients) const;
   /// `plan` is the device's, or has upper bounds of its counts if one rank works alone.
@@ -46,12 +57,9 @@ class Grower {
   std::vector<layout::Window> windows_;
   std::size_t node_count_ = 0;  ///< or more than the tree has
   Kernel plant_, choose_, partition_, histogram_, evaluate_, add_leaves_;
-  Buffer<layout::Plan> plan_;
-  Buffer<layout::Node> nodes_;
+  std::vector<OfShard> shards_;
   Buffer<layout::Rule> rules_;
-  Buffer<std::uint32_t> sets_, lists_;
-  Buffer<layout::Split> splits_;
-  Buffer<layout::Build> builds_;
+  Buffer<std::uint32_t> sets_;
   Buffer<layout::Candidate> candidates_;
   Buffer<std::int64_t> histograms_;
 };

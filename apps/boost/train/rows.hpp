@@ -6,21 +6,38 @@
 
 namespace stoker::boost {
 
-/// A rank's table on its device, with the margins of `model`. It needs the table no more.
-struct Rows {
-  Rows(const Engine& engine, const Table& table, const Bins& all_bins, const Model& model);
-
+/// A run of a rank's rows that is short enough for each of its buffers to be one allocation. Many
+/// devices allow only 2 or 4 GiB in one, which is a part of their memory.
+struct Shard {
   [[nodiscard]] View<float> margins_of(std::size_t output) const {
     return margins.slice(output * count, count);
   }
 
+  std::size_t first;  ///< among the rank's rows
   std::size_t count;
   Buffer<std::uint8_t> bins;
   Buffer<float> labels;
   Buffer<float> margins;  ///< a run of the rows for each output
 };
 
-/// Empty if they are all 1.
-Buffer<float> upload_weights(const Queue& queue, const Table& table, const Weights& weights);
+/// The rows that a part of the table and a shard have in common.
+struct Overlap {
+  std::size_t in_part, in_shard, count;
+};
+
+/// `start` is the place of the part's first row among the rank's.
+Overlap overlap(std::size_t start, std::size_t rows, const Shard& shard);
+
+/// A rank's table on its device, with the margins of `model`. It needs the table no more.
+struct Rows {
+  Rows(const Engine& engine, const Table& table, const Bins& all_bins, const Model& model);
+
+  std::size_t count;
+  std::vector<Shard> shards;  ///< at least one, even without rows
+};
+
+/// One buffer for each shard. They are empty if all weights are 1.
+std::vector<Buffer<float>> upload_weights(const Queue& queue, const Table& table, const Rows& rows,
+                                          const Weights& weights);
 
 }  // namespace stoker::boost

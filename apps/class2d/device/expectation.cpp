@@ -10,16 +10,20 @@ class Search {
  public:
   Search(const Problem& problem, const State& state, const Kernels& kernels)
       : problem_(problem),
-        kernels_(kernels),
         queue_(kernels.queue),
         tables_(problem, state, kernels),
+        kernels_(tables_.blocks.size() == 1 ? kernels : kernels.in_blocks()),
         sizes_(tables_.sizes),
-        outcomes_(queue_.allocate<layout::Outcome>(problem.count, {"results"})),
-        residuals_(floats(problem.count * sizes_.shells)),
-        moments_(floats(4 * sizes_.rows)),
-        sums_(floats(std::size_t{6} * sizes_.rows * sizes_.pixels)) {
+        most_held_(std::min(problem.count, particles_in_an_allocation())),
+        outcomes_(queue_.allocate<layout::Outcome>(most_held_, {"results"})),
+        residuals_(floats(most_held_ * sizes_.shells)),
+        moments_(floats(4 * sizes_.rows)) {
     queue_.fill(moments_, 0);
-    queue_.fill(sums_, 0);
+    for (const ClassBlock& block : tables_.blocks) {
+      sums_.push_back(floats(std::size_t{6} * block.rows.rows * sizes_.pixels));
+      queue_.fill(sums_.back(), 0);
+    }
+    hold_from(0);
   }
 
   /// A CPU's batch stays near its cache, and a GPU's fills it with sub-groups.
@@ -40,22 +44,36 @@ class Search {
     return batches == 0 ? 1 : (problem_.count + batches - 1) / batches;
   }
 
-  void add(std::size_t first, std::size_t count, const View<float>& images) const {
-    Batch batch{count, tables_.inputs.slice(first, count), outcomes_.slice(first, count)};
+  /// Batches come in order.
+  void add(std::size_t first, std::size_t count, const View<float>& images) {
+    if (first + count > first_held_ + most_held_) {
+      collect(first);
+      hold_from(first);
+    }
+    const std::size_t at = first - first_held_;
+    Batch batch{count, inputs_.slice(at, count), outcomes_.slice(at, count)};
     transform(images, batch);
     search_coarsely(batch);
     search_finely(batch);
-    sum(batch, residuals_.slice(first * sizes_.shells, count * sizes_.shells));
+    sum(batch, residuals_.slice(at * sizes_.shells, count * sizes_.shells));
   }
 
-  [[nodiscard]] Expectation finish() const {
-    const std::size_t classes = problem_.settings.classes;
-    const Buffer<float> inserted = floats(3 * classes * Window(sizes_.radius).size());
-    queue_.launch(kernels_.classes.kernel("insert"),
-                  {sizes_.reach + 1, 2 * sizes_.reach + 1, classes}, sums_, tables_.places,
-                  tables_.fine_turns, sizes_, inserted);
-    return {sizes_, queue_.download(outcomes_), queue_.download(residuals_),
-            queue_.download(moments_), queue_.download(inserted)};
+  [[nodiscard]] Expectation finish() {
+    const std::size_t each = 3 * Window(sizes_.radius).size();
+    found_.inserted.resize(problem_.settings.classes * each);
+    for (std::size_t at = 0; at < sums_.size(); ++at) {
+      const ClassBlock& block = tables_.blocks[at];
+      const Buffer<float> inserted = floats(block.classes * each);
+      queue_.launch(kernels_.classes.kernel("insert"),
+                    {sizes_.reach + 1, 2 * sizes_.reach + 1, block.classes}, sums_[at],
+                    tables_.places, tables_.fine_turns, sizes_, inserted);
+      queue_.download(
+          inserted, std::span(found_.inserted).subspan(block.first_class * each, inserted.size()));
+    }
+    collect(problem_.count);
+    found_.sizes = sizes_;
+    found_.moments = queue_.download(moments_);
+    return std::move(found_);
   }
 
  private:
@@ -69,6 +87,47 @@ class Search {
 
   [[nodiscard]] Buffer<float> floats(std::size_t count, Site site = Site::here()) const {
     return queue_.allocate<float>(count, {"search"}, site);
+  }
+
+  [[nodiscard]] std::size_t particles_in_an_allocation() const {
+    const std::size_t bytes =
+        std::max({sizeof(layout::Input), sizeof(layout::Outcome), sizes_.shells * sizeof(float)});
+    return queue_.device().info().max_allocation_bytes / bytes;
+  }
+
+  /// The device holds the inputs and results of all the particles, or of as many as it may.
+  void hold_from(std::size_t first) {
+    first_held_ = first;
+    inputs_ = queue_.upload(
+        std::span(tables_.inputs).subspan(first, std::min(most_held_, problem_.count - first)));
+  }
+
+  /// Fetches the results that the device holds of the particles before `end`.
+  void collect(std::size_t end) {
+    const std::size_t count = end - first_held_;
+    found_.outcomes.resize(end);
+    found_.residuals.resize(end * sizes_.shells);
+    queue_.download(outcomes_.slice(0, count), std::span(found_.outcomes).last(count));
+    queue_.download(residuals_.slice(0, count * sizes_.shells),
+                    std::span(found_.residuals).last(count * sizes_.shells));
+  }
+
+  /// The product of `lines` rows of `left` and a table that each block has a part of.
+  [[nodiscard]] Buffer<float> multiplied(const View<float>& left, std::size_t lines,
+                                         Buffer<float> ClassBlock::*table,
+                                         std::size_t depth) const {
+    Buffer<float> whole = floats(lines * sizes_.rows);
+    if (tables_.blocks.size() == 1) {
+      kernels_.multiply(left, lines, tables_.blocks[0].*table, sizes_.rows, depth, whole);
+      return whole;
+    }
+    for (const ClassBlock& block : tables_.blocks) {
+      const Buffer<float> part = floats(lines * block.rows.rows);
+      kernels_.multiply(left, lines, block.*table, block.rows.rows, depth, part);
+      queue_.launch(kernels_.search.kernel("place_block"), {block.rows.rows, lines}, part,
+                    block.rows, sizes_.rows, whole);
+    }
+    return whole;
   }
 
   /// Along x and then along y, to the first `waves` of each.
@@ -105,10 +164,9 @@ class Search {
     queue_.launch(kernels_.search.kernel("shift_spectra"),
                   {depth / kernels_.run, sizes_.shifts, batch.count}, batch.planes, tables_.waves,
                   sizes_, shifted, weights);
-    const Buffer<float> scores = floats(lines * sizes_.rows),
-                        norms = floats(batch.count * sizes_.rows);
-    kernels_.multiply(shifted, lines, tables_.coarse_spectra, sizes_.rows, 2 * depth, scores);
-    kernels_.multiply(weights, batch.count, tables_.coarse_squares, sizes_.rows, depth, norms);
+    const Buffer<float> scores = multiplied(shifted, lines, &ClassBlock::coarse_spectra, 2 * depth);
+    const Buffer<float> norms =
+        multiplied(weights, batch.count, &ClassBlock::coarse_squares, depth);
     batch.samples = queue_.allocate<std::uint32_t>(batch.count * sizes_.most_samples, {"search"});
     kernels_.by_sub_groups(kernels_.search.kernel("keep_coarse"), batch.count, 1, scores, norms,
                            batch.inputs, tables_.priors, tables_.shifts, sizes_, batch.samples,
@@ -120,35 +178,47 @@ class Search {
     batch.kept_counts = queue_.allocate<std::uint32_t>(batch.count, {"search"});
     batch.spans = queue_.allocate<std::uint32_t>(batch.count * sizes_.rows, {"search"});
     queue_.fill(batch.spans, 0);
-    kernels_.by_sub_groups(kernels_.search.kernel("score_fine"), kernels_.lanes == 1 ? 1 : 16,
-                           batch.count, batch.planes, tables_.fine_spectra, tables_.waves,
-                           batch.samples, batch.outcomes, batch.inputs, tables_.priors,
-                           tables_.shifts, sizes_, batch.weights);
+    for (const ClassBlock& block : tables_.blocks) {
+      kernels_.by_sub_groups(kernels_.search.kernel("score_fine"), kernels_.lanes == 1 ? 1 : 16,
+                             batch.count, batch.planes, block.fine_spectra, tables_.waves,
+                             batch.samples, batch.outcomes, batch.inputs, tables_.priors,
+                             tables_.shifts, sizes_, batch.weights, block.rows);
+    }
     kernels_.by_sub_groups(kernels_.search.kernel("keep_fine"), batch.count, 1, batch.weights,
                            batch.samples, sizes_, batch.outcomes, batch.kept_counts, batch.spans);
   }
 
   void sum(const Batch& batch, const View<float>& residuals) const {
     const std::size_t runs = sizes_.pixels / kernels_.run, lanes = kernels_.lanes;
-    kernels_.by_sub_groups(
-        kernels_.sums.kernel("accumulate"), lanes == 1 ? 1 : (runs + lanes - 1) / lanes,
-        sizes_.rows, batch.planes, tables_.waves, batch.spans, batch.samples, batch.weights,
-        narrow(batch.count), batch.inputs, tables_.priors, tables_.shifts, sizes_, sums_, moments_);
-    queue_.launch(kernels_.sums.kernel("compare"), {runs, batch.count}, batch.planes,
-                  tables_.fine_spectra, tables_.waves, batch.samples, batch.weights,
-                  batch.kept_counts, sizes_);
+    for (std::size_t at = 0; at < sums_.size(); ++at) {
+      const ClassBlock& block = tables_.blocks[at];
+      const std::size_t first = block.rows.first_row, rows = block.rows.rows;
+      kernels_.by_sub_groups(
+          kernels_.sums.kernel("accumulate"), lanes == 1 ? 1 : (runs + lanes - 1) / lanes, rows,
+          batch.planes, tables_.waves, batch.spans.slice(first * batch.count, rows * batch.count),
+          batch.samples, batch.weights, narrow(batch.count), batch.inputs,
+          tables_.priors.slice(block.first_class, block.classes), tables_.shifts, sizes_, sums_[at],
+          moments_.slice(4 * first, 4 * rows));
+      queue_.launch(kernels_.sums.kernel("compare"), {runs, batch.count}, batch.planes,
+                    block.fine_spectra, tables_.waves, batch.samples, batch.weights,
+                    batch.kept_counts, sizes_, block.rows);
+    }
     kernels_.by_sub_groups(kernels_.sums.kernel("sum_shells"), batch.count, 1, batch.planes,
                            batch.powers, tables_.shell_starts, batch.inputs, tables_.precisions,
                            tables_.strong, sizes_, batch.outcomes, residuals);
   }
 
   const Problem& problem_;
-  const Kernels& kernels_;
   const Queue& queue_;
   Tables tables_;
+  Kernels kernels_;
   const layout::Sizes& sizes_;
+  std::size_t most_held_, first_held_ = 0;
+  Buffer<layout::Input> inputs_;
   Buffer<layout::Outcome> outcomes_;
-  Buffer<float> residuals_, moments_, sums_;
+  Buffer<float> residuals_, moments_;
+  std::vector<Buffer<float>> sums_;  ///< by block
+  Expectation found_{};
 };
 
 }  // namespace
@@ -161,7 +231,7 @@ Expectation expect(const Problem& problem, const State& state, const Kernels& ke
   for (std::size_t most = SIZE_MAX;;) {
     std::size_t batch = 0, batches = 0;
     try {
-      const Search search(problem, state, kernels);
+      Search search(problem, state, kernels);
       batch = std::min(most, search.batch_size());
       feed.for_batches(batch, [&](std::size_t first, std::size_t count, const View<float>& images) {
         search.add(first, count, images);

@@ -7,7 +7,12 @@
 namespace stoker::class2d {
 namespace {
 
-constexpr std::size_t kMostFloatsRead = 1U << 22;
+/// How many images of `each` floats are read at a time.
+std::size_t images_read(const Queue& queue, std::size_t each) {
+  constexpr std::size_t kEnoughFloats = 1U << 22;
+  const std::size_t fitting = queue.device().info().max_allocation_bytes / sizeof(float) / each;
+  return std::max<std::size_t>(std::min(kEnoughFloats / each + 1, fitting), 1);
+}
 
 }  // namespace
 
@@ -24,7 +29,7 @@ Feed::Feed(const Problem& problem, Queue queue)
   } catch (const OutOfMemory&) {
     // Another process took the memory meanwhile, so the images stream.
   }
-  stream(std::min(kMostFloatsRead, available / 64) / each + 1,
+  stream(std::min(images_read(queue_, each), available / 64 / each + 1),
          [&](std::size_t first, std::size_t count, const View<float>& images) {
            if (!resident_.empty()) queue_.copy(images, resident_.slice(first * each, count * each));
          });
@@ -47,7 +52,7 @@ void Feed::for_batches(std::size_t batch, const Use& use) const {
 /// The host reads one piece while a queue of its own uploads the last, and the device works on the
 /// batch before.
 void Feed::stream(std::size_t batch, const Use& use) const {
-  const std::size_t each = problem_.geometry.mask.size(), piece = kMostFloatsRead / each + 1;
+  const std::size_t each = problem_.geometry.mask.size(), piece = images_read(queue_, each);
   std::deque<Event> used, uploaded;
   const auto keep_two = [](std::deque<Event>& events) {
     for (; events.size() >= 2; events.pop_front()) events.front().wait();

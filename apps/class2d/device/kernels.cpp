@@ -14,6 +14,11 @@ Source joined(const char* name, Files... files) {
   return source;
 }
 
+Source search_source() {
+  return joined("class2d search", embedded::significance_cl, embedded::search_cl);
+}
+Source sums_source() { return joined("class2d sums", embedded::sums_cl); }
+
 Kernel product_for(const Device& device, bool is_precise) {
   const std::string type = device.info().has_tensor_cores && !is_precise ? "tf32" : "float";
   const BuildOptions options{{{"LEFT", "stoker_left_" + type}, {"RIGHT", "stoker_right_" + type}}};
@@ -28,10 +33,17 @@ Kernels::Kernels(const Device& device, bool is_precise)
       run(device.info().kind == DeviceKind::cpu ? 16 : 4),
       spectra(device.build(joined("class2d spectra", embedded::spectra_cl))),
       classes(device.build(joined("class2d classes", embedded::classes_cl))),
-      search(
-          device.build(joined("class2d search", embedded::significance_cl, embedded::search_cl))),
-      sums(device.build(joined("class2d sums", embedded::sums_cl))),
+      search(device.build(search_source())),
+      sums(device.build(sums_source())),
       multiply_(product_for(device, is_precise)) {}
+
+Kernels Kernels::in_blocks() const {
+  const BuildOptions options{{{"IN_BLOCKS", "1"}}};
+  Kernels other = *this;
+  other.search = queue.device().build(search_source(), options);
+  other.sums = queue.device().build(sums_source(), options);
+  return other;
+}
 
 Buffer<float> Kernels::operand(std::size_t rows, std::size_t depth, std::string_view tag) const {
   return queue.allocate<float>((rows + 15) * depth, {tag});

@@ -12,6 +12,9 @@ class Kernels {
   /// Unless it must be precise, a device with tensor cores multiplies in TF32.
   Kernels(const Device& device, bool is_precise);
 
+  /// These kernels with `search` and `sums` built for classes that are cut into blocks.
+  [[nodiscard]] Kernels in_blocks() const;
+
   /// Room for an operand of `multiply`, which may read on to a whole tile.
   [[nodiscard]] Buffer<float> operand(std::size_t rows, std::size_t depth,
                                       std::string_view tag) const;

@@ -62,6 +62,11 @@ typedef struct {
   float quarter_step, offset_weight;
 } Sizes;
 
+// The rows of some whole classes. Their spectra and sums are each one allocation.
+typedef struct {
+  uint first_row, rows;
+} Block;
+
 typedef struct {
   short x, y;
   int shell;  // past the last in the padding

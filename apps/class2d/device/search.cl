@@ -16,6 +16,13 @@ kernel void shift_spectra(global const Run* planes, global const Run* waves, Siz
   if (shift == 0) weights[particle * coarse + at] = planes[MATCH_WEIGHT * plane];
 }
 
+// Puts a block's columns of a product among all the others. The range is the block's rows by the
+// product's lines.
+kernel void place_block(global const float* from, Block block, uint rows, global float* to) {
+  const size_t row = get_global_id(0), line = get_global_id(1);
+  to[line * rows + block.first_row + row] = from[line * block.rows + row];
+}
+
 float log_prior(Prior prior, Input input, float2 shift, Sizes sizes) {
   const float x = input.shift_x + shift.x - prior.x, y = input.shift_y + shift.y - prior.y;
   return prior.barred_side == input.side ? -INFINITY
@@ -83,14 +90,16 @@ kernel void keep_coarse(global float* scores, global const float* norms, global 
 kernel void score_fine(global const Run* planes, global const Run* spectra, global const Run* waves,
                        global const uint* samples, global const Outcome* outcomes,
                        global const Input* inputs, global const Prior* priors,
-                       global const float2* shifts, Sizes sizes, global float* weights) {
+                       global const float2* shifts, Sizes sizes, global float* weights,
+                       Block block) {
   const size_t particle = get_group_id(1), plane = sizes.pixels / RUN;
   planes += particle * PLANES * plane;
   global const Run* quarters = waves + 2 * sizes.shifts * plane;
   for (uint at = get_group_id(0); at < outcomes[particle].samples; at += get_num_groups(0)) {
     const uint sample = samples[particle * sizes.most_samples + at];
+    if (!is_in(block, row_of(sample))) continue;
     global const Run* wave = waves + 2 * shift_of(sample) * plane;
-    global const Run* spectrum = spectra + 4 * row_of(sample) * plane;
+    global const Run* spectrum = spectra + 4 * row_in(block, row_of(sample)) * plane;
     Run sums[2][5];
 #pragma unroll
     for (uint sum = 0; sum < 10; ++sum) sums[sum / 5][sum % 5] = 0.0f;

@@ -81,28 +81,41 @@ kernel void accumulate(global const Run* planes, global const Run* waves, global
   }
 }
 
-// The range is runs of pixels by the particles.
+// The range is runs of pixels by the particles. Samples are in the order of their rows, so blocks
+// that are taken in order give the same sums as one. Until the last, those wait in two planes that
+// the search needs no more.
 kernel void compare(global Run* planes, global const Run* spectra, global const Run* waves,
                     global const uint* samples, global const float4* weights,
-                    global const uint* kept_counts, Sizes sizes) {
+                    global const uint* kept_counts, Sizes sizes, Block block) {
   const size_t run = get_global_id(0), particle = get_global_id(1), plane = sizes.pixels / RUN;
   planes += particle * PLANES * plane + run;
   const Run re = planes[FIT_RE * plane], im = planes[FIT_IM * plane];
   Run cross = 0.0f, model = 0.0f;
+  if (IN_BLOCKS && block.first_row != 0) {
+    cross = planes[MATCH_RE * plane];
+    model = planes[MATCH_WEIGHT * plane];
+  }
   for (size_t at = particle * sizes.most_samples, end = at + kept_counts[particle], count; at < end;
        at += count) {
     const size_t row = row_of(samples[at]);
     for (count = 1; at + count < end && row_of(samples[at + count]) == row;) ++count;
+    if (!is_in(block, row)) continue;
+    const size_t own = row_in(block, row);
     const Blend blend =
         blend_of(samples + at, weights + 2 * at, count, waves + run, plane, sizes.shifts);
 #pragma unroll
     for (uint angle = 0; angle < 2; ++angle) {
-      const Run a = spectra[(4 * row + 2 * angle) * plane + run],
-                b = spectra[(4 * row + 2 * angle + 1) * plane + run];
+      const Run a = spectra[(4 * own + 2 * angle) * plane + run],
+                b = spectra[(4 * own + 2 * angle + 1) * plane + run];
       cross += (re * blend.re[angle] - im * blend.im[angle]) * a +
                (re * blend.im[angle] + im * blend.re[angle]) * b;
       model += (a * a + b * b) * blend.weight[angle];
     }
+  }
+  if (IN_BLOCKS && block.first_row + block.rows != sizes.rows) {
+    planes[MATCH_RE * plane] = cross;
+    planes[MATCH_WEIGHT * plane] = model;
+    return;
   }
   planes[FIT_RE * plane] = cross;
   planes[FIT_WEIGHT * plane] *= model;

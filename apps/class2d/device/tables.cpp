@@ -138,6 +138,16 @@ std::vector<layout::Input> inputs_of(const Problem& problem, const State& state)
   return inputs;
 }
 
+/// A class's largest buffer is its sums, its coarse spectra with the padding of an operand, or what
+/// the sums are inserted into.
+std::size_t classes_a_block(const DeviceInfo& device, const layout::Sizes& sizes,
+                            std::size_t window) {
+  const std::size_t floats =
+      std::max({std::size_t{6} * sizes.angles * sizes.pixels,
+                std::size_t{2} * (sizes.angles + 15) * sizes.coarse_pixels, 3 * window});
+  return std::max<std::size_t>(device.max_allocation_bytes / sizeof(float) / floats, 1);
+}
+
 void project(const Problem& problem, const State& state, const Sampling& sampling,
              const Kernels& kernels, Tables& tables) {
   const Queue& queue = kernels.queue;
@@ -158,19 +168,27 @@ void project(const Problem& problem, const State& state, const Sampling& samplin
     fine_turns.insert(fine_turns.end(),
                       {turn(sampling.psi(angle, 0)), turn(sampling.psi(angle, 4))});
   }
-  const Buffer<Complex> padded = queue.upload(references, {"classes"});
   tables.fine_turns = queue.upload(fine_turns);
-  tables.coarse_spectra = kernels.operand(sizes.rows, 2 * sizes.coarse_pixels, "classes");
-  tables.coarse_squares = kernels.operand(sizes.rows, sizes.coarse_pixels, "classes");
-  tables.fine_spectra =
-      queue.allocate<float>(std::size_t{4} * sizes.rows * sizes.pixels, {"classes"});
   const Kernel kernel = kernels.classes.kernel("project");
-  queue.launch(kernel, {sizes.coarse_pixels, sizes.angles, state.classes.size()}, padded,
-               tables.pixels, queue.upload(coarse_turns), sizes.coarse_radius, sizes.reach,
-               tables.coarse_spectra, tables.coarse_squares);
-  queue.launch(kernel, {sizes.pixels, 2 * sizes.angles, state.classes.size()}, padded,
-               tables.pixels, tables.fine_turns, sizes.radius, sizes.reach, tables.fine_spectra,
-               View<float>());
+  const std::size_t most = classes_a_block(queue.device().info(), sizes, window.size());
+  for (std::size_t first = 0; first < state.classes.size(); first += most) {
+    const std::size_t classes = std::min(most, state.classes.size() - first),
+                      rows = classes * sizes.angles;
+    const Buffer<Complex> padded = queue.upload(
+        std::span(references).subspan(first * window.size(), classes * window.size()), {"classes"});
+    tables.blocks.push_back({first,
+                             classes,
+                             {narrow(first * sizes.angles), narrow(rows)},
+                             kernels.operand(rows, 2 * sizes.coarse_pixels, "classes"),
+                             kernels.operand(rows, sizes.coarse_pixels, "classes"),
+                             queue.allocate<float>(4 * rows * sizes.pixels, {"classes"})});
+    const ClassBlock& block = tables.blocks.back();
+    queue.launch(kernel, {sizes.coarse_pixels, sizes.angles, classes}, padded, tables.pixels,
+                 queue.upload(coarse_turns), sizes.coarse_radius, sizes.reach, block.coarse_spectra,
+                 block.coarse_squares);
+    queue.launch(kernel, {sizes.pixels, 2 * sizes.angles, classes}, padded, tables.pixels,
+                 tables.fine_turns, sizes.radius, sizes.reach, block.fine_spectra, View<float>());
+  }
 }
 
 }  // namespace
@@ -216,7 +234,7 @@ Tables::Tables(const Problem& problem, const State& state, const Kernels& kernel
   precisions = queue.upload(reciprocals);
   priors = queue.upload(all_priors);
   strong = queue.upload(are_strong);
-  inputs = queue.upload(inputs_of(problem, state));
+  inputs = inputs_of(problem, state);
   project(problem, state, sampling, kernels, *this);
 }
 

@@ -5,6 +5,13 @@
 
 namespace stoker::class2d {
 
+/// The turned spectra of as many classes as the device's largest allocation allows.
+struct ClassBlock {
+  std::size_t first_class, classes;
+  layout::Block rows;
+  Buffer<float> coarse_spectra, coarse_squares, fine_spectra;
+};
+
 /// What all batches of one iteration read on the device.
 struct Tables {
   Tables(const Problem& problem, const State& state, const Kernels& kernels);
@@ -18,8 +25,8 @@ struct Tables {
   Buffer<float> waves, precisions;
   Buffer<layout::Prior> priors;
   Buffer<std::uint8_t> strong;
-  Buffer<layout::Input> inputs;
-  Buffer<float> coarse_spectra, coarse_squares, fine_spectra;
+  std::vector<layout::Input> inputs;  ///< the search uploads as many as it has room for
+  std::vector<ClassBlock> blocks;
 };
 
 /// Throws if the kernels cannot number so many samples.

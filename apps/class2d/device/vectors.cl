@@ -26,5 +26,13 @@ float sum_of_run(Run run) { return (run.x + run.z) + (run.y + run.w); }
 #define greater(a, b) ((a) > (b) ? (a) : (b))
 #define SUM(run) stoker_sub_group_reduce_add(sum_of_run(run))
 
+// With many classes in a large box, their spectra pass a device's largest allocation. They are then
+// cut into blocks, and a kernel that reads them is built with IN_BLOCKS and launched for each.
+#ifndef IN_BLOCKS
+#define IN_BLOCKS 0
+#endif
+uint row_in(Block block, uint row) { return IN_BLOCKS ? row - block.first_row : row; }
+bool is_in(Block block, uint row) { return !IN_BLOCKS || row_in(block, row) < block.rows; }
+
 uint row_of(uint sample) { return sample >> SHIFT_BITS; }
 uint shift_of(uint sample) { return sample % (1 << SHIFT_BITS); }

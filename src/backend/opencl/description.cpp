@@ -113,7 +113,9 @@ Description describe(cl_device_id device) {
       info.kind == DeviceKind::cpu || ask<cl_bool>(device, CL_DEVICE_HOST_UNIFIED_MEMORY) != 0;
   info.has_double = has("cl_khr_fp64");
   info.memory_bytes = ask<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_SIZE);
-  info.max_allocation_bytes = ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  // Mesa's is 2^31 - 1, and ROCm's any multiple of 8. In whole pages, a buffer of just this size
+  // still fits once the pool has rounded it up.
+  info.max_allocation_bytes = ask<cl_ulong>(device, CL_DEVICE_MAX_MEM_ALLOC_SIZE) / 4096 * 4096;
   info.cache_bytes = ask<cl_ulong>(device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE);
   info.local_memory_bytes = ask<cl_ulong>(device, CL_DEVICE_LOCAL_MEM_SIZE);
   info.compute_units = std::max(ask<cl_uint>(device, CL_DEVICE_MAX_COMPUTE_UNITS), 1U);
