@@ -29,6 +29,8 @@ class Arguments {
     if (nb::isinstance<Array>(value)) return from_array(nb::cast<const Array&>(value), slot);
     if (slot.kind == ParameterKind::value) return from_value(value, slot);
     if (nb::isinstance<Local>(value)) return nb::cast<Local>(value);
+    if (nb::isinstance<Image>(value)) return nb::cast<Image>(value);
+    if (nb::isinstance<Sampler>(value)) return nb::cast<Sampler>(value);
     if (slot.kind != ParameterKind::buffer) refuse(value, "");
     if (value.is_none()) return View<char>();
     if (!nb::hasattr(value, "__dlpack__") || nb::isinstance(value, numpy().attr("ndarray")))

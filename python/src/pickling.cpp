@@ -139,6 +139,7 @@ void bind_pickling(nb::module_& module) {
   pickle_statistics();
   pickle_members(Member{"bytes", &Local::bytes});
   refuse_pickling(module, "Buffer", "send what Queue.download gives");
+  refuse_pickling(module, "Image", "send what Queue.download gives");
   refuse_pickling(module, "Queue", "make one where it is used");
   refuse_pickling(module, "Event", "wait for it first");
   refuse_pickling(module, "Pool", "send its statistics");
