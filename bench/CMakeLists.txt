@@ -1,11 +1,69 @@
-# What examples/hello does, on each bare driver, for startup.py.
+include_directories(.)
+
+# `stoker bench` starts this program, which lies with its peers among the plug-ins.
+set(folder ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stoker)
+file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS command/*.cl command/*.cu)
+add_executable(stoker_bench ${sources})
+stoker_embed(stoker_bench bench ${kernels})
+target_link_libraries(stoker_bench PRIVATE stoker_cli_shared Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(stoker_bench PROPERTIES
+  OUTPUT_NAME bench RUNTIME_OUTPUT_DIRECTORY ${folder} INSTALL_RPATH $ORIGIN/..)
+install(TARGETS stoker_bench DESTINATION lib/stoker)
+
+# A peer: a driver or library, called directly. As for a plug-in, no path to it is recorded. The
+# program that loads it has loaded Stoker already.
+function(stoker_peer name)
+  set(target stoker_peer_${name})
+  add_library(${target} MODULE peers/${name}.cpp)
+  target_link_libraries(${target} PRIVATE stoker::stoker ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    PREFIX "" OUTPUT_NAME bench-${name} BUILD_WITH_INSTALL_RPATH ON LIBRARY_OUTPUT_DIRECTORY ${folder})
+  install(TARGETS ${target} DESTINATION lib/stoker)
+  add_dependencies(stoker_bench ${target})
+endfunction()
+
 if(OpenCL_FOUND)
-  add_executable(bare_hello_opencl bare_hello_opencl.cpp)
-  target_link_libraries(bare_hello_opencl PRIVATE PkgConfig::OpenCL)
-  target_include_directories(bare_hello_opencl PRIVATE ${PROJECT_SOURCE_DIR}/cli)
+  stoker_peer(opencl PkgConfig::OpenCL)
 endif()
 if(CUDAToolkit_FOUND)
-  add_executable(bare_hello_cuda bare_hello_cuda.cpp)
+  stoker_peer(cuda CUDA::cuda_driver CUDA::nvrtc)
+  set_target_properties(stoker_peer_cuda PROPERTIES INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
+endif()
+# RMM's own CMake files need CMake 4, so its wheels are used as they lie.
+set(STOKER_RMM_WHEELS "" CACHE PATH "Where pip has put librmm, for the pool's benchmark")
+if(STOKER_RMM_WHEELS)
+  set(rmm ${STOKER_RMM_WHEELS}/librmm)
+  set(logger ${STOKER_RMM_WHEELS}/rapids_logger)
+  stoker_peer(rmm ${rmm}/lib64/librmm.so ${logger}/lib64/librapids_logger.so CUDA::cudart_static)
+  target_include_directories(stoker_peer_rmm SYSTEM BEFORE PRIVATE
+                             ${rmm}/include ${rmm}/include/rapids ${logger}/include)
+  set_target_properties(stoker_peer_rmm PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
+if(TARGET stoker_dpcpp)
+  stoker_peer(sycl stoker_dpcpp)
+endif()
+if(TBB_FOUND)
+  stoker_peer(tbb TBB::tbb)
+endif()
+if(MPI_C_FOUND)
+  stoker_peer(mpi stoker_mpi_library)
+endif()
+if(STOKER_GLOO_LIBRARY)
+  stoker_peer(gloo ${STOKER_GLOO_LIBRARY})
+endif()
+
+if(SKBUILD)
+  return()
+endif()
+
+# What examples/hello does, on each bare driver, for startup.py.
+if(OpenCL_FOUND)
+  add_executable(bare_hello_opencl peers/bare_hello_opencl.cpp)
+  target_link_libraries(bare_hello_opencl PRIVATE PkgConfig::OpenCL)
+endif()
+if(CUDAToolkit_FOUND)
+  add_executable(bare_hello_cuda peers/bare_hello_cuda.cpp)
   target_link_libraries(bare_hello_cuda PRIVATE CUDA::cuda_driver)
   set_target_properties(bare_hello_cuda PROPERTIES SKIP_BUILD_RPATH ON)
 endif()

@@ -1,4 +1,4 @@
-#include "base/text.hpp"
+#include "byte_sizes.hpp"
 #include "commands.hpp"
 #include "json.hpp"
 

@@ -41,12 +41,11 @@ struct TuneOptions {
 };
 void tune_kernel(const CommonOptions& common, const SourceOptions& source, const RunOptions& run,
                  const TuneOptions& options);
-void replay_search(const CommonOptions& common, const TuneOptions& options);
+void replay_measured_space(const CommonOptions& common, const TuneOptions& options);
 
 void list_tuning(const CommonOptions& common);
 void export_tuning_to(const std::string& path);
-void import_tuning(const std::string& path);
-void clear_tuning();
+void import_tuning_from(const std::string& path);
 
 void build_files(const CommonOptions& common, const SourceOptions& source,
                  const std::vector<std::string>& files, std::size_t jobs);
@@ -55,22 +54,7 @@ void show_cache(const CommonOptions& common);
 /// Without a size, to the cache's own limit.
 void prune_cache_to(const CommonOptions& common, std::optional<std::size_t> bytes);
 
-void bench_stream(const CommonOptions& common, std::size_t array_bytes);
-void bench_pool(const CommonOptions& common, std::size_t many_blocks);
-void replay_allocations(const CommonOptions& common, const std::string& trace);
-
-void bench_cache(const CommonOptions& common);
-void bench_groups(const CommonOptions& common);
-void bench_batch(const CommonOptions& common);
-void bench_allreduce(const CommonOptions& common, const std::string& transport,
-                     std::size_t most_bytes);
-
-struct BuildBenchOptions {
-  std::vector<std::string> files;  ///< without any, it makes up small kernels
-  std::size_t kernels = 0;
-  std::string child;  ///< set in the processes that the benchmark starts
-};
-void bench_build(const CommonOptions& common, const BuildBenchOptions& options);
-void bench_build_child(const CommonOptions& common, const BuildBenchOptions& options);
+/// Replaces this process with the benchmarks' program. `arguments` is that program's argv.
+[[noreturn]] void run_benchmarks(char** arguments);
 
 }  // namespace stoker::cli

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include "base/text.hpp"
+#include "byte_sizes.hpp"
 #include "commands.hpp"
 #include "json.hpp"
 

@@ -1,7 +1,5 @@
-#include <CLI/CLI.hpp>
-#include <cstdio>
-
 #include "check.hpp"
+#include "command_line.hpp"
 #include "commands.hpp"
 
 namespace stoker::cli {
@@ -14,23 +12,15 @@ struct CommandLine {
   RunOptions run;
   TuneOptions tune;
   CheckOptions check;
-  BuildBenchOptions build_bench;
   std::vector<std::string> files;
   std::size_t jobs = 0;
   std::size_t bytes = 0;
-  std::size_t many_blocks = 1'000'000;
   std::string path;
   std::string map;
-  std::string transport = "mpi";
 
   CLI::App* add(CLI::App& parent, const char* name, const char* description,
                 bool uses_device = true) {
-    CLI::App* command = parent.add_subcommand(name, description);
-    if (uses_device)
-      command->add_option("--device", common.device,
-                          "A device name, such as cpu, cuda or sycl:gpu:1");
-    command->add_flag("--json", common.json, "Print one JSON document");
-    return command;
+    return add_command(parent, common, name, description, uses_device);
   }
 
   void add_source_options(CLI::App& command) {
@@ -108,7 +98,7 @@ struct CommandLine {
     replay->type_name("SPACE.csv")->excludes(needed[0], "--param", "--require");
     command->add_flag("--child", tune.is_child)->group("");
     command->callback([this, needed, replay] {
-      if (*replay) return replay_search(common, tune);
+      if (*replay) return replay_measured_space(common, tune);
       for (const CLI::Option* option : needed) {
         if (!*option) throw CLI::RequiredError(option->get_name());
       }
@@ -126,7 +116,7 @@ struct CommandLine {
       command->callback([this, action] { action(path); });
     };
     add_with_file("export", "Write the finished ones, to ship with a program", export_tuning_to);
-    add_with_file("import", "Add those of a file to the store", import_tuning);
+    add_with_file("import", "Add those of a file to the store", import_tuning_from);
     tuning.add_subcommand("clear", "Remove them all")->callback(clear_tuning);
   }
 
@@ -166,56 +156,6 @@ struct CommandLine {
     prune->callback(
         [this, size] { prune_cache_to(common, *size ? std::optional(bytes) : std::nullopt); });
   }
-
-  void add_bench(CLI::App& app) {
-    CLI::App& bench = *app.add_subcommand("bench", "Measure Stoker beside the bare driver")
-                           ->require_subcommand(1);
-    CLI::App* stream = add(bench, "stream", "Bandwidth, transfers and the cost of a launch");
-    stream->add_option("--size", bytes, "Of each array, such as 256MiB")
-        ->transform(CLI::AsSizeValue(false));
-    stream->callback([this] { bench_stream(common, bytes); });
-
-    CLI::App* pool = add(bench, "pool", "The cost of allocating and freeing");
-    pool->add_option("--blocks", many_blocks, "Live blocks in the largest case")
-        ->check(CLI::PositiveNumber)
-        ->capture_default_str();
-    auto* replay = pool->add_option(
-        "--replay", path, "Instead, replay a CSV trace with the columns lower, upper and size");
-    pool->callback([this, replay] {
-      *replay ? replay_allocations(common, path) : bench_pool(common, many_blocks);
-    });
-
-    add(bench, "cache", "Measure the device's cache, and store the size")->callback([this] {
-      bench_cache(common);
-    });
-    add(bench, "groups", "Tuning while running, beside a sweep")->callback([this] {
-      bench_groups(common);
-    });
-    add(bench, "batch", "The estimated batch, beside a sweep")->callback([this] {
-      bench_batch(common);
-    });
-
-    CLI::App* allreduce = add(bench, "allreduce", "Sums over the ranks of an MPI job");
-    allreduce->add_option("--transport", transport, "What carries them")
-        ->check(CLI::IsMember({"mpi", "gloo"}))
-        ->capture_default_str();
-    auto* largest = allreduce->add_option("--size", bytes, "Of the largest, by default 64MiB")
-                        ->transform(CLI::AsSizeValue(false));
-    allreduce->callback(
-        [this, largest] { bench_allreduce(common, transport, *largest ? bytes : 64 << 20U); });
-
-    CLI::App* build = add(bench, "build", "Cold and warm builds");
-    build->add_option("FILE", build_bench.files,
-                      "OpenCL C files to build instead of small made-up kernels");
-    build
-        ->add_option("--kernels", build_bench.kernels,
-                     "How many to make up: 256 on a GPU, 64 on a CPU")
-        ->check(CLI::PositiveNumber);
-    build->add_option("--child", build_bench.child)->group("");
-    build->callback([this] {
-      (build_bench.child.empty() ? bench_build : bench_build_child)(common, build_bench);
-    });
-  }
 };
 
 int run_command_line(int argc, char** argv) {
@@ -231,25 +171,18 @@ int run_command_line(int argc, char** argv) {
   line.add_build(app);
   line.add_check(app);
   line.add_cache(app);
-  line.add_bench(app);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
-  }
-  if (app.get_subcommands().empty()) throw UsageError("give a command\n" + app.help());
-  if (std::fflush(stdout) != 0) throw Error("cannot write to standard output");
-  return 0;
+  app.add_subcommand("bench", "Measure Stoker beside the bare driver")->callback([] {
+    throw UsageError("give bench as the first word");
+  });
+  return run_command(app, argc, argv);
 }
 
 }  // namespace
 }  // namespace stoker::cli
 
-int main(int argc, char** argv) {
-  try {
-    return stoker::cli::run_command_line(argc, argv);
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "stoker: %s\n", error.what());
-    return dynamic_cast<const stoker::cli::UsageError*>(&error) != nullptr ? 2 : 1;
-  }
+int main(int argc, char** argv) try {
+  if (argc > 1 && std::string_view(argv[1]) == "bench") stoker::cli::run_benchmarks(argv + 1);
+  return stoker::cli::run_command_line(argc, argv);
+} catch (const std::exception& error) {
+  return stoker::cli::report_failure(error);
 }

@@ -6,11 +6,12 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <stoker/error.hpp>
 #include <system_error>
 
-#include "base/numbers.hpp"
-#include "base/text.hpp"
-#include "stoker/error.hpp"
+#include "byte_sizes.hpp"
+#include "counts.hpp"
+#include "text.hpp"
 
 namespace stoker::cli {
 namespace {

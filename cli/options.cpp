@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/text.hpp"
+#include "text.hpp"
 
 namespace stoker::cli {
 

@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdlib>
 
-#include "base/text.hpp"
+#include "byte_sizes.hpp"
 #include "commands.hpp"
 #include "json.hpp"
 

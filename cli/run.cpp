@@ -4,7 +4,6 @@
 #include <list>
 #include <set>
 
-#include "base/files.hpp"
 #include "commands.hpp"
 #include "json.hpp"
 #include "run_arguments.hpp"
@@ -30,13 +29,8 @@ void report_faults_of(const std::string& kernel) {
 void check_outputs(const std::vector<RunArgument>& arguments) {
   std::set<std::filesystem::path> seen;
   for (const RunArgument& argument : arguments) {
-    if (argument.output.empty()) continue;
-    if (std::filesystem::exists(argument.output) &&
-        !std::filesystem::is_regular_file(argument.output) &&
-        !std::filesystem::is_directory(argument.output)) {
-      continue;
-    }
-    const AtomicFile probe(argument.output);
+    if (argument.output.empty() || std::filesystem::is_other(argument.output)) continue;
+    check_writable(argument.output);
     if (!seen.insert(std::filesystem::weakly_canonical(std::filesystem::absolute(argument.output)))
              .second) {
       throw UsageError(fmt::format("two arguments write {}", argument.output));
@@ -46,15 +40,14 @@ void check_outputs(const std::vector<RunArgument>& arguments) {
 
 /// No file takes its name until all have been written.
 void write_outputs(const std::vector<RunArgument>& arguments) {
-  std::list<AtomicFile> files;
+  std::list<std::string> headers;
+  std::vector<FileContents> files;
   for (const RunArgument& argument : arguments) {
     if (argument.output.empty()) continue;
-    AtomicFile& file = files.emplace_back(argument.output);
-    file.write(npy_header(*argument.array));
-    file.write(argument.array->bytes);
-    file.sync();
+    const std::string& header = headers.emplace_back(npy_header(*argument.array));
+    files.push_back({argument.output, {header, argument.array->bytes}});
   }
-  for (AtomicFile& file : files) file.commit();
+  write_atomically(files);
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "base/text.hpp"
+#include "text.hpp"
 
 namespace stoker::cli {
 namespace {
@@ -94,7 +94,7 @@ RunArgument::RunArgument(std::string its_text) : text(std::move(its_text)) {
            "it must start with in:, out:, inout:, local:, or a type such as int32: or float32:");
   }
   if ((form.ends_with("out") && output.empty()) ||
-      (one_of(form, {"in", "inout"}) && input.empty())) {
+      ((form == "in" || form == "inout") && input.empty())) {
     refuse(text, "a file name is missing");
   }
 }

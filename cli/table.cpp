@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <cctype>
+#include <stoker/error.hpp>
+#include <stoker/files.hpp>
 #include <utility>
 
-#include "base/files.hpp"
-#include "base/numbers.hpp"
-#include "base/text.hpp"
-#include "stoker/error.hpp"
+#include "byte_sizes.hpp"
+#include "text.hpp"
 
 namespace stoker::cli {
 namespace {

@@ -11,21 +11,35 @@ foreach(file IN LISTS files)
 endforeach()
 file(CREATE_LINK ../../bin ${package}/bin SYMBOLIC)
 
+# The extension module NAME, and its stubs, in FOLDER of the package.
+function(stoker_extension name folder)
+  nanobind_add_module(${name} NB_SUPPRESS_WARNINGS ${ARGN})
+  target_link_libraries(${name} PRIVATE stoker::stoker)
+  # src/shutdown.cpp says why.
+  foreach(function PyEval_SaveThread PyEval_RestoreThread PyGILState_Ensure __gxx_personality_v0)
+    target_link_options(${name} PRIVATE LINKER:--wrap=${function})
+  endforeach()
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}/${folder})
+  if(SKBUILD)
+    install(TARGETS ${name} DESTINATION ${folder})
+    install(FILES ${package}/${folder}/${name}.pyi DESTINATION ${folder})
+  endif()
+endfunction()
+
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS ${sources})
-target_compile_options(nanobind-static PRIVATE -w)
-set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(_core PRIVATE stoker::stoker boost_trees)
-# src/shutdown.cpp says why.
-foreach(function PyEval_SaveThread PyEval_RestoreThread PyGILState_Ensure __gxx_personality_v0)
-  target_link_options(_core PRIVATE LINKER:--wrap=${function})
-endforeach()
+stoker_extension(_core . ${sources})
 target_compile_definitions(_core PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
-set_target_properties(_core PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN/lib)
 nanobind_add_stub(_core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PATH ${package}
                   INCLUDE_PRIVATE DEPENDS _core)
 
-if(SKBUILD)
-  install(TARGETS _core DESTINATION .)
-  install(FILES ${package}/_core.pyi DESTINATION .)
-endif()
+stoker_extension(_trees boost boost/module.cpp src/gil_hooks.cpp)
+target_include_directories(_trees PRIVATE src)
+target_link_libraries(_trees PRIVATE boost_trees)
+set_target_properties(_trees PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+# Its stubs name the core's types, so making them imports the whole package, and NumPy with it.
+nanobind_add_stub(_trees_stub MODULE stoker.boost._trees OUTPUT ${package}/boost/_trees.pyi
+                  PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} INCLUDE_PRIVATE DEPENDS _core _trees)
+
+target_compile_options(nanobind-static PRIVATE -w)
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

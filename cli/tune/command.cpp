@@ -1,43 +1,60 @@
-#include <algorithm>
-
-#include "base/fallback.hpp"
 #include "progress_bar.hpp"
 #include "stopwatch.hpp"
-#include "tune/isolation.hpp"
+#include "tune/kernel_problem.hpp"
 #include "tune/report.hpp"
-#include "tune/store.hpp"
 
 namespace stoker::cli {
+namespace {
+
+/// This very command, with --child after the word `tune`.
+std::vector<std::string> child_command(const TuneOptions& options) {
+  std::vector<std::string> command{std::filesystem::read_symlink("/proc/self/exe")};
+  command.insert(command.end(), options.command_line.begin(), options.command_line.end());
+  command.insert(command.begin() + 2, "--child");
+  return command;
+}
+
+void serve(const CommonOptions& common, KernelProblem& kernel) {
+  const auto prepare = [&] {
+    Queue queue(common.select_device(), {.timed = true});
+    kernel.put_on(queue);
+    return queue;
+  };
+  serve_candidates(kernel.problem, prepare, kernel.inputs());
+}
+
+}  // namespace
 
 void tune_kernel(const CommonOptions& common, const SourceOptions& source, const RunOptions& run,
                  const TuneOptions& options) {
   KernelProblem kernel(source, run, options);
-  if (options.is_child) return serve_evaluations(common, kernel);
+  if (options.is_child) return serve(common, kernel);
   check_report_files(options);
   const Device device = common.select_device();
-  const tune::Key key = tune::key_for(device.info(), "search", run.kernel, kernel.fingerprint());
-  tune::Record record{key};
-  if (!options.fresh) record = tune::find(key).value_or(record);
-  const std::size_t resumed = record.trials.size();
-  if (resumed != 0) fmt::print(stderr, "going on from {} stored trials\n", resumed);
 
+  std::size_t resumed = 0;
+  std::optional<ProgressBar> bar;
+  const auto show_progress = [&](std::size_t done, std::size_t most) {
+    if (bar) return bar->show(done);
+    resumed = done;
+    if (resumed != 0) fmt::print(stderr, "going on from {} stored trials\n", resumed);
+    bar.emplace("tuning", resumed < most ? most : 0);
+  };
   const Stopwatch watch;
-  const std::size_t total = std::min(options.budget.evaluations, kernel.space.most_points());
-  // The key covers the exact arguments, so the conditions need only say how the winner was checked.
-  const std::string conditions = options.check_writes ? "writes checked" : "results checked";
-  const bool is_verified =
-      std::ranges::count(record.verified, conditions, &tune::Verified::conditions) != 0;
-  if (!is_verified || resumed < total) {
-    ProgressBar bar("tuning", total);
-    IsolatedEvaluator evaluator(options);
-    tune::run_search(record, kernel.space, evaluator, options.budget, options.seed,
-                     [&](const Trial& /*trial*/) { bar.show(record.trials.size()); });
-    if (record.finished) tune::keep_verified(record, {conditions, record.best});
-  }
-  report_search(common, options, kernel.problem.space.knobs, record,
+  const TuningResult result = autotune_isolated(device, kernel.problem,
+                                                {.command = child_command(options),
+                                                 .timeout_seconds = options.timeout,
+                                                 .description = kernel.description(),
+                                                 .data = kernel.data(),
+                                                 .resume = !options.fresh,
+                                                 .on_progress = show_progress});
+  bar.reset();
+  report_search(common, options, kernel.problem.space.knobs, result,
                 {{"device", device.id()}, {"resumed", resumed}, {"seconds", watch.seconds()}});
-  tune::require_success(record);
-  raise_noted_fallback();
+  if (result.finished) return;
+  const Trial& first = result.trials.at(0);
+  throw Error(fmt::format("no candidate for {} worked; the first, {}: {}: {}", run.kernel,
+                          first.configuration.text(), to_string(first.outcome), first.message));
 }
 
 }  // namespace stoker::cli

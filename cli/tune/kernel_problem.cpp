@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/hash.hpp"
-#include "base/text.hpp"
-#include "tune/fingerprint.hpp"
+#include "text.hpp"
 
 namespace stoker::cli {
 namespace {
@@ -22,30 +20,28 @@ auto from_command_line(const Make& make) {
   }
 }
 
-detail::ElementLayout layout_of(const ElementType& type) {
-  using Kind = detail::Numbers::Kind;
-  const Kind whole = type.code[0] == 'i' ? Kind::signed_integer : Kind::unsigned_integer;
-  const std::size_t bytes = type.scalar_bytes();
-  return {type.bytes, {{type.is_floating() ? Kind::floating : whole, bytes, type.bytes / bytes}}};
+Checked as_checked(const View<char>& buffer, const ElementType& type) {
+  const Field numbers{"", std::string(type.scalar), 0, type.bytes / type.scalar_bytes()};
+  return untyped::checked(buffer, type.bytes, {&numbers, 1});
 }
 
 /// A .npy file holds a struct as plain numbers or bytes, and a vector of three with its padding.
 /// Only the kernel says what those mean. Empty for a union, whose meaning nobody knows.
-std::optional<detail::ElementLayout> layout_of(const Parameter& parameter, const Array& array) {
+std::optional<Checked> as_checked(const View<char>& buffer, const Parameter& parameter) {
   const bool is_padded_vector = parameter.fields.size() == 1 && parameter.fields[0].count == 3;
   if (parameter.fields.empty() || (!parameter.scalar_type.empty() && !is_padded_vector) ||
-      *size_in_bytes(array.type, array.shape) % parameter.bytes != 0) {
+      buffer.size() % parameter.bytes != 0) {
     return std::nullopt;
   }
-  detail::ElementLayout layout{parameter.bytes, {}};
+  std::vector<Field> fields = parameter.fields;
   std::size_t end = 0;
-  for (const Field& field : parameter.fields) {
+  for (Field& field : fields) {
     const std::optional<ElementType> type = element_type(field.scalar_type);
     if (!type || field.offset < end) return std::nullopt;
     end = field.offset + field.count * type->bytes;
-    layout.add(layout_of(*type).repeated(field.count, end - field.offset), field.offset);
+    field.scalar_type = type->scalar;
   }
-  return layout;
+  return untyped::checked(buffer, parameter.bytes, fields);
 }
 
 Space parse_space(const TuneOptions& options, const BuildOptions& fixed) {
@@ -76,9 +72,11 @@ KernelProblem::KernelProblem(const SourceOptions& source, const RunOptions& run,
               .space = parse_space(options, source.build_options()),
               .options = source.build_options(),
               .tolerance = options.tolerance,
+              .budget = options.budget,
+              .seed = options.seed,
               .check_writes = options.check_writes},
-      space(from_command_line([&] { return tune::ConstrainedSpace(problem.space); })),
       run_(run),
+      default_(from_command_line([&] { return default_configuration(problem.space); })),
       range_(parse_sizes(run.range, "--range")),
       group_(run.group.empty() ? Sizes{} : parse_sizes(run.group, "--group")) {
   for (const std::string& text : run.arguments) {
@@ -98,8 +96,8 @@ KernelProblem::Sizes KernelProblem::parse_sizes(const std::string& text, const c
                         text.find_first_of("0123456789") == 0;
   Sizes sizes;
   for (const std::string_view field : split(text, is_plain ? 'x' : ',')) {
-    sizes.push_back(
-        from_command_line([&] { return tune::Formula(std::string(field), problem.space.knobs); }));
+    const std::string& size = sizes.emplace_back(field);
+    from_command_line([&] { return evaluate_expression(size, problem.space, default_); });
   }
   static_cast<void>(as_range(std::vector<std::size_t>(sizes.size()), what));
   return sizes;
@@ -125,21 +123,24 @@ void KernelProblem::read_references(const std::vector<std::string>& references) 
   }
 }
 
-std::string KernelProblem::fingerprint() const {
-  std::string text = fmt::format(
-      "{} {} {} {} {}", tune::fingerprint(problem, space.configuration(space.default_point())),
-      run_.range, run_.group, fmt::join(run_.arguments, " "), problem.tolerance);
-  for (std::size_t at = 0; at < arguments_.size(); ++at) {
-    if (arguments_[at].array) text += hash(arguments_[at].array->bytes);
-    if (right_[at]) text += hash(right_[at]->bytes);
-  }
-  return hash(text);
+std::string KernelProblem::description() const {
+  return fmt::format("{} {} {}", run_.range, run_.group, fmt::join(run_.arguments, " "));
 }
 
-std::vector<std::size_t> KernelProblem::evaluate(Sizes& sizes, const Configuration& configuration) {
+std::vector<std::string_view> KernelProblem::data() const {
+  std::vector<std::string_view> arrays;
+  for (std::size_t at = 0; at < arguments_.size(); ++at) {
+    if (arguments_[at].array) arrays.emplace_back(arguments_[at].array->bytes);
+    if (right_[at]) arrays.emplace_back(right_[at]->bytes);
+  }
+  return arrays;
+}
+
+std::vector<std::size_t> KernelProblem::evaluate(const Sizes& sizes,
+                                                 const Configuration& configuration) const {
   std::vector<std::size_t> values;
-  for (tune::Formula& size : sizes) {
-    const std::int64_t value = size.at(space.point(configuration).value()).value_or(0);
+  for (const std::string& size : sizes) {
+    const std::int64_t value = evaluate_expression(size, problem.space, configuration).value_or(0);
     if (value <= 0)
       throw InvalidArgument("a size of the range, group or local memory is not above 0");
     values.push_back(static_cast<std::size_t>(value));
@@ -147,23 +148,31 @@ std::vector<std::size_t> KernelProblem::evaluate(Sizes& sizes, const Configurati
   return values;
 }
 
+KernelProblem::Geometry KernelProblem::geometry_of(const Configuration& configuration) const {
+  Geometry geometry{configuration, as_range(evaluate(range_, configuration), "--range")};
+  if (!group_.empty()) geometry.group.emplace(as_range(evaluate(group_, configuration), "--group"));
+  for (const Sizes& bytes : local_bytes_) {
+    std::optional<Local>& local = geometry.locals.emplace_back();
+    if (!bytes.empty()) local = Local{evaluate(bytes, configuration)[0]};
+  }
+  return geometry;
+}
+
 void KernelProblem::launch(const Queue& queue, const Candidate& candidate) {
   const Kernel kernel = candidate.program->kernel(run_.kernel);
-  const Configuration& configuration = candidate.configuration;
+  if (!geometry_ || geometry_->configuration != candidate.configuration)
+    geometry_ = geometry_of(candidate.configuration);
   std::vector<Argument> values;
   for (std::size_t at = 0; at < arguments_.size(); ++at) {
     if (arguments_.size() == kernel.parameters().size())
       arguments_[at].check_against(kernel.parameters()[at]);
-    values.push_back(local_bytes_[at].empty()
-                         ? arguments_[at].value.value_or(buffers_[at])
-                         : Local{evaluate(local_bytes_[at], configuration)[0]});
+    const std::optional<Local>& local = geometry_->locals[at];
+    values.push_back(local ? *local : arguments_[at].value.value_or(buffers_[at]));
   }
-  const Range range = as_range(evaluate(range_, configuration), "--range");
-  if (group_.empty()) {
-    queue.launch_list(kernel, range, values);
+  if (geometry_->group) {
+    queue.launch_list(kernel, geometry_->range, *geometry_->group, values);
   } else {
-    queue.launch_list(kernel, range, Group(as_range(evaluate(group_, configuration), "--group")),
-                      values);
+    queue.launch_list(kernel, geometry_->range, values);
   }
   if (!std::exchange(has_launched_, true)) take_layouts_from(kernel);
 }
@@ -171,8 +180,8 @@ void KernelProblem::launch(const Queue& queue, const Candidate& candidate) {
 void KernelProblem::take_layouts_from(const Kernel& kernel) {
   for (std::size_t at = 0; at < kernel.parameters().size(); ++at) {
     if (!arguments_[at].array) continue;
-    if (const auto layout = layout_of(kernel.parameters()[at], *arguments_[at].array))
-      problem.buffers[at].layout = *layout;
+    if (const auto checked = as_checked(buffers_[at], kernel.parameters()[at]))
+      problem.buffers[at] = *checked;
   }
 }
 
@@ -185,9 +194,8 @@ std::vector<bool> KernelProblem::inputs() const {
 void KernelProblem::put_on(const Queue& queue) {
   for (const RunArgument& argument : arguments_) {
     // Every argument has a place, so that messages count buffers as the command line does.
-    Checked checked(buffers_.emplace_back(argument.to_device(queue)));
-    if (argument.array) checked.layout = layout_of(argument.array->type);
-    problem.buffers.push_back(checked);
+    const View<char> buffer = buffers_.emplace_back(argument.to_device(queue));
+    problem.buffers.push_back(argument.array ? as_checked(buffer, argument.array->type) : buffer);
   }
   problem.run = [this, queue](const Candidate& candidate) { launch(queue, candidate); };
   if (std::ranges::none_of(right_, &std::optional<Array>::has_value)) return;

@@ -73,18 +73,18 @@ struct Axes {
 
 }  // namespace
 
-std::string plot_as_svg(const tune::Record& record) {
-  const Axes axes(record.trials);
+std::string plot_as_svg(const TuningResult& result) {
+  const Axes axes(result.trials);
   std::string svg =
       R"(<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 800 460" font-family="sans-serif" )"
       R"(font-size="12"><rect width="800" height="460" fill="white"/>)";
   svg += label(kLeft, 24, "start",
-               fmt::format("{}: best {:.4g} ms", record.key.name, record.seconds * 1e3));
-  svg += label(kLeft, 42, "start", record.best.text()) + axes.draw();
+               fmt::format("{}: best {:.4g} ms", result.name, result.seconds * 1e3));
+  svg += label(kLeft, 42, "start", result.best.text()) + axes.draw();
   std::string best_so_far;
   double best = HUGE_VAL;
-  for (std::size_t at = 0; at < record.trials.size(); ++at) {
-    const Trial& trial = record.trials[at];
+  for (std::size_t at = 0; at < result.trials.size(); ++at) {
+    const Trial& trial = result.trials[at];
     const bool ok = trial.outcome == Outcome::ok;
     const double y = ok ? axes.y(trial.seconds * 1e3) : kFailures;
     svg += fmt::format(

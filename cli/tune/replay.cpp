@@ -1,28 +1,15 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
-#include "base/text.hpp"
 #include "stopwatch.hpp"
 #include "table.hpp"
+#include "text.hpp"
 #include "tune/report.hpp"
-#include "tune/search.hpp"
-#include "tune/search_loop.hpp"
 
 namespace stoker::cli {
 namespace {
-
-/// The rows of a table, without their times.
-class Rows : public tune::Domain {
- public:
-  bool contains(const tune::Point& point) override { return numbers.contains(point); }
-  std::optional<tune::Point> draw(tune::Random& random) override {
-    return tune::take_random(undrawn, random);
-  }
-
-  std::map<tune::Point, std::size_t> numbers;
-  std::vector<tune::Point> undrawn;
-};
 
 std::optional<double> number_in(std::string field, char separator) {
   if (separator != ',') std::ranges::replace(field, ',', '.');
@@ -47,9 +34,9 @@ struct MeasuredSpace {
     }
     if (knobs.empty()) throw Error(fmt::format("{} has no parameter before time_ms", path));
 
-    std::vector<std::map<std::string, std::uint32_t>> indices(knobs.size());
+    std::vector<std::set<std::string>> known_values(knobs.size());
+    std::map<std::map<std::string, std::string>, std::size_t> lines;
     for (const Table::Row& row : table.rows) {
-      tune::Point point;
       Trial& trial = trials.emplace_back();
       for (std::size_t knob = 0; knob < knobs.size(); ++knob) {
         std::string value = row.fields[columns[knob]];
@@ -59,9 +46,7 @@ struct MeasuredSpace {
           value = fmt::format("{}", *integer);
         else if (const auto number = number_in(value, table.separator))
           value = fmt::format("{}", *number);
-        const auto [found, added] = indices[knob].try_emplace(value, indices[knob].size());
-        if (added) knobs[knob].values.push_back(value);
-        point.push_back(found->second);
+        if (known_values[knob].insert(value).second) knobs[knob].values.push_back(value);
         trial.configuration.values[knobs[knob].name] = value;
       }
       const std::string& time = row.fields[times];
@@ -71,37 +56,33 @@ struct MeasuredSpace {
       } else if (trial.seconds <= 0) {
         table.fail(row, fmt::format("time_ms must be a positive number, or empty, not '{}'", time));
       }
-      const auto [earlier, added] = rows.numbers.try_emplace(point, trials.size() - 1);
-      if (!added)
-        table.fail(row, fmt::format("this repeats line {}", table.rows[earlier->second].line));
-      rows.undrawn.push_back(std::move(point));
+      const auto [earlier, added] = lines.try_emplace(trial.configuration.values, row.line);
+      if (!added) table.fail(row, fmt::format("this repeats line {}", earlier->second));
     }
-    for (const Knob& knob : knobs) rows.values.push_back(knob.values);
   }
 
   std::vector<Knob> knobs;
-  Rows rows;
   std::vector<Trial> trials;  ///< one for each row
 };
 
 }  // namespace
 
-void replay_search(const CommonOptions& common, const TuneOptions& options) {
+void replay_measured_space(const CommonOptions& common, const TuneOptions& options) {
   check_report_files(options);
-  MeasuredSpace space(options.replay);
+  const MeasuredSpace space(options.replay);
   const Stopwatch watch;
-  tune::Search search(space.rows, options.seed);
-  tune::Record record;
-  record.key.name = options.replay;
-  std::vector<std::size_t> evaluated;
-  while (evaluated.size() < options.budget.evaluations) {
-    const std::optional<tune::Point> point = search.next();
-    if (!point) break;
-    const Trial& trial = space.trials[evaluated.emplace_back(space.rows.numbers.at(*point))];
-    search.tell(*point, tune::time_of(trial));
-    record.add(trial);
+  const std::vector<std::size_t> evaluated =
+      replay_search(space.knobs, space.trials, options.budget.evaluations, options.seed);
+  TuningResult result{.name = options.replay};
+  for (const std::size_t row : evaluated) {
+    const Trial& trial = result.trials.emplace_back(space.trials[row]);
+    if (trial.outcome != Outcome::ok) continue;
+    const bool is_first = result.default_seconds == 0;
+    if (is_first) result.default_seconds = trial.seconds;
+    if (is_first || trial.seconds < result.seconds)
+      std::tie(result.best, result.seconds) = std::tie(trial.configuration, trial.seconds);
   }
-  report_search(common, options, space.knobs, record,
+  report_search(common, options, space.knobs, result,
                 {{"evaluated", evaluated}, {"seconds", watch.seconds()}});
 }
 

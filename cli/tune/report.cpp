@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "base/files.hpp"
-#include "base/text.hpp"
 #include "table.hpp"
+#include "text.hpp"
 
 namespace stoker::cli {
 namespace {
@@ -27,13 +26,6 @@ std::string trials_as_csv(const std::vector<Knob>& knobs, const std::vector<Tria
   return text;
 }
 
-void write(const std::string& path, const std::string& text) {
-  AtomicFile file(path);
-  file.write(text);
-  file.sync();
-  file.commit();
-}
-
 }  // namespace
 
 Json as_json(const Configuration& configuration) {
@@ -53,37 +45,37 @@ void check_report_files(const TuneOptions& options) {
     const fs::path whole = fs::weakly_canonical(fs::absolute(path));
     if (std::ranges::count(seen, whole) != 0) throw UsageError(path + " is named twice");
     seen.push_back(whole);
-    if (path != options.replay) const AtomicFile probe(path);
+    if (path != options.replay) check_writable(path);
   }
 }
 
 void report_search(const CommonOptions& common, const TuneOptions& options,
-                   const std::vector<Knob>& knobs, const tune::Record& record, Json facts) {
-  if (!options.csv.empty()) write(options.csv, trials_as_csv(knobs, record.trials));
-  if (!options.svg.empty()) write(options.svg, plot_as_svg(record));
+                   const std::vector<Knob>& knobs, const TuningResult& result, Json facts) {
+  if (!options.csv.empty()) write_atomically(options.csv, trials_as_csv(knobs, result.trials));
+  if (!options.svg.empty()) write_atomically(options.svg, plot_as_svg(result));
   std::map<std::string_view, std::size_t> outcomes;
-  for (const Trial& trial : record.trials) ++outcomes[to_string(trial.outcome)];
-  const auto usual = std::ranges::find(record.trials, Outcome::ok, &Trial::outcome);
-  const bool found = usual != record.trials.end();
-  const double gain = record.default_seconds / record.seconds;
+  for (const Trial& trial : result.trials) ++outcomes[to_string(trial.outcome)];
+  const auto usual = std::ranges::find(result.trials, Outcome::ok, &Trial::outcome);
+  const bool found = usual != result.trials.end();
+  const double gain = result.default_seconds / result.seconds;
 
   if (common.json) {
-    facts["evaluations"] = record.trials.size();
+    facts["evaluations"] = result.trials.size();
     facts["outcomes"] = outcomes;
-    facts["best"] = found ? as_json(record.best) : Json();
-    facts["best_ms"] = found ? Json(record.seconds * 1e3) : Json();
+    facts["best"] = found ? as_json(result.best) : Json();
+    facts["best_ms"] = found ? Json(result.seconds * 1e3) : Json();
     facts["default"] = found ? as_json(usual->configuration) : Json();
-    facts["default_ms"] = found ? Json(record.default_seconds * 1e3) : Json();
+    facts["default_ms"] = found ? Json(result.default_seconds * 1e3) : Json();
     facts["gain"] = found ? Json(gain) : Json();
     return print_json(facts);
   }
-  fmt::print("tried     {}", record.trials.size());
+  fmt::print("tried     {}", result.trials.size());
   for (const auto& [outcome, count] : outcomes) fmt::print(", {} {}", count, outcome);
   fmt::print("\n");
   if (!found) return;
-  fmt::print("{:<9} {:.4g} ms  {}\n", usual == record.trials.begin() ? "default" : "first ok",
-             record.default_seconds * 1e3, usual->configuration.text());
-  fmt::print("best      {:.4g} ms  {}\n", record.seconds * 1e3, record.best.text());
+  fmt::print("{:<9} {:.4g} ms  {}\n", usual == result.trials.begin() ? "default" : "first ok",
+             result.default_seconds * 1e3, usual->configuration.text());
+  fmt::print("best      {:.4g} ms  {}\n", result.seconds * 1e3, result.best.text());
   fmt::print("gain      {:.2f} times\n", gain);
 }
 

@@ -5,7 +5,6 @@
 
 #include "commands.hpp"
 #include "json.hpp"
-#include "tune/record.hpp"
 
 namespace stoker::cli {
 
@@ -14,11 +13,11 @@ void check_report_files(const TuneOptions& options);
 
 /// Writes the files that the options ask for, and prints the best. The JSON starts with `facts`.
 void report_search(const CommonOptions& common, const TuneOptions& options,
-                   const std::vector<Knob>& knobs, const tune::Record& record, Json facts);
+                   const std::vector<Knob>& knobs, const TuningResult& result, Json facts);
 
 /// Whole numbers as numbers, and all else as text.
 Json as_json(const Configuration& configuration);
 
-std::string plot_as_svg(const tune::Record& record);
+std::string plot_as_svg(const TuningResult& result);
 
 }  // namespace stoker::cli

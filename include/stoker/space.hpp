@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <map>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -41,5 +42,15 @@ struct STOKER_API Configuration {
 
   std::map<std::string, std::string> values;
 };
+
+/// Where a search starts: the first value of each knob or, if that breaks a constraint, the first
+/// configuration that does not. Throws InvalidArgument if the space is malformed or empty.
+STOKER_API Configuration default_configuration(const Space& space);
+
+/// The value in one configuration of an expression that is written like a constraint. Empty if it
+/// divides by zero. Throws InvalidArgument if it is not an integer expression of the space's knobs.
+STOKER_API std::optional<std::int64_t> evaluate_expression(const std::string& expression,
+                                                           const Space& space,
+                                                           const Configuration& configuration);
 
 }  // namespace stoker

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 #include <set>
-
-#include "stoker/detail/native.hpp"
+#include <stoker/cuda_handles.hpp>
 
 namespace stoker::python {
 namespace {
 
-struct Loan {
-  nb::object lender;
+/// Another library's memory, which Stoker holds until its own work on it has ended.
+struct DeferredRelease {
+  nb::object external_owner;
   std::vector<Event> last_uses;
 };
 
-std::vector<Loan>& loans() {
-  static auto* const all = new std::vector<Loan>;
+std::vector<DeferredRelease>& deferred_releases() {
+  static auto* const all = new std::vector<DeferredRelease>;
   return *all;
 }
 
@@ -34,30 +34,26 @@ Site python_caller() {
 
 Storage::~Storage() {
   try {
-    if (has_strange_users) {
+    if (shared_with_unknown_streams) {
       const nb::gil_scoped_release released;
-      detail::finish_cuda_context(*has_strange_users);
+      cuda_synchronize(*shared_with_unknown_streams);
     }
-    if (!lender.is_valid() || users.empty()) return;
-    // The lender would reuse the memory in the order of its own stream, not of these queues.
-    Loan loan{std::move(lender), {}};
+    if (!external_owner.is_valid() || users.empty()) return;
+    // Its owner would reuse the memory in the order of its own stream, not of these queues.
+    DeferredRelease release{std::move(external_owner), {}};
     for (const nb::object& queue : users)
-      loan.last_uses.push_back(nb::cast<Queue&>(queue).record());
-    loans().push_back(std::move(loan));
+      release.last_uses.push_back(nb::cast<Queue&>(queue).record());
+    deferred_releases().push_back(std::move(release));
   } catch (const std::exception&) {
     // The device has failed, and runs nothing more.
   }
 }
 
-void Storage::note_user(nb::handle queue) {
-  if (std::ranges::find(users, queue.ptr(), &nb::object::ptr) == users.end())
-    users.push_back(nb::borrow(queue));
-}
-
-void return_borrowed_memory() {
-  // Dropping a lender runs any Python code, which may add loans.
-  for (Loan& loan : std::exchange(loans(), {})) {
-    if (!std::ranges::all_of(loan.last_uses, &Event::done)) loans().push_back(std::move(loan));
+void release_external_memory() {
+  // Dropping an owner runs any Python code, which may add to the list.
+  for (DeferredRelease& release : std::exchange(deferred_releases(), {})) {
+    if (!std::ranges::all_of(release.last_uses, &Event::done))
+      deferred_releases().push_back(std::move(release));
   }
 }
 
@@ -72,31 +68,25 @@ DType::DType(nb::handle like)
   }
 }
 
-View<char> Array::bytes_for(const QueueRef& queue) const {
-  if (pinned)
-    throw InvalidArgument("this needs device memory, and the buffer is pinned host memory");
-  storage->note_user(queue.h);
-  return bytes();
-}
-
 Array allocate(const QueueRef& queue, bool pinned, DType dtype, std::vector<std::size_t> shape,
                std::string_view tag) {
-  std::size_t count = 1;
+  std::size_t bytes = dtype.bytes;
   for (const std::size_t size : shape) {
-    if (__builtin_mul_overflow(count, size, &count))
+    if (__builtin_mul_overflow(bytes, size, &bytes))
       throw OutOfMemory("the buffer's size overflows");
   }
   const Site site = python_caller();
   auto storage = std::make_shared<Storage>();
   storage->note_user(queue.h);
   without_gil([&] {
-    storage->pooled =
-        Buffer<char>(detail::allocate(*queue.p, pinned ? MemoryKind::pinned : MemoryKind::device,
-                                      count, dtype.bytes, {.tag = tag}, site));
+    if (pinned) {
+      storage->on_host = queue.p->allocate_host<char>(bytes, {.tag = tag}, site);
+    } else {
+      storage->on_device = queue.p->allocate<char>(bytes, {.tag = tag}, site);
+    }
   });
-  const detail::Memory memory = detail::Access::memory(storage->pooled);
-  return {std::move(storage), queue.p->device(), memory, pinned,
-          std::move(dtype),   std::move(shape)};
+  return {storage, queue.p->device(), storage->on_device, storage->on_host,
+          pinned,  std::move(dtype),  std::move(shape)};
 }
 
 HostBytes::HostBytes(nb::handle array, bool writable) {

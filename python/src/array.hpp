@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <span>
 
 #include "bindings.hpp"
@@ -13,14 +14,18 @@ struct Storage {
   Storage& operator=(const Storage&) = delete;
   ~Storage();
 
-  void note_user(nb::handle queue);
+  void note_user(nb::handle queue) {
+    if (std::ranges::find(users, queue.ptr(), &nb::object::ptr) == users.end())
+      users.push_back(nb::borrow(queue));
+  }
 
-  Buffer<char> pooled;  ///< of either kind
-  nb::object lender;    ///< another library's hold on the memory
-  nb::object batcher;   ///< if the memory is its
+  Buffer<char> on_device;
+  HostBuffer<char> on_host;
+  nb::object external_owner;  ///< another library's hold on the memory
+  nb::object batcher;         ///< if the memory is its
   std::vector<nb::object> users;
   /// Set once a CUDA stream that may not outlive the memory has been given it.
-  std::optional<Device> has_strange_users;
+  std::optional<Device> shared_with_unknown_streams;
 };
 
 struct DType {
@@ -34,13 +39,21 @@ struct DType {
 
 /// Python's `Buffer`: elements in C order.
 struct Array {
-  [[nodiscard]] View<char> bytes() const { return View<char>(memory); }
-  /// The same, for work on `queue`.
-  [[nodiscard]] View<char> bytes_for(const QueueRef& queue) const;
+  [[nodiscard]] std::size_t size_bytes() const {
+    return pinned ? on_host.size() : on_device.size();
+  }
+  /// The device's memory, for work on `queue`.
+  [[nodiscard]] View<char> bytes_for(const QueueRef& queue) const {
+    if (pinned)
+      throw InvalidArgument("this needs device memory, and the buffer is pinned host memory");
+    storage->note_user(queue.h);
+    return on_device;
+  }
 
   std::shared_ptr<Storage> storage;
   Device device;
-  detail::Memory memory;
+  View<char> on_device;    ///< empty if it is pinned
+  HostView<char> on_host;  ///< empty unless it is pinned
   bool pinned;
   DType dtype;
   std::vector<std::size_t> shape;
@@ -50,7 +63,7 @@ Array allocate(const QueueRef& queue, bool pinned, DType dtype, std::vector<std:
                std::string_view tag = {});
 
 /// Lets go of other libraries' memory whose work has ended.
-void return_borrowed_memory();
+void release_external_memory();
 
 /// The bytes of a C-contiguous NumPy array, which stay put while this lives.
 class HostBytes {

@@ -30,8 +30,8 @@ class RawBatcher {
     const BatcherOptions options{input_bytes, output_bytes, max_batch,
                                  std::chrono::microseconds(microseconds), max_batches};
     const nb::gil_scoped_release released;
-    batcher_ = std::make_unique<detail::UntypedBatcher>(device, options,
-                                                        std::bind_front(&RawBatcher::run, this));
+    batcher_ = std::make_unique<untyped::Batcher>(device, options,
+                                                  std::bind_front(&RawBatcher::run, this));
   }
 
   RawBatcher(const RawBatcher&) = delete;
@@ -44,8 +44,8 @@ class RawBatcher {
 
   /// `reply(bytes, None)` or `reply(None, raise_it)` comes on another thread. Empty if there was no
   /// room.
-  std::optional<detail::Receipt> submit(const NumpyArray& request, nb::callable reply,
-                                        bool may_wait) const {
+  std::optional<untyped::Request> submit(const NumpyArray& request, nb::callable reply,
+                                         bool may_wait) const {
     const HostBytes bytes(request, false);
     const auto answer = [reply = shared(std::move(reply)), size = output_bytes_](
                             const void* data, const std::exception_ptr& error) {
@@ -58,14 +58,12 @@ class RawBatcher {
         failure.discard_as_unraisable("answering a batched request");
       }
     };
-    detail::Receipt receipt;
-    const auto is_taken = [&] { return receipt.admission != detail::Admission::refused; };
+    std::optional<untyped::Request> taken;
     poll([&] {
-      receipt =
-          batcher_->submit(std::as_bytes(bytes.span()), answer, may_wait && InCallback::here());
-      return is_taken() || !may_wait;
+      taken = batcher_->submit(bytes.span(), answer, may_wait && InCallback::here());
+      return taken || !may_wait;
     });
-    return is_taken() ? std::optional(receipt) : std::nullopt;
+    return taken;
   }
 
   void close() const {
@@ -86,23 +84,24 @@ class RawBatcher {
     }
   }
 
-  void run(const Queue& queue, const detail::Memory& inputs, const detail::Memory& outputs,
+  void run(const Queue& queue, const View<char>& inputs, const View<char>& outputs,
            std::size_t count) const {
     const nb::gil_scoped_acquire gil;
     const InCallback callback;
     const nb::object handle = nb::cast(queue, nb::rv_policy::copy);
-    const auto view = [&](const detail::Memory& memory) {
+    const auto view = [&](const View<char>& memory) {
       auto storage = std::make_shared<Storage>();
       storage->batcher = nb::find(this);
       storage->note_user(handle);
-      return Array{storage, queue.device(), memory, false, DType(nb::str("u1")), {memory.bytes}};
+      return Array{storage, queue.device(),       memory,         {},
+                   false,   DType(nb::str("u1")), {memory.size()}};
     };
     work_(handle, view(inputs), view(outputs), count);
   }
 
   const std::size_t output_bytes_;
   const nb::callable work_;
-  std::unique_ptr<detail::UntypedBatcher> batcher_;
+  std::unique_ptr<untyped::Batcher> batcher_;
 };
 
 }  // namespace
@@ -125,11 +124,11 @@ void bind_batching(nb::module_& module) {
       .def_ro("requests", &BatcherStatistics::requests)
       .def_ro("batches", &BatcherStatistics::batches);
   module.def("in_batcher_callback", InCallback::here);
-  nb::class_<detail::Receipt>(module, "Receipt")
+  nb::class_<untyped::Request>(module, "RawRequest")
       .def(
-          "guard",
-          [](const detail::Receipt& self, const nb::callable& wait) {
-            detail::await_answer(self, [&] { wait(); });
+          "wait_with",
+          [](const untyped::Request& self, const nb::callable& wait) {
+            self.wait_with([&] { wait(); });
           },
           "wait"_a, "Calls `wait`, unless this request's answer needs the caller to return first.");
   nb::class_<RawBatcher>(module, "RawBatcher")

@@ -22,12 +22,12 @@ using WithoutGil = nb::call_guard<nb::gil_scoped_release>;
 using QueueRef = nb::pointer_and_handle<Queue>;
 
 /// Any Python object, under a name of its own in the stubs.
-template <const auto& Spelling>
-class Spelled : public nb::object {
+template <const auto& Annotation>
+class AnnotatedObject : public nb::object {
  public:
-  static constexpr auto Name = Spelling;
+  static constexpr auto Name = Annotation;
   using nb::object::object;
-  explicit Spelled(nb::object value) : nb::object(std::move(value)) {}
+  explicit AnnotatedObject(nb::object value) : nb::object(std::move(value)) {}
   static bool check_(nb::handle /*value*/) { return true; }  // NOLINT: nanobind's name
 };
 
@@ -36,11 +36,11 @@ inline constexpr auto kSizes = nb::detail::const_name("int | collections.abc.Seq
 inline constexpr auto kDType = nb::detail::const_name("numpy.typing.DTypeLike");
 inline constexpr auto kArrayLike = nb::detail::const_name("numpy.typing.ArrayLike");
 inline constexpr auto kNumpyArray = nb::detail::const_name("numpy.typing.NDArray[typing.Any]");
-using Any = Spelled<kAny>;
-using Sizes = Spelled<kSizes>;
-using DTypeLike = Spelled<kDType>;
-using ArrayLike = Spelled<kArrayLike>;
-using NumpyArray = Spelled<kNumpyArray>;
+using Any = AnnotatedObject<kAny>;
+using Sizes = AnnotatedObject<kSizes>;
+using DTypeLike = AnnotatedObject<kDType>;
+using ArrayLike = AnnotatedObject<kArrayLike>;
+using NumpyArray = AnnotatedObject<kNumpyArray>;
 
 template <class Call>
 auto without_gil(const Call& call) {
@@ -55,8 +55,6 @@ Range range_from(nb::handle sizes);
 /// A Python object that C++ may copy and drop on any thread.
 std::shared_ptr<nb::object> shared(nb::object value);
 
-Communicator communicator_from(nb::handle ranks);
-
 void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_builds(nb::module_& module, nb::class_<Device>& device);
@@ -67,6 +65,5 @@ void bind_tuning(nb::module_& module);
 void bind_batching(nb::module_& module);
 void bind_placement(nb::module_& module);
 void bind_collectives(nb::module_& module);
-void bind_boost(nb::module_& module);
 
 }  // namespace stoker::python

@@ -15,20 +15,26 @@ Array slice_of(Array array, const nb::slice& rows) {
   const std::size_t all = rows_of(array);
   const auto [start, stop, step, count] = rows.compute(all);
   if (step != 1) throw InvalidArgument("a slice of a buffer cannot have a step");
-  if (all != 0) array.memory = detail::slice(array.memory, start, count, array.memory.bytes / all);
+  const std::size_t row_bytes = all == 0 ? 0 : array.size_bytes() / all;
+  const std::size_t first = static_cast<std::size_t>(start) * row_bytes;
+  if (array.pinned) {
+    array.on_host = array.on_host.slice(first, count * row_bytes);
+  } else {
+    array.on_device = array.on_device.slice(first, count * row_bytes);
+  }
   array.shape[0] = count;
   return array;
 }
 
 Array viewed_as(Array array, const DTypeLike& dtype, const std::optional<Sizes>& shape) {
   array.dtype = DType(dtype);
-  array.shape = shape ? sizes_from(*shape) : std::vector{array.memory.bytes / array.dtype.bytes};
+  array.shape = shape ? sizes_from(*shape) : std::vector{array.size_bytes() / array.dtype.bytes};
   const double bytes =
       std::accumulate(array.shape.begin(), array.shape.end(),
                       static_cast<double>(array.dtype.bytes), std::multiplies<double>());
-  if (bytes != static_cast<double>(array.memory.bytes)) {
+  if (bytes != static_cast<double>(array.size_bytes())) {
     throw InvalidArgument("that shape and type do not fill the buffer's " +
-                          std::to_string(array.memory.bytes) + " bytes");
+                          std::to_string(array.size_bytes()) + " bytes");
   }
   return array;
 }
@@ -38,8 +44,8 @@ void order_after_users(const Array& array, const Queue& queue) {
 }
 
 std::uintptr_t address_of(const Array& array) {
-  return reinterpret_cast<std::uintptr_t>(array.pinned ? HostView<char>(array.memory).data()
-                                                       : array.bytes().data());
+  return reinterpret_cast<std::uintptr_t>(array.pinned ? array.on_host.data()
+                                                       : array.on_device.data());
 }
 
 }  // namespace
@@ -60,8 +66,8 @@ void bind_buffers(nb::module_& module) {
       .def_prop_ro(
           "shape", [](const Array& self) { return as_tuple(self.shape); },
           nb::sig("def shape(self, /) -> tuple[int, ...]"))
-      .def_prop_ro("size", [](const Array& self) { return self.memory.bytes / self.dtype.bytes; })
-      .def_prop_ro("nbytes", [](const Array& self) { return self.memory.bytes; })
+      .def_prop_ro("size", [](const Array& self) { return self.size_bytes() / self.dtype.bytes; })
+      .def_prop_ro("nbytes", [](const Array& self) { return self.size_bytes(); })
       .def_prop_ro("address", address_of, "OpenCL's device memory has none.")
       .def("__len__", rows_of)
       .def("__getitem__", slice_of, "rows"_a,

@@ -55,7 +55,7 @@ void bind_cache(nb::module_& module) {
 
 }  // namespace
 
-Slot slot_for(const Parameter& parameter) {
+ParameterType parameter_type(const Parameter& parameter) {
   static const std::map<std::string, std::pair<char, std::size_t>> numbers{
       {"char", {'i', 1}}, {"uchar", {'u', 1}}, {"short", {'i', 2}}, {"ushort", {'u', 2}},
       {"int", {'i', 4}},  {"uint", {'u', 4}},  {"long", {'i', 8}},  {"ulong", {'u', 8}},
@@ -65,13 +65,13 @@ Slot slot_for(const Parameter& parameter) {
   return {parameter.kind, found->second.first, found->second.second, parameter.bytes};
 }
 
-const std::vector<Slot>& KernelHandle::slots() {
-  if (slots_) return *slots_;
+const std::vector<ParameterType>& KernelHandle::parameter_types() {
+  if (parameter_types_) return *parameter_types_;
   await(program_);
-  std::vector<Slot> slots;
-  for (const Parameter& parameter : kernel.parameters()) slots.push_back(slot_for(parameter));
+  std::vector<ParameterType> types;
+  for (const Parameter& parameter : kernel.parameters()) types.push_back(parameter_type(parameter));
   // Another thread may have got here during the wait.
-  return slots_ ? *slots_ : slots_.emplace(std::move(slots));
+  return parameter_types_ ? *parameter_types_ : parameter_types_.emplace(std::move(types));
 }
 
 Source source_from(const AnySource& source) {

@@ -7,7 +7,7 @@
 namespace stoker::python {
 
 /// What a launch from Python needs to know of a parameter.
-struct Slot {
+struct ParameterType {
   ParameterKind kind;
   char number = 0;  ///< NumPy's letter for the kind of its numbers, or 0 if it has none
   std::size_t number_bytes = 0;
@@ -15,7 +15,7 @@ struct Slot {
   mutable nb::object checked_record{};  ///< the NumPy type that last matched its struct
 };
 
-Slot slot_for(const Parameter& parameter);
+ParameterType parameter_type(const Parameter& parameter);
 
 class KernelHandle {
  public:
@@ -23,15 +23,15 @@ class KernelHandle {
       : program_(std::move(program)), kernel(program_.kernel(name)) {}
 
   /// Waits for the build the first time.
-  const std::vector<Slot>& slots();
+  const std::vector<ParameterType>& parameter_types();
   const Kernel& built() {
-    slots();
+    parameter_types();
     return kernel;
   }
 
  private:
   Program program_;
-  std::optional<std::vector<Slot>> slots_;
+  std::optional<std::vector<ParameterType>> parameter_types_;
 
  public:
   const Kernel kernel;

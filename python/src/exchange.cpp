@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <mutex>
 
-#include "stoker/detail/native.hpp"
 #include "waiting.hpp"
 
 namespace stoker::python {
@@ -36,12 +35,12 @@ char* host_address(const Array& array) {
   // By index, as other threads may add users during a wait.
   for (std::size_t at = 0; at < array.storage->users.size(); ++at)
     await(nb::cast<Queue&>(array.storage->users[at]));
-  return HostView<char>(array.memory).data();
+  return array.on_host.data();
 }
 
 void hand_to_stream(const Array& array, std::intptr_t stream) {
   const bool is_legacy = stream == kLegacyStream || stream == 0;
-  if (!is_legacy) array.storage->has_strange_users = array.device;
+  if (!is_legacy) array.storage->shared_with_unknown_streams = array.device;
   if (stream == kNoOrdering) return;
   // The per-thread stream cannot be wrapped, but it follows the legacy one.
   const bool by_legacy = is_legacy || stream == kPerThreadStream;
@@ -49,7 +48,7 @@ void hand_to_stream(const Array& array, std::intptr_t stream) {
       queue_for_stream(array.device, by_legacy ? nullptr : reinterpret_cast<void*>(stream));
   for (const nb::object& user : array.storage->users)
     consumer.wait(nb::cast<Queue&>(user).record());
-  if (is_legacy) array.bytes().used_on(consumer);
+  if (is_legacy) array.on_device.used_on(consumer);
 }
 
 DType dtype_from(nb::dlpack::dtype type) {
@@ -64,12 +63,12 @@ DType dtype_from(nb::dlpack::dtype type) {
 }  // namespace
 
 Queue queue_for_stream(const Device& device, void* stream) {
-  if (stream != nullptr) return detail::wrap_queue(Backend::cuda, stream);
+  if (stream != nullptr) return wrap_cuda(static_cast<CUstream>(stream));
   static std::mutex mutex;
   static auto* const queues = new std::map<std::string, Queue>;
   const std::lock_guard lock(mutex);
   if (!queues->contains(device.id()))
-    queues->emplace(device.id(), detail::default_cuda_queue(device));
+    queues->emplace(device.id(), wrap_cuda_default_stream(device));
   return queues->at(device.id());
 }
 
@@ -84,12 +83,12 @@ Any export_dlpack(const Array& array, const Any& stream, const nb::kwargs& optio
   if (code == kCodes.end() || array.dtype.bytes > 16)
     throw nb::buffer_error("DLPack carries only numbers; use view to give the buffer such a type");
   if (!array.pinned) hand_to_stream(array, stream.is_none() ? 0 : nb::cast<std::intptr_t>(stream));
-  const nb::ndarray<nb::array_api> tensor(array.pinned ? host_address(array) : array.bytes().data(),
-                                          array.shape.size(), array.shape.data(), owner_of(array),
-                                          nullptr,
-                                          {static_cast<std::uint8_t>(code->second),
-                                           static_cast<std::uint8_t>(array.dtype.bytes * 8), 1},
-                                          type, number);
+  const nb::ndarray<nb::array_api> tensor(
+      array.pinned ? host_address(array) : array.on_device.data(), array.shape.size(),
+      array.shape.data(), owner_of(array), nullptr,
+      {static_cast<std::uint8_t>(code->second), static_cast<std::uint8_t>(array.dtype.bytes * 8),
+       1},
+      type, number);
   return Any(nb::cast(tensor, nb::rv_policy::reference).attr("__dlpack__")(**options));
 }
 
@@ -101,9 +100,8 @@ Array import_dlpack(const QueueRef& queue, const Any& tensor) {
     throw InvalidArgument("this array is not in the memory of " + device.id() +
                           "; copy it there with upload");
   }
-  return_borrowed_memory();
-  const auto stream =
-      reinterpret_cast<std::intptr_t>(detail::native_queue(*queue.p, Backend::cuda));
+  release_external_memory();
+  const auto stream = reinterpret_cast<std::intptr_t>(cuda_stream(*queue.p));
   nb::ndarray<nb::c_contig> theirs;
   const nb::object capsule =
       tensor.attr("__dlpack__")("stream"_a = std::max(stream, kLegacyStream));
@@ -111,14 +109,15 @@ Array import_dlpack(const QueueRef& queue, const Any& tensor) {
     throw InvalidArgument("only an array that is contiguous in C's order can be shared");
   }
   auto storage = std::make_shared<Storage>();
-  storage->lender = nb::capsule(new nb::ndarray<nb::c_contig>(theirs), [](void* kept) noexcept {
-    delete static_cast<nb::ndarray<nb::c_contig>*>(kept);
-  });
+  storage->external_owner = nb::capsule(
+      new nb::ndarray<nb::c_contig>(theirs),
+      [](void* kept) noexcept { delete static_cast<nb::ndarray<nb::c_contig>*>(kept); });
   storage->note_user(queue.h);
   const DType dtype = dtype_from(theirs.dtype());
   return {std::move(storage),
           device,
-          detail::native_memory(*queue.p, Backend::cuda, theirs.data(), theirs.size(), dtype.bytes),
+          cuda_view(*queue.p, static_cast<char*>(theirs.data()), theirs.size() * dtype.bytes),
+          {},
           false,
           dtype,
           {theirs.shape_ptr(), theirs.shape_ptr() + theirs.ndim()}};
@@ -126,7 +125,7 @@ Array import_dlpack(const QueueRef& queue, const Any& tensor) {
 
 NumpyArray host_view(const Array& array) {
   if (!array.pinned) throw InvalidArgument("the host cannot see device memory; use Queue.download");
-  const nb::ndarray<nb::numpy, std::uint8_t> bytes(host_address(array), {array.memory.bytes},
+  const nb::ndarray<nb::numpy, std::uint8_t> bytes(host_address(array), {array.size_bytes()},
                                                    owner_of(array));
   return NumpyArray(nb::cast(bytes, nb::rv_policy::reference)
                         .attr("view")(array.dtype.object)

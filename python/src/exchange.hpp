@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stoker/cuda_handles.hpp>
+
 #include "array.hpp"
 
 /// Memory that other libraries see too.

@@ -29,7 +29,7 @@ std::shared_ptr<nb::object> shared(nb::object value) {
   return {new nb::object(std::move(value)), [](nb::object* dropped) {
             if (!nb::is_alive()) return;
             try {
-              const LateGil gil;
+              const BackgroundGil gil;
               delete dropped;
             } catch (const Error&) {
               // The process is about to end.
@@ -78,8 +78,8 @@ NB_MODULE(_core, module) {
   // Pools live as long as the process, and so do their handlers.
   nb::set_leak_warnings(false);
   module.attr("version") = STOKER_VERSION;
-  nb::module_::import_("atexit").attr("register")(nb::cpp_function(LateGil::refuse_from_now));
-  prepare_for_shutdown();
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(BackgroundGil::refuse_from_now));
+  prepare_for_shutdown(module);
   bind_errors(module);
   bind_devices(module);
   bind_buffers(module);
@@ -89,6 +89,5 @@ NB_MODULE(_core, module) {
   bind_batching(module);
   bind_placement(module);
   bind_collectives(module);
-  bind_boost(module);
   bind_pickling(module);
 }

@@ -1,10 +1,9 @@
 #include "bindings.hpp"
-#include "stoker/detail/environment.hpp"
 
 namespace stoker::python {
 
 void bind_placement(nb::module_& module) {
-  module.def("set_variable", detail::set_variable, "name"_a, "value"_a.none());
+  module.def("set_variable", set_environment_variable, "name"_a, "value"_a.none());
   nb::class_<Rank>(module, "Rank", "A process's place in its job.")
       .def_ro("rank", &Rank::rank)
       .def_ro("size", &Rank::size)

@@ -35,7 +35,7 @@ Source load_source(const nb::dict& fields) {
 }
 
 nb::dict save_program(const AnyProgram& program) {
-  const detail::Recipe recipe = program.recipe();
+  const Recipe recipe = program.recipe();
   nb::list folders;
   for (const auto& folder : recipe.options.include_dirs) folders.append(as_bytes(folder.native()));
   nb::dict included;
@@ -49,9 +49,9 @@ nb::dict save_program(const AnyProgram& program) {
 }
 
 AnyProgram load_program(const nb::dict& fields) {
-  detail::Recipe recipe{load_source(fields),
-                        {field<Texts>(fields, "defines"), {}, choice(fields, "math", Math::fast)},
-                        {}};
+  Recipe recipe{load_source(fields),
+                {field<Texts>(fields, "defines"), {}, choice(fields, "math", Math::fast)},
+                {}};
   for (const nb::handle folder : field<nb::list>(fields, "include_dirs"))
     recipe.options.include_dirs.emplace_back(from_bytes(nb::cast<nb::bytes>(folder)));
   for (const auto [path, hash] : field<nb::dict>(fields, "included"))
@@ -88,13 +88,12 @@ Program AnyProgram::on(const Device* device) const {
   for (const auto& [known, program] : unpickled.builds) {
     if (known == target) return program;
   }
-  const Program program =
-      without_gil([&] { return detail::build_again(target, unpickled.recipe); });
+  const Program program = without_gil([&] { return build_again(target, unpickled.recipe); });
   return unpickled.builds.emplace_back(target, program).second;
 }
 
-detail::Recipe AnyProgram::recipe() const {
-  if (has_own_device()) return detail::recipe_of(built(*this));
+Recipe AnyProgram::recipe() const {
+  if (has_own_device()) return recipe_of(built(*this));
   return std::get<std::shared_ptr<Unpickled>>(origin_)->recipe;
 }
 

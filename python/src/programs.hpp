@@ -1,7 +1,6 @@
 #pragma once
 
 #include <list>
-#include <stoker/detail/recipe.hpp>
 
 #include "builds.hpp"
 
@@ -12,19 +11,18 @@ namespace stoker::python {
 class AnyProgram {
  public:
   explicit AnyProgram(Program program) : origin_(std::move(program)) {}
-  explicit AnyProgram(detail::Recipe recipe)
-      : origin_(std::make_shared<Unpickled>(std::move(recipe))) {}
+  explicit AnyProgram(Recipe recipe) : origin_(std::make_shared<Unpickled>(std::move(recipe))) {}
 
   [[nodiscard]] bool has_own_device() const { return std::holds_alternative<Program>(origin_); }
   /// A program with a device of its own ignores `device`. Otherwise null means Device.select().
   [[nodiscard]] Program on(const Device* device = nullptr) const;
-  [[nodiscard]] detail::Recipe recipe() const;
+  [[nodiscard]] Recipe recipe() const;
 
  private:
   struct Unpickled {
-    explicit Unpickled(detail::Recipe its_recipe) : recipe(std::move(its_recipe)) {}
+    explicit Unpickled(Recipe its_recipe) : recipe(std::move(its_recipe)) {}
 
-    const detail::Recipe recipe;
+    const Recipe recipe;
     std::vector<std::pair<Device, Program>> builds;  ///< only the holder of the GIL touches it
   };
 

@@ -1,6 +1,5 @@
 #include "exchange.hpp"
 #include "launch.hpp"
-#include "stoker/detail/native.hpp"
 #include "waiting.hpp"
 
 namespace stoker::python {
@@ -9,7 +8,7 @@ namespace {
 void finish(const Queue& queue) {
   await(queue);
   without_gil([&] { queue.finish(); });
-  return_borrowed_memory();
+  release_external_memory();
 }
 
 void require_same_type(const DType& from, const DType& to) {
@@ -40,7 +39,7 @@ NumpyArray download(const QueueRef& queue, const Array& from, const std::optiona
   const View<char> bytes = from.bytes_for(queue);
   await(*queue.p);
   without_gil([&] { queue.p->download(bytes, host.span()); });
-  return_borrowed_memory();
+  release_external_memory();
   return array;
 }
 
@@ -50,9 +49,9 @@ void copy(const QueueRef& queue, const Array& from, const Array& to) {
   from.storage->note_user(queue.h);
   to.storage->note_user(queue.h);
   const nb::gil_scoped_release released;
-  if (from.pinned) return queue.p->copy(HostView<char>(from.memory), to.bytes());
-  if (to.pinned) return queue.p->copy(from.bytes(), HostView<char>(to.memory));
-  queue.p->copy(from.bytes(), to.bytes());
+  if (from.pinned) return queue.p->copy(from.on_host, to.on_device);
+  if (to.pinned) return queue.p->copy(from.on_device, to.on_host);
+  queue.p->copy(from.on_device, to.on_device);
 }
 
 void fill(const QueueRef& queue, const Array& to, const ArrayLike& value) {
@@ -60,13 +59,13 @@ void fill(const QueueRef& queue, const Array& to, const ArrayLike& value) {
   if (pattern.span().size() != to.dtype.bytes) throw InvalidArgument("fill takes a single value");
   const View<char> bytes = to.bytes_for(queue);
   const nb::gil_scoped_release released;
-  detail::Access::fill(*queue.p, pattern.span(), detail::Access::memory(bytes));
+  untyped::fill(*queue.p, bytes, pattern.span());
 }
 
 Queue from_cuda_stream(const Any& stream, const std::optional<Device>& device) {
   const nb::object handle = nb::getattr(stream, "cuda_stream", nb::getattr(stream, "ptr", stream));
-  auto* const native = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(handle));
-  return device ? queue_for_stream(*device, native) : detail::wrap_queue(Backend::cuda, native);
+  auto* const native = reinterpret_cast<CUstream>(nb::cast<std::uintptr_t>(handle));
+  return device ? queue_for_stream(*device, native) : wrap_cuda(native);
 }
 
 /// Python's `with` does the work of the destructor.
@@ -122,9 +121,7 @@ void bind_queues(nb::module_& module) {
       .def_prop_ro("device", &Queue::device)
       .def_prop_ro(
           "cuda_stream",
-          [](const Queue& self) {
-            return reinterpret_cast<std::uintptr_t>(detail::native_queue(self, Backend::cuda));
-          })
+          [](const Queue& self) { return reinterpret_cast<std::uintptr_t>(cuda_stream(self)); })
       .def("upload", upload, "values"_a, "to"_a = nb::none(), nb::kw_only(), "tag"_a = "",
            "Copies to a new buffer, or over `to`. Returns once `values` may be reused.")
       .def("download", download, "buffer"_a, "to"_a = nb::none(),

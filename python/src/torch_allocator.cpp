@@ -8,7 +8,7 @@
 namespace stoker::python {
 namespace {
 
-struct Lent {
+struct TorchAllocations {
   /// PyTorch never destroys its streams. The caller holds the mutex.
   const Queue& queue_for(const Device& device, void* stream) {
     const std::pair key(device.id(), stream);
@@ -22,40 +22,43 @@ struct Lent {
   std::unordered_map<void*, std::pair<Device, Buffer<char>>> blocks;
 };
 
-Lent& lent() {
-  static auto* const all = new Lent;
+TorchAllocations& allocations() {
+  static auto* const all = new TorchAllocations;
   return *all;
 }
 
 }  // namespace
 
-extern "C" STOKER_API void* stoker_torch_allocate(std::size_t bytes, int number, void* stream) {
+extern "C" [[gnu::visibility("default")]] void* stoker_torch_allocate(std::size_t bytes, int number,
+                                                                      void* stream) {
   if (bytes == 0) return nullptr;
-  std::unique_lock lock(lent().mutex);
-  if (!lent().devices.contains(number))
-    lent().devices.emplace(number, Device::select("cuda:" + std::to_string(number)));
-  const Queue& queue = lent().queue_for(lent().devices.at(number), stream);
+  std::unique_lock lock(allocations().mutex);
+  if (!allocations().devices.contains(number))
+    allocations().devices.emplace(number, Device::select("cuda:" + std::to_string(number)));
+  const Queue& queue = allocations().queue_for(allocations().devices.at(number), stream);
   // A handler for a full pool may free tensors.
   lock.unlock();
   Buffer<char> block = queue.allocate<char>(bytes, {.tag = "PyTorch"});
   void* address = block.data();
   lock.lock();
-  lent().blocks.try_emplace(address, queue.device(), std::move(block));
+  allocations().blocks.try_emplace(address, queue.device(), std::move(block));
   return address;
 }
 
-extern "C" STOKER_API void stoker_torch_free(void* address, std::size_t /*bytes*/, int /*number*/,
-                                             void* /*stream*/) {
-  const std::lock_guard lock(lent().mutex);
-  lent().blocks.erase(address);
+extern "C" [[gnu::visibility("default")]] void stoker_torch_free(void* address,
+                                                                 std::size_t /*bytes*/,
+                                                                 int /*number*/, void* /*stream*/) {
+  const std::lock_guard lock(allocations().mutex);
+  allocations().blocks.erase(address);
 }
 
-extern "C" STOKER_API void stoker_torch_record_stream(void* address, void* stream) {
-  const std::lock_guard lock(lent().mutex);
-  const auto found = lent().blocks.find(address);
-  if (found == lent().blocks.end()) return;
+extern "C" [[gnu::visibility("default")]] void stoker_torch_record_stream(void* address,
+                                                                          void* stream) {
+  const std::lock_guard lock(allocations().mutex);
+  const auto found = allocations().blocks.find(address);
+  if (found == allocations().blocks.end()) return;
   const auto& [device, block] = found->second;
-  block.used_on(lent().queue_for(device, stream));
+  block.used_on(allocations().queue_for(device, stream));
 }
 
 }  // namespace stoker::python

@@ -10,28 +10,46 @@ std::optional<AnyProgram> program_of(const Candidate& candidate) {
   return std::optional<AnyProgram>(candidate.program);
 }
 
-/// The numbers inside a NumPy type. What is not a number that a device has counts as bytes.
-detail::ElementLayout layout_of(nb::handle dtype) {
-  using Kind = detail::Numbers::Kind;
+/// OpenCL C's name for a number of NumPy's, by the letter of its kind and its size.
+std::optional<std::string> scalar_type(char kind, std::size_t bytes) {
+  static const std::map<std::string, std::string> kNames{
+      {"i1", "char"},  {"i2", "short"},  {"i4", "int"},   {"i8", "long"},
+      {"u1", "uchar"}, {"u2", "ushort"}, {"u4", "uint"},  {"u8", "ulong"},
+      {"f2", "half"},  {"f4", "float"},  {"f8", "double"}};
+  const auto found = kNames.find(kind + std::to_string(bytes));
+  return found == kNames.end() ? std::nullopt : std::optional(found->second);
+}
+
+/// Adds the numbers inside `count` elements of a NumPy type, which start at `offset`. What is not a
+/// number that a device has counts as bytes.
+void add_fields(nb::handle dtype, std::size_t offset, std::size_t count,
+                std::vector<Field>& fields) {
   const auto bytes = nb::cast<std::size_t>(dtype.attr("itemsize"));
+  if (bytes == 0) return;
   if (const nb::object array = dtype.attr("subdtype"); !array.is_none()) {
-    const detail::ElementLayout element = layout_of(array[0]);
-    return element.repeated(bytes == 0 ? 0 : bytes / element.bytes, bytes);
+    const nb::object element = array[0];
+    const std::size_t length = bytes / nb::cast<std::size_t>(element.attr("itemsize"));
+    return add_fields(element, offset, count * length, fields);
   }
   if (const nb::object names = dtype.attr("names"); !names.is_none()) {
-    detail::ElementLayout record{bytes, {}};
-    for (const nb::handle name : names) {
-      const nb::object field = dtype.attr("fields")[name];
-      record.add(layout_of(field[0]), nb::cast<std::size_t>(field[1]));
+    for (std::size_t at = 0; at < count; ++at) {
+      for (const nb::handle name : names) {
+        const nb::object field = dtype.attr("fields")[name];
+        add_fields(field[0], offset + at * bytes + nb::cast<std::size_t>(field[1]), 1, fields);
+      }
     }
-    return record;
+    return;
   }
-  const char letter = nb::cast<std::string>(dtype.attr("kind"))[0];
-  const std::size_t parts = letter == 'c' ? 2 : 1;
-  if (std::string_view("fciu").find(letter) == std::string_view::npos || bytes / parts > 8)
-    return detail::ElementLayout::opaque(bytes);
-  const Kind whole = letter == 'i' ? Kind::signed_integer : Kind::unsigned_integer;
-  return {bytes, {{letter == 'f' || letter == 'c' ? Kind::floating : whole, bytes / parts, parts}}};
+  const char kind = nb::cast<std::string>(dtype.attr("kind"))[0];
+  const std::size_t parts = kind == 'c' ? 2 : 1;
+  const auto number = scalar_type(kind == 'c' ? 'f' : kind, bytes / parts);
+  fields.push_back({"", number.value_or("uchar"), offset, count * (number ? parts : bytes)});
+}
+
+Checked as_checked(const Array& buffer, const QueueRef& queue) {
+  std::vector<Field> fields;
+  add_fields(buffer.dtype.object, 0, 1, fields);
+  return untyped::checked(buffer.bytes_for(queue), buffer.dtype.bytes, fields);
 }
 
 /// An error of Stoker's fails one candidate, and any other ends the search.
@@ -71,8 +89,7 @@ Tuned search(const QueueRef& queue, const std::string& name, const Knobs& knobs,
                         .on_trial = on_trial,
                         .check_writes = check_writes};
   for (const auto& [knob, values] : knobs) problem.space.knobs.emplace_back(knob, values);
-  for (const Array& buffer : buffers)
-    problem.buffers.emplace_back(buffer.bytes_for(queue)).layout = layout_of(buffer.dtype.object);
+  for (const Array& buffer : buffers) problem.buffers.push_back(as_checked(buffer, queue));
   const nb::gil_scoped_release released;
   return autotune(*queue.p, problem);
 }

@@ -48,7 +48,7 @@ void poll(const std::function<bool()>& done) {
 
 void run_interruptibly(std::function<void()> call) {
   const nb::gil_scoped_release released;
-  const OpenEndedWait open_ended;
+  const UnboundedWait unbounded;
   // Python handles signals on its main thread alone.
   if (::gettid() != ::getpid()) return call();
   std::packaged_task<void()> task(std::move(call));
@@ -64,7 +64,7 @@ void run_interruptibly(std::function<void()> call) {
   result.get();
 }
 
-LateGil::LateGil() {
+BackgroundGil::BackgroundGil() {
   ++in_python;
   if (is_exiting && ::gettid() != ::getpid()) {
     --in_python;
@@ -73,12 +73,12 @@ LateGil::LateGil() {
   state_ = PyGILState_Ensure();
 }
 
-LateGil::~LateGil() {
+BackgroundGil::~BackgroundGil() {
   PyGILState_Release(state_);
   --in_python;
 }
 
-void LateGil::refuse_from_now() {
+void BackgroundGil::refuse_from_now() {
   is_exiting = true;
   const Clock::time_point give_up = Clock::now() + std::chrono::seconds(2);
   poll([&] { return in_python == 0 || Clock::now() > give_up; });

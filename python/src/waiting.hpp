@@ -16,12 +16,12 @@ void run_interruptibly(std::function<void()> call);
 
 /// Takes the GIL on a thread that such a call left running. Python would end that thread, and with
 /// it the process, if it did so during the exit; then this throws Error instead.
-class LateGil {
+class BackgroundGil {
  public:
-  LateGil();
-  LateGil(const LateGil&) = delete;
-  LateGil& operator=(const LateGil&) = delete;
-  ~LateGil();
+  BackgroundGil();
+  BackgroundGil(const BackgroundGil&) = delete;
+  BackgroundGil& operator=(const BackgroundGil&) = delete;
+  ~BackgroundGil();
 
   /// For `atexit`. It lets those that are in Python leave.
   static void refuse_from_now();

@@ -17,7 +17,7 @@ Answer = Future[NDArray[Any]]
 class _GuardedAnswer(Answer):
     """Raises where a batcher's callback would otherwise wait for it for ever."""
 
-    receipt: _core.Receipt
+    request: _core.RawRequest
 
     def result(self, timeout: float | None = None) -> NDArray[Any]:
         self._guard(timeout)
@@ -29,7 +29,7 @@ class _GuardedAnswer(Answer):
 
     def _guard(self, timeout: float | None) -> None:
         if timeout is None and _core.in_batcher_callback() and not self.done():
-            self.receipt.guard(super().exception)
+            self.request.wait_with(super().exception)
 
 
 def _close(raw: _core.RawBatcher) -> None:
@@ -123,8 +123,8 @@ class Batcher:
             except BaseException as error:
                 answer.set_exception(error)
 
-        receipt = self._raw.submit(values, reply, may_wait)
-        if receipt is None:
+        taken = self._raw.submit(values, reply, may_wait)
+        if taken is None:
             return None
-        answer.receipt = receipt
+        answer.request = taken
         return answer

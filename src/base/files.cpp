@@ -8,12 +8,12 @@
 #include <array>
 #include <cerrno>
 #include <cstdio>
+#include <list>
 #include <memory>
 #include <system_error>
 
 #include "base/temporary_files.hpp"
 #include "stoker/error.hpp"
-#include "stoker/files.hpp"
 
 namespace stoker {
 
@@ -84,10 +84,23 @@ void AtomicFile::fail(int error) const {
 }
 
 void write_atomically(const std::filesystem::path& path, std::string_view bytes) {
-  AtomicFile file(path);
-  file.write(bytes);
-  file.sync();
-  file.commit();
+  write_atomically(std::array{FileContents{path, {bytes}}});
+}
+
+void write_atomically(std::span<const FileContents> files) {
+  std::list<AtomicFile> written;
+  for (const FileContents& contents : files) {
+    AtomicFile& file = written.emplace_back(contents.path);
+    for (const std::string_view part : contents.parts) file.write(part);
+    file.sync();
+  }
+  for (AtomicFile& file : written) file.commit();
+}
+
+void check_writable(const std::filesystem::path& path) {
+  // Opening a pipe would wait for its reader, and closing it would end that reader's input.
+  if (std::error_code absent; std::filesystem::is_other(path, absent)) return;
+  const AtomicFile never_committed(path);
 }
 
 }  // namespace stoker

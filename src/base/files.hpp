@@ -2,15 +2,12 @@
 
 #include <sys/types.h>
 
-#include <cstddef>
 #include <filesystem>
-#include <string>
 #include <string_view>
 
-namespace stoker {
+#include "stoker/files.hpp"
 
-/// Reads a whole file. Throws Error, naming the file, if it cannot or if it exceeds `max_bytes`.
-std::string read_file(const std::filesystem::path& path, std::size_t max_bytes);
+namespace stoker {
 
 /// A file that appears under its name complete, on `commit`, or not at all. Opening one also
 /// removes what killed writers have left in its folder.

@@ -34,7 +34,7 @@ function(stoker_fuzzer name)
   endif()
 endfunction()
 
-stoker_fuzzer(npy cli cli/npy.cpp cli/element_type.cpp src/base/text.cpp)
+stoker_fuzzer(npy cli cli/npy.cpp cli/element_type.cpp)
 stoker_fuzzer(constraints stoker_tune)
 stoker_fuzzer(tuning_store stoker_tune)
 stoker_fuzzer(cache_entry src/compile/disk_cache.cpp src/compile/entry_format.cpp stoker_language)

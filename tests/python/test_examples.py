@@ -41,17 +41,20 @@ def test_an_installed_tree_works_after_it_is_moved(run, build, tmp_path):
 
     cmake("--install", build, "--prefix", "first")
     (tmp_path / "first").rename(tmp_path / "moved")
-    shutil.copy(ROOT / "examples/hello/hello.cpp", tmp_path)
-    (tmp_path / "CMakeLists.txt").write_text(
-        "cmake_minimum_required(VERSION 3.22)\nproject(user CXX)\nfind_package(stoker REQUIRED)\n"
-        "add_executable(hello hello.cpp)\ntarget_link_libraries(hello stoker::stoker)\n"
-    )
-    cmake("-B", "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={tmp_path / 'moved'}")
+    shutil.copytree(ROOT / "examples/hello", tmp_path / "hello")
+    cmake("-S", "hello", "-B", "out", "-G", "Ninja", f"-DCMAKE_PREFIX_PATH={tmp_path / 'moved'}")
     cmake("--build", "out")
+    assert str(ROOT / "include") not in (tmp_path / "out/build.ninja").read_text()
+    plug_ins = str(tmp_path / "moved/lib/stoker")
+    assert plug_ins in run(tmp_path / "out/hello", LD_DEBUG="files").stderr
+    command = tmp_path / "moved/bin/stoker"
+    assert json.loads(run(command, "devices", "--json").stdout)["devices"]
     assert (
-        str(tmp_path / "moved/lib/stoker") in run(tmp_path / "out/hello", LD_DEBUG="files").stderr
+        f"{plug_ins}/bench-"
+        in run(command, "bench", "stream", "--size=1MiB", LD_DEBUG="files").stderr
     )
-    assert json.loads(run(tmp_path / "moved/bin/stoker", "devices", "--json").stdout)["devices"]
+    (tmp_path / "moved/lib/stoker/bench").unlink()
+    assert f"{plug_ins}/bench: No such" in run(command, "bench", "cache", status=1).stderr
 
 
 @pytest.mark.parametrize("arguments", [["stream", "--size=1MiB"], ["pool", "--blocks=2000"]])

@@ -72,7 +72,7 @@ def test_work_on_the_main_thread_may_close_its_batcher():
     assert batcher.submit(5).result(PATIENCE) == 5
 
 
-DAEMONS = """import sys, threading, time, numpy as np, stoker
+DAEMONS = """import sys, threading, time, numpy as np, stoker.boost
 device = stoker.Device.select()
 bump = device.kernel("kernel void bump(global int* v) { ++v[get_global_id(0)]; }", "bump")
 types = dict(input_shape=[], input_dtype="i4", output_shape=[], output_dtype="i4")
@@ -91,6 +91,16 @@ def make_queues(queue):
 def batch(queue):
     with stoker.Batcher(device, lambda *_: time.sleep(0.001), **types) as batcher:
         [batcher.submit(1) for _ in range(9)]
+def parse_models(queue):
+    # In a callback, so that the thread's stack passes through both extension modules.
+    def work(*_):
+        for _ in range(1000):
+            try:
+                stoker.boost.Booster(model_file=b"{" * 100)
+            except stoker.Error:
+                pass
+    with stoker.Batcher(device, work, **types) as batcher:
+        batcher.submit(1)
 def meet(queue):
     stoker.Communicator.meet(0, 2, {}.get, {}.get)
 def loop(step, started):
@@ -101,7 +111,7 @@ def loop(step, started):
             step(queue)
     except stoker.Error:
         pass
-for step in (transfer, transfer, call_back, make_queues, batch, meet):
+for step in (transfer, transfer, call_back, make_queues, batch, parse_models, meet):
     started = threading.Event()
     threading.Thread(target=loop, args=(step, started), daemon=True).start()
     started.wait()

@@ -19,7 +19,8 @@ def test_a_wheel_works_outside_the_checkout_with_no_variable_set(build, tmp_path
         check=True,
     )
     (wheel,) = tmp_path.glob("*.whl")
-    assert {"stoker/_core.pyi", "stoker/py.typed"} <= set(zipfile.ZipFile(wheel).namelist())
+    typing = {"stoker/_core.pyi", "stoker/boost/_trees.pyi", "stoker/py.typed"}
+    assert typing <= set(zipfile.ZipFile(wheel).namelist())
 
     def bare(*command):
         return subprocess.check_output(command, cwd=tmp_path, env={"PATH": os.defpath}, text=True)
@@ -31,9 +32,10 @@ def test_a_wheel_works_outside_the_checkout_with_no_variable_set(build, tmp_path
     )
     listed = json.loads(bare("venv/bin/stoker", "devices", "--json"))
     assert listed["devices"]
+    assert "allreduce" in bare("venv/bin/stoker", "bench", "--help")
     assert "predict" in bare("venv/bin/stoker-boost", "--help")
     assert all("setvars.sh" in it["remedy"] for it in listed["missing"] if it["backend"] == "sycl")
-    script = """import stoker
+    script = """import stoker.boost
 queue = stoker.Queue()
 print(queue.download(queue.upload([7]))[0], *open('/proc/self/maps'))"""
     printed = bare("venv/bin/python", "-c", script)

@@ -9,7 +9,7 @@
 #include <set>
 
 #include "scratch_folder.hpp"
-#include "stoker/files.hpp"
+#include "stoker/error.hpp"
 
 namespace stoker {
 namespace {
@@ -74,6 +74,23 @@ TEST_F(AtomicFiles, WritersInOneFolderNeverRemoveEachOthersFiles) {
   }
   for (auto& writer : writers) writer.get();
   EXPECT_EQ(names(), Names{longest_name});
+}
+
+TEST_F(AtomicFiles, OfSeveralNoneIsReplacedUnlessAllCanBeWritten) {
+  const std::filesystem::path first = folder.path / "first";
+  std::vector<FileContents> files{{first, {"new", " text"}}, {folder.path / "absent/second", {}}};
+  write_atomically(first, "old");
+  check_writable(first);
+  check_writable(folder.path / "second");
+  EXPECT_THROW(check_writable(files[1].path), Error);
+  EXPECT_THROW(write_atomically(files), Error);
+  EXPECT_EQ(names(), Names{"first"});
+  EXPECT_EQ(read_file(first, 9), "old");
+
+  files[1].path = folder.path / "second";
+  write_atomically(files);
+  EXPECT_EQ(names(), (Names{"first", "second"}));
+  EXPECT_EQ(read_file(first, 9), "new text");
 }
 
 }  // namespace

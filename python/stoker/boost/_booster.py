@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 import stoker
-from stoker._core import _Model, _Predictor
 from stoker.boost import _arrays, _parameters
 from stoker.boost._data import DMatrix
+from stoker.boost._trees import _Model, _Predictor
 
 ModelFile = str | os.PathLike[str] | bytes | bytearray
 

@@ -7,8 +7,8 @@ import numpy as np
 import numpy.typing as npt
 
 import stoker
-from stoker._core import _Model
 from stoker.boost._arrays import NUMBERS, Floats
+from stoker.boost._trees import _Model
 
 Classes = npt.NDArray[Any]
 

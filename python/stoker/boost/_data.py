@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 import stoker
-from stoker._core import _Feature, _Part
 from stoker.boost import _frames
 from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse
+from stoker.boost._trees import _Feature, _Part
 
 # For each column that might have names, those, or None if it holds numbers.
 Categories = dict[int, list[Any] | None]

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 import stoker
-from stoker._core import _Feature
 from stoker.boost._arrays import NUMBERS, Floats, as_floats
+from stoker.boost._trees import _Feature
 
 _TIMES = (datetime.date, datetime.time, datetime.timedelta, np.datetime64, np.timedelta64)
 _FRACTION = re.compile(r"\s*[-+]?(\d*[.,]\d+([eE][-+]?\d+)?|\d+[eE][-+]\d+)\s*")

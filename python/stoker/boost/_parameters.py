@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 
 import stoker
-from stoker._core import _Parameters
+from stoker.boost._trees import _Parameters
 
 Given = Mapping[str, Any] | Iterable[tuple[str, Any]] | None
 

@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import stoker
-from stoker._core import _Feature, _Model, _Part, _Task, _Trainer
 from stoker.boost import _parameters
 from stoker.boost._booster import Booster, ModelFile
 from stoker.boost._data import DMatrix
+from stoker.boost._trees import _Feature, _Model, _Part, _Task, _Trainer
 
 History = dict[str, dict[str, list[float]]]
 

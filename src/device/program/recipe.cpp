@@ -1,13 +1,13 @@
-#include "stoker/detail/recipe.hpp"
+#include "stoker/recipe.hpp"
 
 #include <fmt/core.h>
 
 #include "device/program/program_state.hpp"
 
-namespace stoker::detail {
+namespace stoker {
 
 Recipe recipe_of(const Program& program) {
-  const ProgramState& state = *Access::state(program);
+  const detail::ProgramState& state = *detail::Access::state(program);
   const std::optional<language::Dependencies>& known = state.built().dependencies;
   Recipe recipe{state.job->source, state.job->options, {}};
   for (std::filesystem::path& folder : recipe.options.include_dirs) folder = state.folder / folder;
@@ -28,4 +28,4 @@ Program build_again(const Device& device, const Recipe& recipe) {
   return device.build(recipe.source, recipe.options);
 }
 
-}  // namespace stoker::detail
+}  // namespace stoker

@@ -9,11 +9,11 @@ from typing import Any, TypedDict
 import distributed
 
 import stoker.dask
-from stoker._core import _Model
 from stoker.boost import _parameters
 from stoker.boost._booster import Booster, ModelFile
 from stoker.boost._data import Categories, DMatrix
 from stoker.boost._training import History, Plan
+from stoker.boost._trees import _Model
 from stoker.boost.dask._data import DaskDMatrix
 
 _Keys = dict[str, list[tuple[int, Any]]]

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <stoker/stoker.hpp>
+#include <string>
+
+#include "peers/bare_allocator.hpp"
+#include "peers/bare_driver.hpp"
+#include "peers/bare_ranks.hpp"
+
+/// Each peer is a module beside this program, so that the program starts without their libraries.
+namespace stoker::bench {
+
+/// On the device and context of `queue`.
+std::unique_ptr<BareDriver> open_bare_driver(const Queue& queue);
+
+/// `transport` is `mpi` or `gloo`.
+std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,
+                                           const std::string& folder);
+
+/// RMM's pool, of `bytes` at first, on the stream of `bare`. Null if RMM is not there.
+std::unique_ptr<BareAllocator> open_rmm_pool(BareDriver& bare, std::size_t bytes);
+
+/// Null if oneTBB is not there.
+std::shared_ptr<Executor> open_tbb_executor();
+
+}  // namespace stoker::bench

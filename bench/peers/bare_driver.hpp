@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include <stoker/queue.hpp>
+
+namespace stoker::bench {
+
+/// A driver called directly, as a careful program would: the benchmarks' peer. It has a queue of
+/// its own, without profiling. Handles are the driver's, and every failure throws.
+class BareDriver {
+ public:
+  virtual ~BareDriver() = default;
+  virtual void* allocate(std::size_t bytes) = 0;
+  virtual void free(void* memory) = 0;
+  /// The driver's own queue-ordered pool, where it has one.
+  virtual void* allocate_async(std::size_t /*bytes*/) {
+    throw std::logic_error("this driver has no pool");
+  }
+  virtual void free_async(void* /*memory*/) {}
+  /// Kept until the process ends.
+  virtual void* allocate_pinned(std::size_t bytes) = 0;
+
+  virtual void upload(const void* from, void* to, std::size_t bytes) = 0;
+  virtual void download(void* from, void* to, std::size_t bytes) = 0;
+  virtual void copy(void* from, void* to, std::size_t bytes) = 0;
+
+  /// Builds the driver's own language, and creates the kernels named, or all if none is.
+  virtual std::vector<void*> build(const std::string& source, const std::string& include_dir,
+                                   const std::vector<std::string>& kernels) = 0;
+  /// Only for OpenCL C.
+  virtual std::string name_of(void* /*kernel*/) {
+    throw std::logic_error("this driver lists none");
+  }
+  /// For a kernel that takes buffers and then one float.
+  virtual void launch(void* kernel, std::size_t items, std::size_t group,
+                      std::span<void* const> buffers, float value) = 0;
+  /// The same in OpenCL C, in groups of the driver's own choice.
+  virtual void launch_in_default_groups(void* /*kernel*/, const Range& /*range*/,
+                                        std::span<void* const> /*buffers*/, float /*value*/) {
+    throw std::logic_error("this driver chooses no groups");
+  }
+  virtual void finish() = 0;
+  /// Only for CUDA.
+  virtual void* stream() { return nullptr; }
+
+  /// Where one of Stoker's buffers lies for this driver: an address space, and an address in it.
+  using Location = std::pair<std::uintptr_t, std::uintptr_t>;
+  [[nodiscard]] virtual Location locate(const View<char>& view) const {
+    return {0, reinterpret_cast<std::uintptr_t>(view.data())};
+  }
+};
+
+/// What a driver's peer exports as `stoker_peer`. It works on the device and context of `queue`.
+using BareDriverEntry = BareDriver*(const Queue& queue);
+
+}  // namespace stoker::bench

@@ -1,0 +1,172 @@
+// The extension module that stoker.boost is written on. None of it is public. It takes the core
+// module's devices, queues, buffers and communicators, whose types nanobind shares between them.
+
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/tuple.h>
+
+#include "array.hpp"
+#include "collectives.hpp"
+#include "gil_hooks.hpp"
+#include "model/format.hpp"
+#include "train/trainer.hpp"
+
+namespace stoker::python {
+namespace {
+
+using namespace stoker::boost;
+
+template <class T>
+using Values = nb::ndarray<nb::numpy, const T, nb::c_contig, nb::device::cpu>;
+using Results = nb::ndarray<nb::numpy, float, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+std::span<const T> span_of(const std::optional<Values<T>>& values) {
+  return values ? std::span(values->data(), values->size()) : std::span<const T>();
+}
+
+/// A Part that keeps its arrays alive.
+struct PyPart {
+  [[nodiscard]] Part part() const {
+    return {{rows, width, span_of(values), span_of(row_starts), span_of(columns)},
+            span_of(labels),
+            span_of(weights),
+            order};
+  }
+
+  std::size_t rows, width;
+  std::optional<Values<float>> values;
+  std::optional<Values<std::int64_t>> row_starts;
+  std::optional<Values<std::int32_t>> columns;
+  std::optional<Values<float>> labels, weights;
+  std::uint64_t order;
+};
+
+/// The first table is for training, and the others are the sets. None stands for the first.
+void start_trainer(Trainer* trainer, const Device& device, const Any& communicator,
+                   const Task& task,
+                   const std::vector<std::optional<std::vector<const PyPart*>>>& held) {
+  const Communicator ranks = communicator.is_none()
+                                 ? Communicator()
+                                 : nb::cast<const PyCommunicator&>(communicator).communicator;
+  const nb::gil_scoped_release released;
+  std::deque<Table> tables;
+  std::vector<const Table*> all;
+  for (const auto& own : held) {
+    std::vector<Part> parts;
+    for (const PyPart* part : own.value_or(std::vector<const PyPart*>()))
+      parts.push_back(part->part());
+    all.push_back(own ? &tables.emplace_back(parts, task.start.features.size(), ranks) : all.at(0));
+  }
+  new (trainer) Trainer(device, ranks, task, *all.at(0), {all.begin() + 1, all.end()});
+}
+
+void bind_model(nb::module_& module) {
+  nb::class_<Feature>(module, "_Feature")
+      .def(nb::init<std::string, std::string, std::vector<std::string>, bool>())
+      .def_ro("name", &Feature::name)
+      .def_ro("type", &Feature::type)
+      .def_prop_ro("categories",
+                   [](const Feature& self) {
+                     std::vector<nb::bytes> names;
+                     for (const std::string& name : self.categories)
+                       names.emplace_back(name.data(), name.size());
+                     return names;
+                   })
+      .def_ro("may_have_cut_names", &Feature::may_have_cut_names)
+      .def_ro("has_integer_names", &Feature::has_integer_names);
+  const auto encode = [](const Model& self, bool as_json) {
+    const std::string bytes = without_gil(
+        [&] { return encode_model(self, as_json ? Encoding::json : Encoding::ubjson); });
+    return nb::bytes(bytes.data(), bytes.size());
+  };
+  const auto decode = [](const nb::bytes& bytes) {
+    const std::string_view view(bytes.c_str(), bytes.size());
+    return without_gil([&] { return decode_model(view, "the buffer"); });
+  };
+  nb::class_<Model>(module, "_Model")
+      .def(nb::init<>())
+      .def(nb::init<const Model&>())
+      .def_rw("features", &Model::features, nb::rv_policy::copy)
+      .def_rw("attributes", &Model::attributes)
+      .def_prop_rw(
+          "classes",
+          [](const Model& self) { return std::pair(self.classes.names, self.classes.are_numbers); },
+          [](Model& self, const std::pair<std::vector<std::string>, bool>& classes) {
+            self.classes = {classes.first, classes.second};
+          })
+      .def_prop_ro("objective", [](const Model& self) { return self.objective.name; })
+      .def_prop_ro("outputs", &Model::outputs)
+      .def_prop_ro("rounds", &Model::rounds)
+      .def("slice", &Model::slice)
+      .def("importance", &Model::importance)
+      .def("encode", encode)
+      .def_static("decode", decode)
+      .def("save", save_model, WithoutGil())
+      .def_static("load", load_model, WithoutGil());
+}
+
+void bind_training(nb::module_& module) {
+  using Floats = std::optional<Values<float>>;
+  nb::class_<PyPart>(module, "_Part")
+      .def(nb::init<std::size_t, std::size_t, Floats, std::optional<Values<std::int64_t>>,
+                    std::optional<Values<std::int32_t>>, Floats, Floats, std::uint64_t>(),
+           "rows"_a, "width"_a, "values"_a, "row_starts"_a.none(), "columns"_a.none(),
+           "labels"_a.none(), "weights"_a.none(), "order"_a);
+  nb::class_<Parameters>(module, "_Parameters")
+      .def(nb::init<const Assignments&>())
+      .def_ro("device", &Parameters::device)
+      .def_ro("rounds", &Parameters::rounds)
+      .def_ro("early_stopping_rounds", &Parameters::early_stopping_rounds);
+  nb::class_<Task>(module, "_Task")
+      .def(nb::init<Parameters, Model, std::size_t, std::size_t, std::optional<Model>, bool>(),
+           "parameters"_a, "start"_a, "rounds"_a, "early_stopping_rounds"_a, "checkpoint"_a.none(),
+           "keeps_checkpoints"_a);
+  const auto metrics = [](const Trainer& self) {
+    std::vector<std::string_view> names;
+    for (const layout::uint metric : self.metrics()) names.push_back(kMetrics.at(metric));
+    return names;
+  };
+  nb::class_<Trainer>(module, "_Trainer")
+      .def("__init__", start_trainer, "device"_a, "ranks"_a.none(), "task"_a, "tables"_a)
+      .def_prop_ro("is_done", &Trainer::is_done)
+      .def_prop_ro("round", &Trainer::round)
+      .def_prop_ro("metrics", metrics)
+      .def("add_round", &Trainer::add_round, WithoutGil())
+      .def("model", &Trainer::model, WithoutGil())
+      .def("checkpoint", &Trainer::checkpoint, WithoutGil());
+}
+
+void predict_on_host(const Predictor& self, const Queue& queue, const PyPart& held, bool as_margins,
+                     const Results& results) {
+  if (results.size() != held.rows * self.outputs())
+    throw InvalidArgument("the results do not fit the rows");
+  const nb::gil_scoped_release released;
+  self.predict(queue, held.part().matrix, as_margins, {results.data(), results.size()});
+}
+
+void predict_on_device(const Predictor& self, const QueueRef& queue, const Array& raw,
+                       bool as_margins, const Array& results) {
+  const auto floats = [&](const Array& array) {
+    return untyped::view_as<float>(array.bytes_for(queue));
+  };
+  const View<float> from = floats(raw), to = floats(results);
+  const nb::gil_scoped_release released;
+  self.predict(*queue.p, from, as_margins, to);
+}
+
+}  // namespace
+}  // namespace stoker::python
+
+NB_MODULE(_trees, module) {
+  using namespace stoker;
+  using namespace stoker::python;
+  // This imports the core module, which must have registered its types before they are used here.
+  const nb::capsule hooks(nb::module_::import_("stoker._core").attr("gil_hooks"));
+  gil_hooks = *static_cast<const GilHooks*>(hooks.data(kGilHooksCapsule));
+  bind_model(module);
+  bind_training(module);
+  nb::class_<Predictor>(module, "_Predictor")
+      .def(nb::init<const Device&, const Model&>(), WithoutGil())
+      .def("on_host", predict_on_host)
+      .def("on_device", predict_on_device);
+}
