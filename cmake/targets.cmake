@@ -11,21 +11,23 @@ function(stoker_plugin name)
   install(TARGETS ${target} DESTINATION lib/stoker)
 endfunction()
 
-# A program with native SYCL kernels, which only icpx can compile. It uses the system's C++ library,
-# as Stoker does, and not the toolchain that conda's icpx is configured for.
-function(stoker_icpx_program name source)
-  set(program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name})
+set(STOKER_ICPX_FLAGS "" CACHE STRING "More flags for native SYCL kernels, such as -fsycl-targets=")
+
+# A program or module with native SYCL kernels, which only icpx can compile. It uses the system's C++
+# library, as Stoker does, and not the toolchain that conda's icpx is configured for.
+function(stoker_icpx target output source)
+  separate_arguments(flags UNIX_COMMAND "${STOKER_ICPX_FLAGS}")
   file(TOUCH ${PROJECT_BINARY_DIR}/empty.cfg)
   add_custom_command(
-    OUTPUT ${program}
+    OUTPUT ${output}
     COMMAND ${CMAKE_COMMAND} -E env ICPXCFG=${PROJECT_BINARY_DIR}/empty.cfg
             ${STOKER_ICPX} -fsycl -std=c++20 -O2 ${STOKER_WARNINGS} -idirafter ${sycl_root}/include
-            -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/common ${source} -o ${program}
-            $<TARGET_LINKER_FILE:stoker> -Wl,-rpath,$ORIGIN/../lib -Wl,--allow-shlib-undefined
+            -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/common ${flags}
+            ${source} -o ${output} ${ARGN} -Wl,--allow-shlib-undefined
     DEPENDS ${source} ${STOKER_PUBLIC_HEADERS}
     VERBATIM)
-  add_custom_target(${name}_program ALL DEPENDS ${program})
-  add_dependencies(${name}_program stoker)
+  add_custom_target(${target} ALL DEPENDS ${output})
+  add_dependencies(${target} stoker)
 endfunction()
 
 file(GLOB_RECURSE STOKER_PUBLIC_HEADERS ${PROJECT_SOURCE_DIR}/include/*.hpp)

@@ -30,6 +30,13 @@ std::unique_ptr<BareDriver> open_bare_driver(const Queue& queue) {
   return std::unique_ptr<BareDriver>(reinterpret_cast<BareDriverEntry*>(entry)(model));
 }
 
+std::vector<void*> bare_kernels(BareDriver& bare, std::string_view source,
+                                const std::vector<std::string>& names) {
+  if (bare.needs_compiled_kernels())
+    return bare.take_compiled(needed_entry_of("sycl-kernels"), names);
+  return bare.build(std::string(source), "", names);
+}
+
 std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,
                                            const std::string& folder) {
   return std::unique_ptr<BareRanks>(reinterpret_cast<BareRanksEntry*>(needed_entry_of(transport))(

@@ -15,6 +15,10 @@ namespace stoker::bench {
 /// On the device and context of `queue`.
 std::unique_ptr<BareDriver> open_bare_driver(const Queue& queue);
 
+/// The kernels `names` of `source`, or those of the same names that were compiled ahead of time.
+std::vector<void*> bare_kernels(BareDriver& bare, std::string_view source,
+                                const std::vector<std::string>& names);
+
 /// `transport` is `mpi` or `gloo`.
 std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,
                                            const std::string& folder);

@@ -162,9 +162,9 @@ std::vector<PeerWorkload> peers_of(Backend backend, BareDriver& bare, Sizes size
   std::vector<PeerWorkload> peers;
   peers.emplace_back(allocator_name(backend), std::make_unique<DriverAllocator>(bare, false), sizes,
                      1000);
+  if (const char* pool = bare.pool_name())
+    peers.emplace_back(pool, std::make_unique<DriverAllocator>(bare, true), sizes, 100'000);
   if (backend != Backend::cuda) return peers;
-  peers.emplace_back("cudaMallocAsync (cuMemAllocAsync)",
-                     std::make_unique<DriverAllocator>(bare, true), sizes, 100'000);
   // Over twice what will be live, so that it never has to grow.
   if (auto rmm = open_rmm_pool(bare, kLiveBlocks * sizes.most / 4)) {
     peers.emplace_back("RMM's pool_memory_resource", std::move(rmm), sizes, 100'000);
@@ -201,7 +201,8 @@ void compare_with_launches(PoolWorkload& ours, std::vector<PeerWorkload>& peers,
   const std::string portable = "kernel void touch(global float* v, float x) { v[0] = x; }";
   const std::string native = "extern \"C\" __global__ void touch(float* v, float x) { v[0] = x; }";
   const Kernel kernel = queue.device().kernel(portable, "touch");
-  void* bare_kernel = bare.build(backend == Backend::cuda ? native : portable, "", {"touch"})[0];
+  void* bare_kernel =
+      bare_kernels(bare, backend == Backend::cuda ? native : portable, {"touch"})[0];
   const auto kept = queue.allocate<float>(1);
 
   using Burst = std::function<void(BetweenLaunches&)>;
@@ -215,8 +216,8 @@ void compare_with_launches(PoolWorkload& ours, std::vector<PeerWorkload>& peers,
       peer.run(kBurst, [&](void* block) {
         gaps.around([&] {
           bare.launch(bare_kernel, 1, 1, {&block, 1}, 1);
-          // USM may not be freed while a kernel uses it.
-          if (backend == Backend::sycl) bare.finish();
+          // `sycl::free`, the first peer's, may not be given memory that a kernel still uses.
+          if (backend == Backend::sycl && &peer == peers.data()) bare.finish();
         });
       });
     });

@@ -54,10 +54,10 @@ class StreamBench {
         ours_{queue_.allocate<float>(count_), queue_.upload(a_), queue_.upload(b_)},
         theirs_{bare_->allocate(bytes), bare_->allocate(bytes), bare_->allocate(bytes)},
         program_(device.build({std::string(embedded::stream_cl), "stream.cl"})),
-        bare_kernels_(
-            bare_->build(std::string(device.info().backend == Backend::cuda ? embedded::stream_cu
-                                                                            : embedded::stream_cl),
-                         "", {"copy", "scale", "add", "triad"})),
+        bare_kernels_(bare_kernels(
+            *bare_,
+            device.info().backend == Backend::cuda ? embedded::stream_cu : embedded::stream_cl,
+            {"copy", "scale", "add", "triad"})),
         repeats_(device.info().kind == DeviceKind::cpu ? 2 : 20) {
     bare_->upload(a_.data(), theirs_[1], bytes);
     bare_->upload(b_.data(), theirs_[2], bytes);
@@ -67,7 +67,9 @@ class StreamBench {
   std::vector<Comparison> run() {
     for (std::size_t index = 0; index < kOperations.size(); ++index) kernel(index);
     transfers();
-    launches();
+    launches(queue_, "");
+    for (const auto& [kind, queue] : bare_->wrapped_queues())
+      launches(queue, fmt::format(", on a wrapped {} queue", kind));
     return rows_;
   }
 
@@ -168,12 +170,12 @@ class StreamBench {
   }
 
   /// A burst stays short of the driver's queue depth, so that it measures the host alone.
-  void launches() {
+  void launches(const Queue& queue, const std::string& remark) {
     constexpr std::size_t kBurst = 200;
     constexpr std::size_t kItems = 64;
     const Kernel triad = program_.kernel("triad");
     const auto ours = [&](float value) {
-      queue_.launch(triad, {kItems}, Group{kItems}, ours_[0], ours_[1], ours_[2], value);
+      queue.launch(triad, {kItems}, Group{kItems}, ours_[0], ours_[1], ours_[2], value);
     };
     const auto theirs = [&](float value) {
       bare_->launch(bare_kernels_[3], kItems, kItems, theirs_, value);
@@ -192,10 +194,10 @@ class StreamBench {
     };
     for (const bool waits : {false, true}) {
       const auto times =
-          interleaved_medians(101, {burst(queue_, ours, waits), burst(*bare_, theirs, waits)});
+          interleaved_medians(101, {burst(queue, ours, waits), burst(*bare_, theirs, waits)});
       verify("a launch", kItems * kLanes, kOperations[3].expected);
-      rows_.push_back(
-          {waits ? "launch and wait" : "launch", "us", times[0], times[1], "the driver's launch"});
+      rows_.push_back({(waits ? "launch and wait" : "launch") + remark, "us", times[0], times[1],
+                       "the driver's launch"});
     }
   }
 

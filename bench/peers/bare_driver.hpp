@@ -19,7 +19,8 @@ class BareDriver {
   virtual ~BareDriver() = default;
   virtual void* allocate(std::size_t bytes) = 0;
   virtual void free(void* memory) = 0;
-  /// The driver's own queue-ordered pool, where it has one.
+  /// The name of the driver's own queue-ordered pool, or null if it has none.
+  [[nodiscard]] virtual const char* pool_name() const { return nullptr; }
   virtual void* allocate_async(std::size_t /*bytes*/) {
     throw std::logic_error("this driver has no pool");
   }
@@ -34,6 +35,12 @@ class BareDriver {
   /// Builds the driver's own language, and creates the kernels named, or all if none is.
   virtual std::vector<void*> build(const std::string& source, const std::string& include_dir,
                                    const std::vector<std::string>& kernels) = 0;
+  /// Whether its kernels are compiled ahead of time. `take_compiled` then stands for `build`.
+  [[nodiscard]] virtual bool needs_compiled_kernels() const { return false; }
+  virtual std::vector<void*> take_compiled(void* /*module*/,
+                                           const std::vector<std::string>& /*kernels*/) {
+    throw std::logic_error("this driver builds its kernels from source");
+  }
   /// Only for OpenCL C.
   virtual std::string name_of(void* /*kernel*/) {
     throw std::logic_error("this driver lists none");
@@ -49,6 +56,9 @@ class BareDriver {
   virtual void finish() = 0;
   /// Only for CUDA.
   virtual void* stream() { return nullptr; }
+
+  /// Stoker on each kind of queue that a program could bring, where that changes a launch's cost.
+  virtual std::vector<std::pair<std::string, Queue>> wrapped_queues() { return {}; }
 
   /// Where one of Stoker's buffers lies for this driver: an address space, and an address in it.
   using Location = std::pair<std::uintptr_t, std::uintptr_t>;

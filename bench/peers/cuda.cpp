@@ -46,6 +46,9 @@ class BareCuda : public stoker::bench::BareDriver {
     return memory;
   }
   void free(void* memory) override { check(cuMemFree(address(memory))); }
+  [[nodiscard]] const char* pool_name() const override {
+    return "cudaMallocAsync (cuMemAllocAsync)";
+  }
   void* allocate_async(std::size_t bytes) override {
     void* memory = nullptr;
     check(cuMemAllocAsync(reinterpret_cast<CUdeviceptr*>(&memory), bytes, stream_));

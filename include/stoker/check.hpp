@@ -39,8 +39,8 @@ struct BuildCheck {
 /// Compiles a source for a GPU that need not be there, and runs nothing. It uses no driver and no
 /// cache, and may be called from several threads at once.
 ///
-///     const auto result = stoker::check_build(stoker::Source::from_file("blur.cl"),
-///     "amd:gfx1030"); if (!result.ok()) std::cerr << result.log;
+///     const auto result = stoker::check_build(stoker::Source::from_file("blur.cl"), "amd");
+///     if (!result.ok()) std::cerr << result.log;
 ///
 /// `target` is `cuda`, `amd` or `intel`, with an architecture after a colon or with none.
 /// `compiler_options` go to NVRTC, Clang or ocloc's OpenCL compiler, after Stoker's own.

@@ -9,6 +9,7 @@
 #include "stoker/batcher.hpp"
 #include "stoker/buffer.hpp"
 #include "stoker/builds.hpp"
+#include "stoker/check.hpp"
 #include "stoker/communicator.hpp"
 #include "stoker/device.hpp"
 #include "stoker/device_info.hpp"

@@ -58,6 +58,7 @@ std::shared_ptr<nb::object> shared(nb::object value);
 void bind_errors(nb::module_& module);
 void bind_devices(nb::module_& module);
 void bind_builds(nb::module_& module, nb::class_<Device>& device);
+void bind_checks(nb::module_& module);
 void bind_buffers(nb::module_& module);
 void bind_queues(nb::module_& module);
 void bind_images(nb::module_& module);

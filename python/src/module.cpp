@@ -82,6 +82,7 @@ NB_MODULE(_core, module) {
   prepare_for_shutdown(module);
   bind_errors(module);
   bind_devices(module);
+  bind_checks(module);
   bind_buffers(module);
   bind_queues(module);
   bind_images(module);

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "language/compilation.hpp"
 #include "language/target.hpp"
 #include "stoker/device_info.hpp"
 #include "stoker/error.hpp"
@@ -153,13 +154,7 @@ class Queue {
   std::atomic<bool> exposed{false};  ///< the program has the native handle
 };
 
-struct Compilation {
-  std::string text;
-  Math math = Math::standard;
-  /// Only for text that Stoker has not preprocessed.
-  std::vector<std::filesystem::path> include_dirs{};
-  bool as_written = false;
-};
+using language::Compilation;
 
 /// An ability of drivers whose context is shared with the process's other libraries, as CUDA's is.
 /// Those libraries use the default queue when they name none.

@@ -8,11 +8,12 @@
 
 #include "nvrtc/library.hpp"
 #include "nvrtc/symbols.hpp"
+#include "stoker/error.hpp"
 
 namespace stoker::nvrtc {
 namespace {
 
-std::vector<std::string> options_for(const backend::Compilation& compilation, const Plan& plan,
+std::vector<std::string> options_for(const language::Compilation& compilation, const Plan& plan,
                                      const Installed& nvrtc) {
   std::vector<std::string> options{
       fmt::format("--gpu-architecture={}_{}", plan.is_ptx ? "compute" : "sm", plan.architecture),
@@ -48,7 +49,7 @@ std::string with_colons(std::string log) {
 
 }  // namespace
 
-Compiled compile(const backend::Compilation& compilation, const Plan& plan,
+Compiled compile(const language::Compilation& compilation, const Plan& plan,
                  std::span<const std::string> more_options) {
   if (!plan.nvrtc) throw DeviceError("cannot compile for CUDA: " + plan.message);
   const Library& library = Library::of(*plan.nvrtc);

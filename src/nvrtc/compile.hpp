@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "backend/backend.hpp"
+#include "language/compilation.hpp"
 #include "nvrtc/plan.hpp"
 
 namespace stoker::nvrtc {
@@ -16,7 +16,7 @@ struct Compiled {
 
 /// Loads the plan's NVRTC if this is its first use. Throws BuildError with the log, or DeviceError
 /// with the plan's message if it has no NVRTC.
-Compiled compile(const backend::Compilation& compilation, const Plan& plan,
+Compiled compile(const language::Compilation& compilation, const Plan& plan,
                  std::span<const std::string> more_options = {});
 
 }  // namespace stoker::nvrtc

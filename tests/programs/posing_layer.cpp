@@ -2,9 +2,10 @@
 // CPU driver runs real sub-groups of 8 to 64 items, so with this it stands in for others' GPUs.
 // Each variable that is set replaces one answer:
 //
-//   POSE_TYPE        gpu or accelerator      POSE_NAME, POSE_PLATFORM, POSE_VERSION,
-//   POSE_EXTENSIONS POSE_WIDTHS      as in "32 64"           POSE_GROUP, POSE_LOCAL_BYTES,
-//   POSE_ALLOCATION_BYTES
+//   POSE_TYPE, which is gpu or accelerator
+//   POSE_NAME, POSE_PLATFORM, POSE_VERSION and POSE_EXTENSIONS
+//   POSE_WIDTHS, as in "32 64"
+//   POSE_GROUP, POSE_LOCAL_BYTES and POSE_ALLOCATION_BYTES
 //
 // With POSE_ONLY, only the platform whose name starts so poses.
 

@@ -12,6 +12,7 @@ SUFFIXES = {".cpp", ".hpp", ".h", ".cu", ".cuh"}
 MODULES = [
     ["base"],
     ["language", "placement"],
+    ["nvrtc"],
     ["backend", "transport"],
     ["memory", "trace"],
     ["compile", "tune"],
@@ -87,6 +88,8 @@ def library_breach(path: str, target: str) -> str | None:
         return None
     if is_under(path, ["include"]):
         return "an installed header includes only installed headers"
+    if is_under(target, ["common"]):
+        return None
     if not is_under(target, ["src"]):
         return "the library includes nothing of the programs"
     own, other = path.split("/")[1], target.split("/")[1]

@@ -23,9 +23,9 @@ SOURCES = [
     ("apps/class2d/device", f"{CLASS2D} product.cl", "LEFT=stoker_left_{0} RIGHT=stoker_right_{0}"),
     ("examples/nearest", "search.cl", "STRIDE=832 BLOCK=128 FOR_GPU=1"),
     ("src/batch", "cache_probe.cl", "GROUP=256"),
-    ("cli/bench", "batch.cl", "SIDE=128 FEATURES=512 PICKS=32"),
-    ("cli/bench", "groups.cl", ""),
-    ("cli/bench", "stream.cl", ""),
+    ("bench/command", "batch.cl", "SIDE=128 FEATURES=512 PICKS=32"),
+    ("bench/command", "groups.cl", ""),
+    ("bench/command", "stream.cl", ""),
 ]
 
 
