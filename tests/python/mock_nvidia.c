@@ -43,6 +43,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice dev
   return CUDA_SUCCESS;
 }
 
+// NVRTC 13 asks the driver for its cache this way, and crashes if the function is missing.
+CUresult cuGetExportTable(const void** table, const CUuuid* id) { return CUDA_ERROR_NOT_SUPPORTED; }
+
 static int print_if_nvrtc(struct dl_phdr_info* library, size_t size, void* unused) {
   const char* name = strstr(library->dlpi_name, "libnvrtc.so.");
   if (name != NULL) fprintf(stderr, "mock: in the process is %.14s\n", name);

@@ -120,7 +120,8 @@ def test_cuda_cpp_is_for_cuda_alone(check):
     text = "__global__ void k(int* v) { __shared__ int t[9]; t[*v] = 1; __syncthreads(); *v = *t; }"
     (kernel,) = check(text, "cuda", name="k.cu")["kernels"]
     assert (kernel["name"], kernel["local_memory_bytes"]) == ("k", 36)
-    assert places(check(f"\n{text} nothing;", "cuda", name="k.cu", status=1)) == [("k.cu", 2)]
+    wrong = "\n" + text.replace("= 1", "= nothing")
+    assert places(check(wrong, "cuda", name="k.cu", status=1)) == [("k.cu", 2)]
     assert "CUDA C++" in check(text, "amd", name="k.cu", status=1)["errors"][0]["message"]
 
 

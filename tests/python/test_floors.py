@@ -49,7 +49,7 @@ def breaches_of(path, text):
         ("src/language/lexer.cpp", "f(Backend::cuda);", "never a back end"),
         ("src/memory/pool.cpp", '#include "device/device_state.hpp"', "above src/device"),
         ("src/device/device.cpp", '#include "backend/cuda/api.hpp"', "its interface"),
-        ("src/base/text.cpp", '#include "stopwatch.hpp"', "nothing of the programs"),
+        ("src/base/text.cpp", '#include "command/report.hpp"', "nothing of the programs"),
     ],
 )
 def test_a_breach_is_found_with_its_line(path, line, rule):

@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <tuple>
+#include <vector>
 
 #include "backend/opencl/description.hpp"
 #include "backend/opencl/queue.hpp"
@@ -18,6 +19,7 @@ struct ClImage : Image {
   Owned<cl_mem, clReleaseMemObject> image;
   std::array<std::size_t, 3> region{};
   std::size_t bytes = 0;
+  bool is_copied_through_host = false;
 };
 
 /// OpenCL's name for a type of image, and the queries for the largest size of each of its axes.
@@ -59,6 +61,33 @@ cl_image_desc opencl_shape(const ImageLayout& layout) {
   return shape;
 }
 
+constexpr std::array<std::size_t, 3> kOrigin{};
+
+cl_int copy_on_device(cl_command_queue queue, const ClImage& image, cl_mem buffer,
+                      std::size_t offset, bool to_image, cl_event* event) {
+  return to_image
+             ? clEnqueueCopyBufferToImage(queue, buffer, image.image.get(), offset, kOrigin.data(),
+                                          image.region.data(), 0, nullptr, event)
+             : clEnqueueCopyImageToBuffer(queue, image.image.get(), buffer, kOrigin.data(),
+                                          image.region.data(), offset, 0, nullptr, event);
+}
+
+/// Blocks until the copy is done.
+cl_int copy_through_host(cl_command_queue queue, const ClImage& image, cl_mem buffer,
+                         std::size_t offset, bool to_image, cl_event* event) {
+  std::vector<char> pixels(image.bytes);
+  const cl_int status =
+      to_image ? clEnqueueReadBuffer(queue, buffer, CL_TRUE, offset, pixels.size(), pixels.data(),
+                                     0, nullptr, nullptr)
+               : clEnqueueReadImage(queue, image.image.get(), CL_TRUE, kOrigin.data(),
+                                    image.region.data(), 0, 0, pixels.data(), 0, nullptr, nullptr);
+  if (status != CL_SUCCESS) return status;
+  return to_image ? clEnqueueWriteImage(queue, image.image.get(), CL_TRUE, kOrigin.data(),
+                                        image.region.data(), 0, 0, pixels.data(), 0, nullptr, event)
+                  : clEnqueueWriteBuffer(queue, buffer, CL_TRUE, offset, pixels.size(),
+                                         pixels.data(), 0, nullptr, event);
+}
+
 class ClImages : public Images {
  public:
   ClImages(const DeviceContext& owner, const Description& description)
@@ -87,6 +116,10 @@ class ClImages : public Images {
     made->handle = made->image.get();
     made->bytes = bytes;
     made->region = layout.size.sizes();
+    // NVIDIA's driver (580) copies only the first layer of such an image from a buffer.
+    made->is_copied_through_host =
+        layout.type == ImageType::image1d_array &&
+        description_.target.instructions.vendor == language::Vendor::nvidia;
     return made;
   }
 
@@ -101,14 +134,9 @@ class ClImages : public Images {
     }
     auto* commands = static_cast<cl_command_queue>(queue.native);
     auto* slab = static_cast<cl_mem>(buffer.base);
-    const std::array<std::size_t, 3> origin{};
     cl_event event = nullptr;
-    cl_event* wanted = timed ? &event : nullptr;
-    check(to_image
-              ? clEnqueueCopyBufferToImage(commands, slab, image.image.get(), buffer.offset,
-                                           origin.data(), image.region.data(), 0, nullptr, wanted)
-              : clEnqueueCopyImageToBuffer(commands, image.image.get(), slab, origin.data(),
-                                           image.region.data(), buffer.offset, 0, nullptr, wanted),
+    const auto enqueue = image.is_copied_through_host ? copy_through_host : copy_on_device;
+    check(enqueue(commands, image, slab, buffer.offset, to_image, timed ? &event : nullptr),
           "a copy of an image", owner_.name);
     return timed ? make_event(owner_, event) : nullptr;
   }

@@ -190,7 +190,7 @@ def describe(include, headers, folders=(), without=()):
         assert problem.severity < (Diagnostic.Error if is_ours else Diagnostic.Fatal), problem
 
     own = {it: reached_from(include, [it]) - reached_from(include, without) for it in headers}
-    lines = set()
+    lines = {line(f"<stoker/{header}>", "header") for header in headers}
     for namespace in children(unit.cursor, {CursorKind.NAMESPACE}):
         if namespace.spelling != "stoker":
             continue
