@@ -161,7 +161,8 @@ NB_MODULE(_trees, module) {
   using namespace stoker;
   using namespace stoker::python;
   // This imports the core module, which must have registered its types before they are used here.
-  const nb::capsule hooks(nb::module_::import_("stoker._core").attr("gil_hooks"));
+  const auto hooks =
+      nb::cast<nb::capsule>(nb::module_::import_("stoker._core").attr("gil_hooks")());
   gil_hooks = *static_cast<const GilHooks*>(hooks.data(kGilHooksCapsule));
   bind_model(module);
   bind_training(module);

@@ -70,7 +70,7 @@ UnboundedWait::~UnboundedWait() { UnboundedWaits::add(-1); }
 
 void prepare_for_shutdown(nb::module_& module) {
   gil_hooks = {Calls::add, park_if_ending};
-  module.attr("gil_hooks") = nb::capsule(&gil_hooks, kGilHooksCapsule);
+  module.def("gil_hooks", []() -> nb::object { return nb::capsule(&gil_hooks, kGilHooksCapsule); });
   // The handler below is not run if the module is first imported during the exit.
   exiting_thread = std::this_thread::get_id();
   nb::module_::import_("atexit").attr("register")(

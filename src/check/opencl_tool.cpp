@@ -72,7 +72,7 @@ ScratchFolder new_scratch_folder() try { return {}; } catch (const std::runtime_
 
 std::optional<fs::path> find_program(std::string_view name) {
   for (const std::string_view folder : split(setting("PATH"), ':')) {
-    const fs::path program = fs::path(folder) / name;
+    fs::path program = fs::path(folder) / name;
     if (!folder.empty() && ::access(program.c_str(), X_OK) == 0) return program;
   }
   return std::nullopt;

@@ -79,7 +79,8 @@ def test_an_error_has_its_file_and_line(stoker, tmp_path, target):
     [
         ("int f(int); kernel void k(global int* v) { *v = f(1); }", "never defined"),
         (
-            "kernel void k(global int* v) { local int t[60000]; t[*v] = 1; barrier(1); *v = t[v[1]]; }",
+            "kernel void k(global int* v) { local int t[60000];"
+            " t[*v] = 1; barrier(1); *v = t[v[1]]; }",
             "240000",
         ),
         ("__attribute__((reqd_work_group_size(64, 32, 1))) kernel void k() {}", ""),

@@ -154,7 +154,7 @@ class StreamQueue : public Queue {
     sycl::event submitted = translated("a native command", device_, [&] {
       return queue_.submit([&](sycl::handler& handler) {
         handler.ext_codeplay_enqueue_native_command(
-            [task](sycl::interop_handle /*handle*/) { (*task)(); });
+            [task](const sycl::interop_handle& /*handle*/) { (*task)(); });
       });
     });
     if (is_ready(outcome)) return wrapped(outcome.get());
