@@ -99,6 +99,7 @@ kernel __attribute__((reqd_work_group_size(GROUP, 1, 1))) void search(
           stoker_tile_load(
               &right, (local uchar*)&staged[side ^ (COPIES - 1)][1][my_reference + 16 * r][part],
               PITCH);
+          UNROLL
           for (uint q = 0; q < TILES; ++q) stoker_tile_product(&sums[q][r], &left[q], &right);
         }
       }

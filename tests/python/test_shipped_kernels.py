@@ -76,3 +76,14 @@ def test_the_whole_language_passes_nvrtc(stoker, nvrtcs, tmp_path, nvrtc):
     (tmp_path / "records.cl").write_text(random_programs.records_program(0))
     files = [*ROOT.glob("tests/conformance/kernels/*.cl"), "records.cl"]
     assert failures(stoker, files, "cuda:80", STOKER_NVRTC_DIR=nvrtcs[nvrtc]) == []
+
+
+@pytest.mark.usefixtures("gpu_compilers")
+@pytest.mark.parametrize("target", ["amd:gfx90a", "amd:gfx1030"])
+def test_tiles_of_bytes_stay_in_registers_on_amd(stoker, target):
+    defines = ["-DSTRIDE=832", "-DBLOCK=128", "-DFOR_GPU=1"]
+    done = stoker(
+        "check", ROOT / "examples/nearest/search.cl", *defines, "--target", target, "--json"
+    )
+    kernels = json.loads(done.stdout)["checks"][0]["kernels"]
+    assert {it["name"]: it["private_memory_bytes"] for it in kernels} == {"norms": 0, "search": 0}

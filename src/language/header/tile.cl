@@ -176,6 +176,15 @@ __STOKER_PAIRED(uchar)
 
 // Bytes on other GPUs stay four to a register, or a lane's operands would fill its registers.
 
+// AMD's compiler would unpack each word once for all the products that use it. That takes four
+// times the registers, and minutes to allocate them. An empty statement that claims to change the
+// words makes it unpack them where they are used.
+#if __STOKER_AMD
+#define __STOKER_KEEP_PACKED(a, b, sum) __asm__("" : "+v"(a), "+v"(b) : "v"(sum))
+#else
+#define __STOKER_KEEP_PACKED(a, b, sum)
+#endif
+
 #define __STOKER_PACKED_LOAD(space, Tile, T, count, place)                                \
   __STOKER_FUNCTION void stoker_tile_load(Tile* tile, const space T* from, uint stride) { \
     _Pragma("unroll") for (uint i = 0; i < count; ++i) {                                  \
@@ -194,6 +203,7 @@ __STOKER_PAIRED(uchar)
   __STOKER_PACKED_OPERAND(stoker_left_##T, T, __STOKER_ROWS, __stoker_row)                       \
   __STOKER_PACKED_OPERAND(stoker_right_##T, T, __STOKER_COLUMNS, __stoker_column)                \
   static inline int __stoker_add_dot_##T(int sum, uint a, uint b) {                              \
+    __STOKER_KEEP_PACKED(a, b, sum);                                                             \
     return sum + (T)a * (T)b + (T)(a >> 8) * (T)(b >> 8) + (T)(a >> 16) * (T)(b >> 16) +         \
            (T)(a >> 24) * (T)(b >> 24);                                                          \
   }                                                                                              \
