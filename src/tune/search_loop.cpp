@@ -27,7 +27,7 @@ double seconds_since(Clock::time_point start) {
 
 /// The least of many noisy times is likely a lucky one.
 void confirm(Record& record, Evaluator& evaluator) {
-  constexpr std::size_t kLeaders = 4;
+  constexpr std::size_t kFinalists = 4;
   constexpr std::size_t kRounds = 3;
   std::vector<Trial*> finalists;
   for (Trial& trial : record.trials) {
@@ -36,7 +36,7 @@ void confirm(Record& record, Evaluator& evaluator) {
   record.seconds = 0;
   if (finalists.empty()) return;
   std::ranges::sort(finalists.begin() + 1, finalists.end(), {}, &Trial::seconds);
-  finalists.resize(std::min(finalists.size(), 1 + kLeaders));
+  finalists.resize(std::min(finalists.size(), 1 + kFinalists));
   std::vector<std::vector<double>> times(finalists.size());
   for (std::size_t round = 0; round < kRounds; ++round) {
     for (std::size_t at = 0; at < finalists.size(); ++at) {
