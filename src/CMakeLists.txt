@@ -28,6 +28,9 @@ stoker_module(device stoker_compile stoker_memory stoker_tune)
 stoker_module(cluster stoker_device)
 stoker_module(batch stoker_device)
 stoker_embed(stoker_batch batch batch/cache_probe.cl)
+stoker_module(algorithm stoker_device)
+file(GLOB_RECURSE algorithm_kernels CONFIGURE_DEPENDS algorithm/*.cl)
+stoker_embed(stoker_algorithm algorithm ${algorithm_kernels})
 
 file(GLOB_RECURSE kernel_headers CONFIGURE_DEPENDS language/*.cl language/*.cuh)
 file(GLOB_RECURSE front_end CONFIGURE_DEPENDS

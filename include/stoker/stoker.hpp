@@ -19,6 +19,7 @@
 #include "stoker/image.hpp"
 #include "stoker/isolated_tuning.hpp"
 #include "stoker/kernel.hpp"
+#include "stoker/numbers.hpp"
 #include "stoker/placement.hpp"
 #include "stoker/pool.hpp"
 #include "stoker/process.hpp"

@@ -1,0 +1,99 @@
+#include "algorithm/call.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <optional>
+
+namespace stoker::algorithm {
+namespace {
+
+const detail::Memory& memory_of(const Numbers& numbers) {
+  return detail::Access::memory(numbers.bytes());
+}
+
+/// How many bytes `other` starts after `one`, or nothing if they cannot meet. Wrapped memory has
+/// an address of its own as its base, even where it lies inside other memory.
+std::optional<std::int64_t> distance(const detail::Memory& one, const detail::Memory& other) {
+  if (one.device != other.device || one.bytes == 0 || other.bytes == 0) return std::nullopt;
+  const bool are_handles =
+      detail::Access::make<Device>(one.device).info().backend == Backend::opencl;
+  if (are_handles && one.base != other.base) return std::nullopt;
+  const auto start = [](const detail::Memory& memory) {
+    return reinterpret_cast<std::uintptr_t>(memory.base) + memory.offset;
+  };
+  return static_cast<std::int64_t>(start(other) - start(one));
+}
+
+}  // namespace
+
+bool overlap(const Numbers& one, const Numbers& other) {
+  const auto ahead = distance(memory_of(one), memory_of(other));
+  return ahead && *ahead < std::ssize(one.bytes()) && -*ahead < std::ssize(other.bytes());
+}
+
+void Call::refuse(std::string_view why) const {
+  throw InvalidArgument(fmt::format("{}: {}", algorithm_, why));
+}
+
+void Call::require_present(const Named& buffer) const {
+  const detail::Memory& memory = memory_of(buffer.numbers);
+  if (memory.bytes == 0) return;
+  try {
+    detail::require_live(memory);
+  } catch (const InvalidArgument& gone) {
+    refuse(fmt::format("`{}`: {}", buffer.name, gone.what()));
+  }
+  const Device owner = detail::Access::make<Device>(memory.device);
+  if (owner != queue_.device()) {
+    refuse(fmt::format("`{}` is on {}, which is not the queue's device or context, {}", buffer.name,
+                       owner.id(), queue_.device().id()));
+  }
+}
+
+void Call::require_usable(const Named& buffer) const {
+  require_present(buffer);
+  require_computable(buffer.name, buffer.numbers.type());
+}
+
+void Call::require_computable(std::string_view name, NumberType type) const {
+  if (type == NumberType::float16)
+    refuse(fmt::format("`{}` is float16; convert it to float32 with transform", name));
+  if (type == NumberType::float64 && !queue_.device().info().has_double)
+    refuse(fmt::format("`{}` is float64, which {} does not have", name, queue_.device().id()));
+}
+
+void Call::require_type(const Named& buffer, NumberType type) const {
+  if (buffer.numbers.type() == type) return;
+  refuse(fmt::format("`{}` must be {}, and is {}", buffer.name, to_string(type),
+                     to_string(buffer.numbers.type())));
+}
+
+void Call::require_size(const Named& buffer, std::size_t count) const {
+  if (buffer.numbers.size() == count) return;
+  refuse(fmt::format("`{}` has {} elements, and must have {}", buffer.name, buffer.numbers.size(),
+                     count));
+}
+
+void Call::require_same_size(const Named& buffer, const Named& like) const {
+  if (buffer.numbers.size() == like.numbers.size()) return;
+  refuse(fmt::format("`{}` has {} elements, but `{}` has {}", buffer.name, buffer.numbers.size(),
+                     like.name, like.numbers.size()));
+}
+
+void Call::require_apart(const Named& written, const Named& other) const {
+  if (overlap(written.numbers, other.numbers))
+    refuse(fmt::format("`{}` overlaps `{}`; give it memory of its own", written.name, other.name));
+}
+
+void Call::require_apart_or_in_place(const Named& written, const Named& read) const {
+  if (!overlap(written.numbers, read.numbers)) return;
+  if (distance(memory_of(written.numbers), memory_of(read.numbers)) == 0 &&
+      size_of(written.numbers.type()) == size_of(read.numbers.type())) {
+    return;
+  }
+  refuse(fmt::format("`{}` overlaps `{}` in part; give the very same elements, or other memory",
+                     written.name, read.name));
+}
+
+}  // namespace stoker::algorithm
