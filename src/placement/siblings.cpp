@@ -97,9 +97,13 @@ std::vector<Binding> find_bindings(const Rank& rank, const Binding& own,
   // If the program has set its own mask, the others will too, whatever they were started with.
   const bool program_sets_mask = device_mask_in(environment_of(process)) != own.device_mask;
   const std::string launchers_mask = device_mask_in(environment_of(launcher));
+  const bool has_own_mask = own.device_mask != launchers_mask;
   const auto deadline = std::chrono::steady_clock::now() + timeout;
   while (true) {
     for (const fs::path& other : descendants_of(launcher)) {
+      // A wrapper may become the program between two reads. In this order, the variables of a
+      // process that is seen to be the program are never those of its wrapper.
+      const bool is_program = executable_of(other) == program;
       const Environment theirs = environment_of(other);
       const auto local_rank = local_rank_in(theirs, rank);
       if (!local_rank || is_final[*local_rank]) continue;
@@ -110,10 +114,11 @@ std::vector<Binding> find_bindings(const Rank& rank, const Binding& own,
         is_final[*local_rank] = true;
       } else if (!program_sets_mask) {
         // A wrapper script may have yet to set a mask, so the lack of one tells nothing of it.
-        is_final[*local_rank] = executable_of(other) == program;
+        // A wrapper and the program have one executable if both are in Python.
         const std::string started_with = device_mask_in(theirs);
-        if (is_final[*local_rank] || started_with != launchers_mask)
-          binding.device_mask = started_with;
+        const bool has_mask = started_with != launchers_mask;
+        is_final[*local_rank] = is_program && (has_mask || !has_own_mask);
+        if (is_program || has_mask) binding.device_mask = started_with;
       }
     }
     const bool all_found = std::ranges::find(is_final, false) == is_final.end();

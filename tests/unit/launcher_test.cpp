@@ -1,8 +1,11 @@
 #include "placement/launcher.hpp"
 
 #include <fmt/core.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <fstream>
+#include <thread>
 
 #include "base/text.hpp"
 #include "expect_error.hpp"
@@ -254,6 +257,29 @@ TEST(Siblings, BindingsComeFromTheLaunchersOtherDescendants) {
       {{0}, cuda_mask("0")}, {{2, 3, 6}, cuda_mask("1")}, {{}, exclusive_mask(2)}};
   EXPECT_EQ(find_bindings({0, 3, 0, 3, "torchrun"}, expected[0], variables(own), {}, proc.self()),
             expected);
+}
+
+TEST(Siblings, AWrapperThatBecomesTheProgramWhileItIsReadGivesTheProgramsMask) {
+  for (const char* wrapper : {"/bin/sh", "/bin/program"}) {
+    const Processes proc;
+    const std::string own = torchrun_rank(0, 2) + "CUDA_VISIBLE_DEVICES=0";
+    proc.add("10", 1, "", {});
+    proc.add("self", 10, own, {});
+    proc.add("12", 10, "", {.program = wrapper});
+    // A pipe holds the reader of the wrapper's variables until the program has taken its place.
+    const auto pipe = proc.self().parent_path() / "12/environ";
+    std::filesystem::remove(pipe);
+    ASSERT_EQ(::mkfifo(pipe.c_str(), 0600), 0);
+    const std::jthread exec([&] {
+      std::ofstream reader(pipe);
+      std::filesystem::remove(pipe);
+      proc.add("12", 10, torchrun_rank(1, 2) + "CUDA_VISIBLE_DEVICES=0", {});
+      for (const char letter : torchrun_rank(1, 2)) reader.put(letter == ' ' ? '\0' : letter);
+    });
+    const auto bindings = find_bindings({0, 2, 0, 2, "torchrun"}, {{}, cuda_mask("0")},
+                                        variables(own), std::chrono::minutes(1), proc.self());
+    EXPECT_EQ(bindings[1].device_mask, cuda_mask("0")) << wrapper;
+  }
 }
 
 /// The sharers of rank 0 of 2, which sees one device and was started with `at_start`. Rank 1 was
