@@ -21,7 +21,7 @@ void list_tuning(const CommonOptions& common) {
     const std::string device =
         fmt::format("{} ({}, {})", result.device, result.backend, result.driver);
     if (std::exchange(heading, device) != device) fmt::print("{}\n", device);
-    fmt::print("  {:<7} {:<24} {:<14} {:>6.2f} times  {}{}\n", result.kind, result.name,
+    fmt::print("  {:<9} {:<24} {:<14} {:>6.2f} times  {}{}\n", result.kind, result.name,
                result.size, gain, result.best.text(), result.finished ? "" : " (so far)");
   }
   if (common.json)

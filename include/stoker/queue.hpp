@@ -146,6 +146,8 @@ class STOKER_API Queue {
   [[nodiscard]] Event record() const;
   /// Makes later work here wait for `event`, of any queue of this device. Does not block.
   void wait(const Event& event) const;
+  /// Waits for all the work so far. Like `download`, it throws InvalidArgument if an algorithm has
+  /// met bad input on the device, such as an index out of range.
   void finish() const;
 
   bool operator==(const Queue&) const = default;

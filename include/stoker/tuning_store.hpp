@@ -12,7 +12,7 @@ namespace stoker {
 
 /// What Stoker has learnt about one problem on one device.
 struct TuningResult {
-  std::string kind{};  ///< group, native, search or cache
+  std::string kind{};  ///< group, native, algorithm, search or cache
   std::string name{};
   std::string size{};  ///< the largest size of its class, as in 1024x512; may be empty
   std::string backend{};

@@ -1,6 +1,21 @@
 """Stoker keeps accelerators fed, the same on SYCL, OpenCL and CUDA."""
 
 from stoker import _core
+from stoker._algorithms.elementwise import fill, gather, scatter, sequence, transform
+from stoker._algorithms.reductions import (
+    argmax,
+    argmin,
+    dot,
+    exclusive_scan,
+    histogram,
+    inclusive_scan,
+    maximum,
+    minimum,
+    reduce,
+    sum,
+)
+from stoker._algorithms.selections import partition, run_lengths, select, unique
+from stoker._algorithms.sorting import argsort, lower_bound, sort, sort_pairs, top_k
 from stoker._allocators import use_for_cupy, use_for_torch
 from stoker._batcher import Batcher
 from stoker._core import (
@@ -92,23 +107,47 @@ __all__ = [
     "Trial",
     "Tuned",
     "__version__",
+    "argmax",
+    "argmin",
+    "argsort",
     "autotune",
     "cache_bytes",
     "cache_info",
     "check_build",
     "configure_builds",
+    "dot",
     "estimate_batch",
+    "exclusive_scan",
     "export_tuning",
+    "fill",
     "finish_builds",
+    "gather",
+    "histogram",
+    "inclusive_scan",
     "load_tuning",
+    "lower_bound",
+    "maximum",
+    "minimum",
     "nearest_power_of_two",
+    "partition",
     "place",
     "prune_cache",
+    "reduce",
+    "run_lengths",
+    "scatter",
+    "select",
+    "sequence",
     "set_rank",
     "set_tuning",
+    "sort",
+    "sort_pairs",
+    "sum",
     "survey",
     "this_binding",
     "this_rank",
+    "top_k",
+    "transform",
+    "unique",
     "use_for_cupy",
     "use_for_torch",
 ]

@@ -44,6 +44,7 @@ struct Description {
     target.features.sub_group_size = info.sub_group_size;
     target.features.max_group_size = info.max_group_size;
     target.features.local_memory_bytes = info.local_memory_bytes;
+    target.features.has_group_progress = target.instructions.ptx() >= 70;
   }
 };
 

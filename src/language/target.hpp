@@ -33,6 +33,11 @@ struct Features {
   std::size_t local_memory_bytes = 32768;
   bool has_images = false;
   bool has_exact_division = false;
+  /// A group that has started keeps running while others wait for it. OpenCL does not promise that,
+  /// but NVIDIA does for its GPUs from sm_70, whichever driver launches the kernel.
+  bool has_group_progress = false;
+  /// An item's loops end without an error after 65,535 rounds in all, as on Mesa's llvmpipe.
+  bool limits_loops = false;
   /// OpenCL's names, in every dialect. They tell of `double` and of the atomics.
   std::vector<std::string> extensions{};
 

@@ -16,7 +16,7 @@ using Shape = std::array<std::size_t, 3>;
 
 /// What a result is about.
 struct Key {
-  std::string kind;  ///< group, native, search or cache
+  std::string kind;  ///< group, native, algorithm, search or cache
   std::string name;
   std::string problem;  ///< a hash of the source and the space
   std::string size;     ///< the largest size of its class, as in 1024x512

@@ -20,6 +20,7 @@ class KernelState;
 class ProgramState;
 class QueueState;
 struct EventState;
+struct ExpressionAccess;
 }  // namespace detail
 
 }  // namespace stoker

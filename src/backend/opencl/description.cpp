@@ -134,6 +134,7 @@ Description describe(cl_device_id device) {
 
   describe_sub_groups(device, description);
   description.take_features_from_info();
+  target.features.limits_loops = info.name.starts_with("llvmpipe");
   target.features.has_images = ask<cl_bool>(device, CL_DEVICE_IMAGE_SUPPORT) != 0;
   target.features.has_exact_division =
       (ask<cl_device_fp_config>(device, CL_DEVICE_SINGLE_FP_CONFIG) &

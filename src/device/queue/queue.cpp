@@ -60,6 +60,7 @@ QueueState::~QueueState() {
     static_cast<void>(new (std::nothrow) std::shared_ptr(progress));
     return;
   }
+  fault_flags.take();
   progress->close();
   device_arena_->pool.close(*device_arena_);
   pinned_arena_->pool.close(*pinned_arena_);
@@ -189,7 +190,7 @@ void Queue::wait(const Event& event) const {
 
 void Queue::finish() const {
   process::require_drivers();
-  state_->progress->finish();
+  detail::finish_and_read_flags(*state_);
   if (detail::kPoolDebugging.check) detail::throw_if_guards_were_damaged();
 }
 

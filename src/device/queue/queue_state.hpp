@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "device/device_state.hpp"
+#include "device/queue/fault_flags.hpp"
 #include "memory/progress.hpp"
 #include "trace/device_track.hpp"
 
@@ -52,6 +53,8 @@ class QueueState {
   std::mutex staging_mutex;
   std::size_t staged_bytes = 0;
   memory::Epoch staged_epoch = 0;
+
+  FaultFlags fault_flags;
 
  private:
   memory::Arena* device_arena_;

@@ -1,0 +1,1 @@
+"""The algorithms. docs/algorithms.md has the rules that they share."""

@@ -1,0 +1,73 @@
+#include "algorithm/shape.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/fallback.hpp"
+#include "base/numbers.hpp"
+#include "base/text.hpp"
+#include "device/device_state.hpp"
+
+namespace stoker::algorithm {
+namespace {
+
+constexpr std::size_t kWideGroup = 256;
+constexpr std::size_t kLeastLanes = 8;
+constexpr std::size_t kLeastLocalBytes = 32 * kKiB;
+/// CUDA gives a group more only at a cost to the cache and to other groups.
+constexpr std::size_t kMostLocalBytes = 48 * kKiB;
+
+/// A tile's number fits 32 bits.
+constexpr std::size_t kMostElements = std::size_t{1} << 40;
+/// With these, no item of any algorithm passes 65,535 rounds of its loops.
+constexpr std::size_t kMostElementsInShortLoops = 1 << 24;
+constexpr std::size_t kTileInShortLoops = 1024;
+
+bool groups_may_wait(const language::Features& features) {
+  static const std::string_view asked = setting("STOKER_GROUPS_MAY_WAIT");
+  if (!one_of(asked, {"", "0", "1"}))
+    throw InvalidArgument(fmt::format("STOKER_GROUPS_MAY_WAIT is '{}', not 0 or 1", asked));
+  return asked.empty() ? features.has_group_progress : asked == "1";
+}
+
+}  // namespace
+
+Shape::Shape(const Call& call) {
+  const detail::DeviceState& device = *detail::Access::state(call.queue().device());
+  const language::Features& features = device.description.target.features;
+  const bool is_cpu = features.kind == DeviceKind::cpu;
+  is_wide = !is_cpu && features.sub_group_size >= kLeastLanes &&
+            features.max_group_size >= kWideGroup &&
+            features.local_memory_bytes >= kLeastLocalBytes;
+  may_wait = groups_may_wait(features) && is_wide;
+  limits_loops = features.limits_loops;
+  lanes = is_wide ? features.sub_group_size : 1;
+  group = is_wide ? kWideGroup : 1;
+  compute_units = device.info.compute_units;
+  local_bytes = std::min(features.local_memory_bytes, kMostLocalBytes);
+  if (!is_wide && !is_cpu) {
+    report_fallback("serial algorithms",
+                    fmt::format("algorithms run slowly on {}, in the shape that is meant for CPUs: "
+                                "they need sub-groups of a known width, and groups of {}",
+                                device.id, kWideGroup));
+  }
+}
+
+void Shape::require_within_limit(const Call& call, std::size_t count) const {
+  const std::size_t most = limits_loops ? kMostElementsInShortLoops : kMostElements;
+  if (count <= most) return;
+  call.refuse(fmt::format("there are {} elements, and the most is {}{}", count, most,
+                          limits_loops ? " on this driver, which cuts long loops short" : ""));
+}
+
+std::size_t Shape::serial_tile(std::size_t count, std::size_t wanted) const {
+  constexpr std::size_t kLeastTile = 4096;
+  constexpr std::size_t kTilesForEachCore = 4;
+  if (limits_loops) return kTileInShortLoops;
+  const std::size_t even_share = std::bit_floor(count / (kTilesForEachCore * compute_units));
+  return std::min(std::max(even_share, kLeastTile), wanted);
+}
+
+}  // namespace stoker::algorithm
