@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -236,3 +237,27 @@ def test_darktable_builds_with_the_bare_drivers_kernels(stoker, darktable, devic
         for way in ("bare", "all")
     ]
     assert found[0].split()[2] == found[1].split()[2]
+
+
+@pytest.mark.parametrize("start", ["", "#ifndef __clang__\n#error as written\n#endif\n"])
+def test_a_program_is_stored_while_its_kernel_with_a_required_group_runs(run, tmp_path, start):
+    """PoCL would abort. Four kernels are enough for their storing to be put off."""
+    script = """import sys, numpy as np, stoker
+queue = stoker.Queue(stoker.Device.select("opencl:cpu"))
+stoker.configure_builds(worker_processes=False, workers=1)
+value = queue.upload(np.zeros(1, np.uint32))
+for step in range(1, 4):
+    text = "".join(f'''
+        kernel __attribute__((reqd_work_group_size(1, 1, 1))) void {name}(global uint* v) {{
+          for (volatile uint i = 0; i < 100000000; ++i) *v = {step};
+        }}''' for name in "abcd")
+    program = queue.device.build(stoker.Source(sys.argv[1] + text))
+    slow = "".join(f"kernel void k{n}(global int* v) {{ *v = {step}; }}" for n in range(2))
+    program.wait()
+    later = queue.device.build(stoker.Source(slow))
+    queue.launch(program.kernel("a"), 1, value)
+    later.wait()
+    stoker.finish_builds()
+    assert queue.download(value)[0] == step"""
+    fresh = {"STOKER_CACHE_DIR": tmp_path / "stoker", "POCL_CACHE_DIR": tmp_path / "pocl"}
+    run(sys.executable, "-c", script, start, **fresh)

@@ -9,8 +9,7 @@ INLINE Result apply(Result operand0, Result operand1) { return OPERATOR; }
 // After this, neither shows how the work was tiled or where it ran.
 INLINE Result settled(Result value) {
 #ifdef CANONICAL_NAN
-  value = apply(value, IDENTITY);
-  return value != value ? CANONICAL_NAN : value;
+  return value != value ? CANONICAL_NAN : value == IDENTITY ? IDENTITY : value;
 #else
   return value;
 #endif

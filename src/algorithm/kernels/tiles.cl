@@ -33,7 +33,7 @@ INLINE Value read_node(Nodes nodes, ulong tile) {
       packed.words[word] = both;
       written &= both;
     }
-  } while (written == 0);
+  } while (WIDE && written == 0);
   return packed.value;
 }
 

@@ -32,7 +32,7 @@ class ClContext : public Context {
  public:
   ClContext(cl_context context, cl_device_id device, const Description& description)
       : owner_{context, device, description.info.name,
-               description.info.driver.starts_with("rusticl")},
+               description.info.driver.starts_with("rusticl"), is_pocl(description)},
         description_(description),
         service_(create_queue(false)),
         images_(make_images(owner_, description)) {}

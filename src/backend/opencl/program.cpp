@@ -48,10 +48,22 @@ Program::Program(const DeviceContext& owner, const Compilation& compilation) : o
   cl_int status = CL_SUCCESS;
   program_.reset(clCreateProgramWithSource(owner.context, 1, &text, nullptr, &status));
   check(status, "clCreateProgramWithSource", owner.name);
+  std::string options = compiler_options(compilation);
+  // Stoker holds a translated kernel to its required group by itself.
+  if (owner.binary_disturbs_launches && !compilation.as_written) {
+    options +=
+        " -Dreqd_work_group_size=work_group_size_hint"
+        " -D__reqd_work_group_size__=work_group_size_hint";
+  }
   try {
-    build(compiler_options(compilation));
+    build(options);
   } catch (const BuildError& error) {
     throw BuildError(follow_line_directives(error.what(), compilation.text));
+  }
+  // Only the driver can tell of the others. It keeps a binary that is made before any launch.
+  if (owner.binary_disturbs_launches && compilation.as_written &&
+      declarations().find("reqd_work_group_size") != std::string::npos) {
+    static_cast<void>(binary());
   }
 }
 

@@ -16,6 +16,9 @@ struct DeviceContext {
   std::string name;
   /// On rusticl, clFinish can return before commands that another thread has flushed have run.
   bool finish_is_unreliable = false;
+  /// PoCL before 7.0 aborts if it is asked for a program's binary while a kernel of that program
+  /// runs that has a required group. It then takes the new code for that of the running kernel.
+  bool binary_disturbs_launches = false;
   std::atomic<std::size_t> releases{0};  ///< of slabs; a new one can take a released one's handle
 };
 
