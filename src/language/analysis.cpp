@@ -121,8 +121,10 @@ std::vector<Signature> portable_signatures(const c::Unit& unit) {
     return unit.local_typedefs.contains(token.text);
   };
   const auto grouped = unit.callers_where([&](const c::Function& function) {
-    // The built-in atomics have overloads for local memory and use assembly, yet see no group.
+    // The built-in atomics and random numbers use assembly, and the atomics have overloads for
+    // local memory, yet none of them sees a group.
     return !function.name.starts_with("stoker_atomic_") &&
+           !function.name.starts_with("__stoker_random_") &&
            (reveals_groups(body_of(function)) ||
             std::ranges::any_of(body_of(function), names_local_type));
   });

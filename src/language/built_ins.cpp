@@ -75,9 +75,12 @@ Tokens built_in_header(const Tokens& source, const Target& target, Math math) {
   const auto add = [&](std::string_view text, const std::string& name) {
     for (Token& token : preprocessor.run(text, name)) tokens.push_back(std::move(token));
   };
-  if (uses_tiles || uses("stoker_sub_group_")) add(embedded::sub_group_cl, "stoker/sub_group.cl");
+  if (uses_tiles || uses("stoker_sub_group_") || uses("stoker_group_"))
+    add(embedded::sub_group_cl, "stoker/sub_group.cl");
+  if (uses("stoker_group_")) add(embedded::group_cl, "stoker/group.cl");
   if (uses_tiles) add(embedded::tile_cl, "stoker/tile.cl");
   if (uses("stoker_atomic_")) add(embedded::atomic_cl, "stoker/atomic.cl");
+  if (uses("stoker_random_")) add(embedded::random_cl, "stoker/random.cl");
 
   Syntax header(std::move(tokens));
   const Outline outline(header);

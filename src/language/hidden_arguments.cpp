@@ -77,12 +77,14 @@ void open_kernel(Syntax& syntax, const Function& kernel, const Signature& signat
     ++start;
   syntax.insert_after(start - 1, prologue);
   syntax.replace(kernel.name_at, placeholder(kernel.name));
-  if (signature.uses_sub_groups && target.features.sub_group_size > 1 &&
-      target.instructions.vendor == Vendor::intel) {
-    syntax.insert_before(kernel.whole.first,
-                         fmt::format("__attribute__((intel_reqd_sub_group_size({})))",
-                                     target.features.sub_group_size));
-  }
+}
+
+/// Intel's compilers choose a width for each kernel, unless it asks for one.
+void require_sub_group_size(Syntax& syntax, const Function& kernel, const Target& target) {
+  if (target.features.sub_group_size == 1 || target.instructions.vendor != Vendor::intel) return;
+  syntax.insert_before(kernel.whole.first,
+                       fmt::format("__attribute__((intel_reqd_sub_group_size({})))",
+                                   target.features.sub_group_size));
 }
 
 void strip_kernel_qualifiers(Syntax& syntax, const Function& function) {
@@ -140,6 +142,9 @@ Syntax add_hidden_arguments(Syntax syntax, const std::vector<Signature>& signatu
     return std::any_of(function.calls.begin(), function.calls.end(), asks_position);
   });
   for (const Signature& signature : signatures) asking.erase(signature.name);
+  // The functions over a whole group shuffle too, though they take a group of any size.
+  const Names shuffling = outline.reaching(
+      [](const Function& function) { return function.name == "__stoker_shuffle"; });
 
   auto signature = signatures.begin();
   for (const Function& function : outline.functions) {
@@ -148,7 +153,10 @@ Syntax add_hidden_arguments(Syntax syntax, const std::vector<Signature>& signatu
           signature->parameters.size() != parameters_of(syntax, function).size()) {
         fail(syntax[function.name_at].where, "cannot follow the declaration of this kernel");
       }
-      open_kernel(syntax, function, *signature++, target);
+      open_kernel(syntax, function, *signature, target);
+      if (signature->uses_sub_groups || shuffling.contains(function.name))
+        require_sub_group_size(syntax, function, target);
+      ++signature;
     } else if (asking.contains(function.name)) {
       append_parameter(syntax, function, "const __stoker_launch __stoker_at");
     }

@@ -60,6 +60,21 @@ TEST(Signatures, GroupDependenceFollowsCalls) {
   EXPECT_TRUE(depends_on_groups("typedef local int* shared; kernel void k(shared s) {}"));
 }
 
+TEST(Signatures, RandomNumbersSeeNoGroupEvenInPtx) {
+  const Translation random = translated(
+      "kernel void k(global float* v) { *v = stoker_random_normal_float(1, 2); }", kCuda);
+  EXPECT_NE(random.cuda.text.find("mul.wide"), std::string::npos);
+  EXPECT_FALSE(random.kernels.back().depends_on_groups);
+}
+
+TEST(Signatures, GroupFunctionsFixIntelsWidthYetTakeAnyGroup) {
+  const Target intel{.instructions = {Vendor::intel}, .features = {.sub_group_size = 16}};
+  const Translation sum = translated(
+      "kernel void k(local int* scratch) { stoker_group_reduce_add(1, scratch); }", intel);
+  EXPECT_NE(link(std::array{&sum}, intel).find("intel_reqd_sub_group_size"), std::string::npos);
+  EXPECT_FALSE(sum.kernels.back().uses_sub_groups);
+}
+
 TEST(Refusals, SpreadToCallersAndNoFurther) {
   const auto kernels = translated(
                            "float later(void);\nkernel void a(global float* v) { *v = later(); }\n"
