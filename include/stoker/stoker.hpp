@@ -25,6 +25,7 @@
 #include "stoker/process.hpp"
 #include "stoker/program.hpp"
 #include "stoker/queue.hpp"
+#include "stoker/random.hpp"
 #include "stoker/range.hpp"
 #include "stoker/recipe.hpp"
 #include "stoker/replay.hpp"

@@ -85,6 +85,7 @@ NB_MODULE(_core, module) {
   bind_checks(module);
   bind_buffers(module);
   bind_queues(module);
+  bind_random(module);
   bind_images(module);
   bind_tuning(module);
   bind_batching(module);

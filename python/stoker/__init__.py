@@ -1,6 +1,6 @@
 """Stoker keeps accelerators fed, the same on SYCL, OpenCL and CUDA."""
 
-from stoker import _core
+from stoker import _core, random
 from stoker._allocators import use_for_cupy, use_for_torch
 from stoker._batcher import Batcher
 from stoker._core import (
@@ -104,6 +104,7 @@ __all__ = [
     "nearest_power_of_two",
     "place",
     "prune_cache",
+    "random",
     "set_rank",
     "set_tuning",
     "survey",

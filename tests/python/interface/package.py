@@ -9,7 +9,14 @@ from inspect import Parameter
 
 from interface import line
 
-MODULES = ["stoker", "stoker.dask", "stoker.boost", "stoker.boost.sklearn", "stoker.boost.dask"]
+MODULES = [
+    "stoker",
+    "stoker.random",
+    "stoker.dask",
+    "stoker.boost",
+    "stoker.boost.sklearn",
+    "stoker.boost.dask",
+]
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
 # What Python gives every class, and what only the class's own code calls.
