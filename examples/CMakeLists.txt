@@ -3,6 +3,10 @@ find_package(ZLIB REQUIRED)
 add_executable(hello hello/hello.cpp)
 target_link_libraries(hello PRIVATE stoker::stoker)
 
+add_executable(pi pi/pi.cpp)
+stoker_embed(pi kernels pi/darts.cl)
+target_link_libraries(pi PRIVATE stoker::stoker)
+
 add_library(nearest_search STATIC nearest/idx.cpp nearest/search.cpp)
 stoker_embed(nearest_search nearest nearest/search.cl)
 target_include_directories(nearest_search PUBLIC . ${PROJECT_SOURCE_DIR}/common)

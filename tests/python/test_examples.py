@@ -11,6 +11,11 @@ def test_hello(run, device):
     assert run("bin/hello", STOKER_DEVICE=device).stdout == ""
 
 
+def test_pi_is_the_same_on_every_device(run, device):
+    printed = run("bin/pi", STOKER_DEVICE=device).stdout
+    assert printed == "pi is about 3.1414371\n"
+
+
 @pytest.mark.parametrize("device", ["sycl"], indirect=True)
 @pytest.mark.usefixtures("device")
 def test_sycl_usm(run):

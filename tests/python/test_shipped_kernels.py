@@ -10,6 +10,7 @@ from conftest import ROOT
 BOOST = "layout.h arithmetic.cl shares.cl"
 BOOST_DEFINES = "WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024 BAND=16"
 CLASS2D = "layout.h vectors.cl"
+DRAW = "RUN=1 TURNS=4"
 SOURCES = [
     ("apps/boost/kernels", f"{BOOST} gradients.cl scores.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} rows.cl medians.cl", BOOST_DEFINES),
@@ -22,6 +23,11 @@ SOURCES = [
     ("apps/class2d/device", f"{CLASS2D} sums.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} product.cl", "LEFT=stoker_left_{0} RIGHT=stoker_right_{0}"),
     ("examples/nearest", "search.cl", "STRIDE=832 BLOCK=128 FOR_GPU=1"),
+    ("examples/pi", "darts.cl", "GROUP=256"),
+    ("src/algorithm/random", "draw.cl", f"{DRAW} UNIFORM=1 T=float DRAWN=float LANES=4"),
+    ("src/algorithm/random", "draw.cl", f"{DRAW} NORMAL=1 T=float DRAWN=float LANES=4"),
+    ("src/algorithm/random", "draw.cl", f"{DRAW} INTEGERS=1 T=uchar DRAWN=uint LANES=4"),
+    ("src/algorithm/random", "draw.cl", f"{DRAW} INTEGERS=1 T=ulong DRAWN=ulong LANES=2"),
     ("src/batch", "cache_probe.cl", "GROUP=256"),
     ("bench/command", "batch.cl", "SIDE=128 FEATURES=512 PICKS=32"),
     ("bench/command", "groups.cl", ""),
