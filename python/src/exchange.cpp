@@ -31,11 +31,27 @@ int cuda_number(const Device& device) {
 
 nb::object owner_of(const Array& array) { return nb::cast(array, nb::rv_policy::copy); }
 
-char* host_address(const Array& array) {
+void await_users(const Array& array) {
   // By index, as other threads may add users during a wait.
   for (std::size_t at = 0; at < array.storage->users.size(); ++at)
     await(nb::cast<Queue&>(array.storage->users[at]));
+}
+
+char* host_address(const Array& array) {
+  await_users(array);
   return array.on_host.data();
+}
+
+/// The queue that made the array. The array keeps it, and with it its stream.
+const Queue& first_user(const Array& array) { return nb::cast<Queue&>(array.storage->users.at(0)); }
+
+NumpyArray host_copy(const Array& array) {
+  NumpyArray copy(numpy().attr("empty")(as_tuple(array.shape), array.dtype.object));
+  const HostBytes host(copy, true);
+  await_users(array);
+  const Queue& queue = first_user(array);
+  without_gil([&] { queue.download(array.on_device, host.span()); });
+  return copy;
 }
 
 void hand_to_stream(const Array& array, std::intptr_t stream) {
@@ -123,8 +139,35 @@ Array import_dlpack(const QueueRef& queue, const Any& tensor) {
           {theirs.shape_ptr(), theirs.shape_ptr() + theirs.ndim()}};
 }
 
-NumpyArray host_view(const Array& array) {
-  if (!array.pinned) throw InvalidArgument("the host cannot see device memory; use Queue.download");
+nb::dict cuda_array_interface(const Array& array) {
+  if (array.pinned || array.device.info().backend != Backend::cuda) {
+    const std::string memory = array.pinned ? "pinned host memory" : "on " + array.device.id();
+    throw nb::attribute_error(
+        ("only CUDA's device memory has __cuda_array_interface__, and this buffer is " + memory)
+            .c_str());
+  }
+  const Queue& queue = first_user(array);
+  for (const nb::object& user : std::span(array.storage->users).subspan(1))
+    queue.wait(nb::cast<Queue&>(user).record());
+  // A consumer that ignores the stream, as those of version 2 do, most likely uses the default one.
+  hand_to_stream(array, kLegacyStream);
+  // No consumer says which stream it takes.
+  array.storage->shared_with_unknown_streams = array.device;
+
+  const void* address = array.size_bytes() == 0 ? nullptr : array.on_device.data();
+  nb::dict entries;
+  entries["version"] = 3;
+  entries["shape"] = as_tuple(array.shape);
+  entries["typestr"] = array.dtype.object.attr("str");
+  entries["descr"] = array.dtype.object.attr("descr");
+  entries["strides"] = nb::none();
+  entries["data"] = nb::make_tuple(reinterpret_cast<std::uintptr_t>(address), false);
+  entries["stream"] = std::max(reinterpret_cast<std::intptr_t>(cuda_stream(queue)), kLegacyStream);
+  return entries;
+}
+
+NumpyArray to_numpy(const Array& array) {
+  if (!array.pinned) return host_copy(array);
   const nb::ndarray<nb::numpy, std::uint8_t> bytes(host_address(array), {array.size_bytes()},
                                                    owner_of(array));
   return NumpyArray(nb::cast(bytes, nb::rv_policy::reference)

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "exchange.hpp"
+#include "torch_errors.hpp"
 
 namespace stoker::python {
 namespace {
@@ -27,6 +28,15 @@ TorchAllocations& allocations() {
   return *all;
 }
 
+Buffer<char> allocate_for_torch(const Queue& queue, std::size_t bytes) {
+  try {
+    return queue.allocate<char>(bytes, {.tag = "PyTorch"});
+  } catch (const OutOfMemory& full) {
+    throw_torch_out_of_memory_if_possible(full.what());
+    throw;
+  }
+}
+
 }  // namespace
 
 extern "C" [[gnu::visibility("default")]] void* stoker_torch_allocate(std::size_t bytes, int number,
@@ -38,7 +48,7 @@ extern "C" [[gnu::visibility("default")]] void* stoker_torch_allocate(std::size_
   const Queue& queue = allocations().queue_for(allocations().devices.at(number), stream);
   // A handler for a full pool may free tensors.
   lock.unlock();
-  Buffer<char> block = queue.allocate<char>(bytes, {.tag = "PyTorch"});
+  Buffer<char> block = allocate_for_torch(queue, bytes);
   void* address = block.data();
   lock.lock();
   allocations().blocks.try_emplace(address, queue.device(), std::move(block));

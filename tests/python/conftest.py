@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -137,6 +138,35 @@ def nvrtcs(build):
     if len(found) < 2:
         missing("NVRTC's wheels are not there; scripts/test installs them")
     return {"oldest": found[0], "newest": found[-1]}
+
+
+@pytest.fixture(scope="session")
+def toolkit_headers(build):
+    if not (build / "lib/stoker/cuda.so").exists():
+        missing("the CUDA toolkit is not installed")
+    nvcc = re.search(
+        r"CUDAToolkit_NVCC_EXECUTABLE:\w+=(.*)", (build / "CMakeCache.txt").read_text()
+    )
+    return Path(nvcc[1]).resolve().parents[1] / "include"
+
+
+@pytest.fixture(scope="session")
+def driver_functions(build, toolkit_headers):
+    listed = subprocess.check_output(["nm", "-Du", build / "lib/stoker/cuda.so"], text=True)
+    return re.findall(r"U (cu[A-Z]\w+)", listed)
+
+
+@pytest.fixture(scope="session")
+def mock_driver(tmp_path_factory, toolkit_headers, driver_functions):
+    folder = tmp_path_factory.mktemp("driver")
+    (folder / "rest.c").write_text(
+        "".join(f"__attribute__((weak)) int {it}() {{ return 0; }}\n" for it in driver_functions)
+    )
+    sources = [Path(__file__).with_name("mock_nvidia.c"), folder / "rest.c"]
+    library = folder / "libcuda.so.1"
+    flags = ["-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-idirafter", toolkit_headers]
+    subprocess.run(["cc", *flags, *sources, "-o", library], check=True)
+    return library
 
 
 @pytest.fixture

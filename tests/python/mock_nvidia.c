@@ -1,6 +1,6 @@
 // NVIDIA's drivers for one GPU, as far as a build needs them. MOCK_ARCHITECTURE and MOCK_DRIVER
 // give the GPU's compute capability and the driver's release. Nothing runs on it; it prints what it
-// is asked to load. test_nvidia_range.py defines the rest of the driver's functions as no-ops.
+// is asked to load and to wait for. conftest.py defines the rest of the driver's functions as no-ops.
 
 #define _GNU_SOURCE
 #define CL_TARGET_OPENCL_VERSION 300
@@ -41,6 +41,50 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute which, CUdevice dev
            : which == CU_DEVICE_ATTRIBUTE_INTEGRATED               ? 0
                                                                    : 32;
   return CUDA_SUCCESS;
+}
+
+CUresult cuMemGetInfo(size_t* free_bytes, size_t* bytes) {
+  *free_bytes = *bytes = 1 << 30;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuMemAlloc(CUdeviceptr* address, size_t bytes) {
+  static CUdeviceptr next = 1UL << 40;
+  if (bytes > 1 << 30) return CUDA_ERROR_OUT_OF_MEMORY;
+  *address = next += 1 << 30;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamCreate(CUstream* stream, unsigned flags) {
+  static size_t next = 100;
+  *stream = (CUstream)next++;
+  return CUDA_SUCCESS;
+}
+
+// An event holds the stream on which it was last recorded.
+CUresult cuEventCreate(CUevent* event, unsigned flags) {
+  *event = calloc(1, sizeof(CUstream));
+  return CUDA_SUCCESS;
+}
+
+CUresult cuEventRecord(CUevent event, CUstream stream) {
+  *(CUstream*)event = stream;
+  return CUDA_SUCCESS;
+}
+
+CUresult cuStreamWaitEvent(CUstream stream, CUevent event, unsigned flags) {
+  fprintf(stderr, "order: %zu follows %zu\n", (size_t)stream, *(size_t*)event);
+  return CUDA_SUCCESS;
+}
+
+CUresult cuCtxSynchronize(void) {
+  fputs("order: the host follows every stream\n", stderr);
+  return CUDA_SUCCESS;
+}
+
+// The plug-in asks for a kernel's parameters until one is refused.
+CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* bytes) {
+  return CUDA_ERROR_INVALID_VALUE;
 }
 
 // NVRTC 13 asks the driver for its cache this way, and crashes if the function is missing.

@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -43,6 +44,19 @@ def test_a_buffer_is_shared_in_order_and_outlives_its_name(queue, library):
     del theirs
     queue.fill(queue.allocate(COUNT, "f4"), -1)
     assert float(least) == TIMES + 200
+
+
+def test_the_cuda_array_interface_is_shared_in_order(queue, library):
+    buffer = queue.upload(np.zeros((2, COUNT // 2), "f4"))
+    stoker.Queue(queue.device).launch(queue.device.kernel(SLOW_ADD, "add"), COUNT, buffer, TIMES)
+    row = SimpleNamespace(__cuda_array_interface__=buffer[1].__cuda_array_interface__)
+    if library.__name__ == "torch":
+        library.cuda.current_stream().wait_stream(library.cuda.default_stream())
+        theirs = library.as_tensor(row, device="cuda")
+    else:
+        theirs = library.asarray(row)
+    assert theirs.__cuda_array_interface__["data"][0] == buffer[1].address
+    assert float(theirs.min()) == TIMES
 
 
 def test_their_array_is_an_argument_and_is_kept_while_in_use(queue, library):
@@ -96,6 +110,18 @@ del a
 gc.collect()
 assert held - pool.statistics().live_bytes >= 999 * 999 * 4"""
     run(sys.executable, "-c", script)
+
+
+def test_a_full_pool_raises_pytorchs_own_error(run, device):
+    pytest.importorskip("torch")
+    script = """import stoker, torch
+stoker.use_for_torch()
+try:
+    torch.empty(2**45, device='cuda')
+except torch.OutOfMemoryError as error:
+    print(error)
+assert torch.ones(5, device='cuda').sum() == 5"""
+    assert "CUDA out of memory." in run(sys.executable, "-c", script).stdout
 
 
 def test_trees_take_and_give_the_librarys_arrays(queue, library):
