@@ -113,8 +113,8 @@ T polynomial(T x, std::initializer_list<float> floats, std::initializer_list<dou
 template <class T>
 T squared_radius(long double u) {
   int doublings = 0;
-  for (; u < std::sqrt(0.5L); u *= 2) ++doublings;
-  const auto f = static_cast<T>(u - 1);
+  while (std::ldexp(u, doublings) < std::sqrt(0.5L)) ++doublings;
+  const auto f = static_cast<T>(std::ldexp(u, doublings) - 1);
   const T ratio = polynomial(f,
                              {0.15347283F, -0.25445345F, 0.2625511F, -0.2840971F, 0.3325329F,
                               -0.40002468F, 0.5000156F, -0.6666666F, 0.99999994F, -2},
