@@ -52,41 +52,39 @@ class GroupCheck {
         return a + b;
       }
     };
-    expect(kernel, {{add, 0}});
+    expect(kernel, add, 0);
   }
 
-  void extremes(const stoker::Kernel& kernel) const {
+  void every_operation(const stoker::Program& built, const std::string& type) const {
     using Limits = std::numeric_limits<T>;
     const T highest = Limits::has_infinity ? Limits::infinity() : Limits::max();
     const T lowest = Limits::has_infinity ? -Limits::infinity() : Limits::lowest();
-    expect(kernel, {{[](T a, T b) { return std::isnan(a) ? b : std::min(a, b); }, highest},
-                    {[](T a, T b) { return std::isnan(a) ? b : std::max(a, b); }, lowest}});
+    sums(built.kernel("add_" + type));
+    expect(
+        built.kernel("min_" + type), [](T a, T b) { return std::isnan(a) ? b : std::min(a, b); },
+        highest);
+    expect(
+        built.kernel("max_" + type), [](T a, T b) { return std::isnan(a) ? b : std::max(a, b); },
+        lowest);
   }
 
  private:
-  struct Operation {
-    T (*combine)(T, T);
-    T of_none;
-  };
-
-  void expect(const stoker::Kernel& kernel, const std::vector<Operation>& operations) const {
-    const auto out = queue_.allocate<T>(3 * operations.size() * in_.size());
+  void expect(const stoker::Kernel& kernel, T (*combine)(T, T), T of_none) const {
+    const auto out = queue_.allocate<T>(3 * in_.size());
     queue_.launch(kernel, {in_.size() / items_ * group_[0], group_[1], group_[2]}, group_,
                   queue_.upload(in_), factor_, out, stoker::Local{items_ * sizeof(T)});
     const std::vector<T> got = queue_.download(out);
     auto next = got.begin();
     for (std::size_t item = 0; item < in_.size(); ++item) {
       const std::size_t place = item % items_;
-      for (const auto& [combine, of_none] : operations) {
-        for (const std::size_t count : {items_, place + 1, place}) {
-          const std::span<const T> taken(&values_[item - place], count);
-          const T expected = count == 0 ? of_none : in_group_order(taken, combine);
-          const T one = *next++;
-          ASSERT_TRUE((one == expected && std::signbit(one) == std::signbit(expected)) ||
-                      (std::isnan(one) && std::isnan(expected)))
-              << kernel.name() << " in " << group_[0] << "x" << group_[1] << "x" << group_[2]
-              << ": item " << item << " has " << one << " for " << count << ", not " << expected;
-        }
+      for (const std::size_t count : {items_, place + 1, place}) {
+        const std::span<const T> taken(&values_[item - place], count);
+        const T expected = count == 0 ? of_none : in_group_order(taken, combine);
+        const T one = *next++;
+        ASSERT_TRUE((one == expected && std::signbit(one) == std::signbit(expected)) ||
+                    (std::isnan(one) && std::isnan(expected)))
+            << kernel.name() << " in " << group_[0] << "x" << group_[1] << "x" << group_[2]
+            << ": item " << item << " has " << one << " for " << count << ", not " << expected;
       }
     }
   }
@@ -115,8 +113,7 @@ void expect_every_group_function(const stoker::Queue& queue, const stoker::Progr
   // Three sub-groups where there are any, so that their totals are no power of two either.
   const std::size_t width = queue.device().info().sub_group_size;
   const GroupCheck<T> check(queue, stoker::Group{width == 1 ? 21 : 3 * width});
-  check.sums(built.kernel("add_" + type));
-  check.extremes(built.kernel("extremes_" + type));
+  check.every_operation(built, type);
 }
 
 TEST_F(Conformance, GroupFunctionsTakeEveryTypeAtAnySubGroupWidth) {
@@ -136,8 +133,7 @@ TEST_F(Conformance, GroupFunctionsKeepNanAndZerosAtAnySubGroupWidth) {
   for (std::size_t at = 64 + 35; at < 3 * 64; ++at)
     in[at] = std::array{0.0F, NAN, -0.0F, 0.0F, -0.0F}.at(at % 5);
   const GroupCheck<float> check(queue, stoker::Group{64}, in, 1);
-  check.sums(built.kernel("add_float"));
-  check.extremes(built.kernel("extremes_float"));
+  check.every_operation(built, "float");
 }
 
 TEST_F(Conformance, GroupFunctionsRunInALoopAtAnySubGroupWidth) {

@@ -1,29 +1,20 @@
 // The built-in header's reductions and scans over a whole group, one after another on one scratch.
 
-// A value is a product, which a compiler must not fuse with the first sum.
-#define OPERATION(name)                                                  \
-  *out++ = stoker_group_reduce_##name(in[at] * factor, scratch);         \
-  *out++ = stoker_group_scan_inclusive_##name(in[at] * factor, scratch); \
-  *out++ = stoker_group_scan_exclusive_##name(in[at] * factor, scratch);
-
 // Groups lie side by side in the first dimension.
 static size_t place_of_item(void) {
   const size_t row = (get_group_id(0) * get_local_size(2) + get_local_id(2)) * get_local_size(1);
   return (row + get_local_id(1)) * get_local_size(0) + get_local_id(0);
 }
 
-#define KERNELS(T)                                                                          \
-  kernel void add_##T(global const T* in, T factor, global T* out, local T* scratch) {      \
-    const size_t at = place_of_item();                                                      \
-    out += 3 * at;                                                                          \
-    OPERATION(add)                                                                          \
-  }                                                                                         \
-  kernel void extremes_##T(global const T* in, T factor, global T* out, local T* scratch) { \
-    const size_t at = place_of_item();                                                      \
-    out += 6 * at;                                                                          \
-    OPERATION(min)                                                                          \
-    OPERATION(max)                                                                          \
+// A value is a product, which a compiler must not fuse with the first sum.
+#define KERNEL(name, T)                                                                   \
+  kernel void name##_##T(global const T* in, T factor, global T* out, local T* scratch) { \
+    const size_t at = place_of_item();                                                    \
+    out[3 * at] = stoker_group_reduce_##name(in[at] * factor, scratch);                   \
+    out[3 * at + 1] = stoker_group_scan_inclusive_##name(in[at] * factor, scratch);       \
+    out[3 * at + 2] = stoker_group_scan_exclusive_##name(in[at] * factor, scratch);       \
   }
+#define KERNELS(T) KERNEL(add, T) KERNEL(min, T) KERNEL(max, T)
 
 KERNELS(int)
 KERNELS(uint)
