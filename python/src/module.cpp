@@ -86,6 +86,7 @@ NB_MODULE(_core, module) {
   bind_buffers(module);
   bind_queues(module);
   bind_algorithms(module);
+  bind_random(module);
   bind_images(module);
   bind_tuning(module);
   bind_batching(module);

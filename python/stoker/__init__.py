@@ -1,6 +1,6 @@
 """Stoker keeps accelerators fed, the same on SYCL, OpenCL and CUDA."""
 
-from stoker import _core
+from stoker import _core, random
 from stoker._algorithms.elementwise import fill, gather, scatter, sequence, transform
 from stoker._algorithms.reductions import (
     argmax,
@@ -132,6 +132,7 @@ __all__ = [
     "partition",
     "place",
     "prune_cache",
+    "random",
     "reduce",
     "run_lengths",
     "scatter",

@@ -80,7 +80,11 @@ def test_more_than_two_to_the_32_values(queue):
     [
         ("x * 0.5", np.float32, lambda x, n: x * np.float32(0.5)),
         ("n * 0.1", np.float64, lambda x, n: n * 0.1),
-        ("n * step // a comment\n + length(x)", np.float32, lambda x, n: n * np.int32(300) + abs(x)),
+        (
+            "n * step // a comment\n + length(x)",
+            np.float32,
+            lambda x, n: n * np.int32(300) + abs(x),
+        ),
         ("n + n", np.int32, lambda x, n: n * np.int32(2)),
         ("(uchar)(n + i)", np.uint8, lambda x, n: n + np.arange(len(n))),
     ],
@@ -88,7 +92,9 @@ def test_more_than_two_to_the_32_values(queue):
 def test_an_expression_has_the_type_that_c_gives_it(queue, expression, dtype, expected):
     x, n = numbers(7, 203, np.float32), numbers(7, 203, np.uint8)
     operands = {"x": queue.upload(x), "n": queue.upload(n), "step": 300}
-    found = stoker.transform(queue, expression, **{k: v for k, v in operands.items() if k in expression})
+    found = stoker.transform(
+        queue, expression, **{k: v for k, v in operands.items() if k in expression}
+    )
     assert found.dtype == dtype
     np.testing.assert_allclose(queue.download(found), expected(x, n).astype(dtype), rtol=1e-6)
 
@@ -150,7 +156,15 @@ def test_histograms_of_seeded_ranges(queue, dtype):
     x = np.concatenate([random.uniform(0, 300, 4000), np.arange(128), [2**32 - 1]])
     x = x.astype(dtype) if dtype == "f8" else x.astype(np.int64).astype(dtype)
     on_device = queue.upload(x)
-    ranges = [(0, 256), (0, 2**32), (-1000, 1000), (-5, -1), (126.5, 1e12), (0.1, 0.9), (1e11, 1e12)]
+    ranges = [
+        (0, 256),
+        (0, 2**32),
+        (-1000, 1000),
+        (-5, -1),
+        (126.5, 1e12),
+        (0.1, 0.9),
+        (1e11, 1e12),
+    ]
     for low, high in ranges + [np.sort(random.uniform(-200, 400, 2)).tolist() for _ in range(10)]:
         for bins in (1, 7, 256, 1000):
             found = queue.download(stoker.histogram(queue, on_device, bins, (low, high)))

@@ -14,9 +14,11 @@ typedef RESULT Result;
 #define NAME_AND_SIZE(T, name) name, name##_size,
 
 // A kernel starts its parameters with the first, and gathers them with the second.
-#define OPERAND_PARAMETERS \
-  ELEMENTWISE(BUFFER_PARAMETER) INDEXED(INDEXED_PARAMETER) SCALARS(SCALAR_PARAMETER) global uint* fault
-#define OPERANDS {ELEMENTWISE(NAME) INDEXED(NAME_AND_SIZE) SCALARS(NAME) fault}
+#define OPERAND_PARAMETERS      \
+  ELEMENTWISE(BUFFER_PARAMETER) \
+  INDEXED(INDEXED_PARAMETER) SCALARS(SCALAR_PARAMETER) global uint* fault
+#define OPERANDS \
+  { ELEMENTWISE(NAME) INDEXED(NAME_AND_SIZE) SCALARS(NAME) fault }
 
 #define BUFFER_FIELD(T, name) global const T* name;
 #define INDEXED_FIELD(T, name) BUFFER_FIELD(T, name) ulong name##_size;
@@ -29,11 +31,11 @@ typedef struct {
 INLINE float from_half(ushort bits) { return vload_half(0, (const half*)&bits); }
 
 // The queue throws when it finds the fault, so the zero never passes for a result.
-#define CHECKED_SUBSCRIPT(T, name)                         \
-  INLINE T name##_at(const Operands* in, ulong index) {    \
-    if (index < in->name##_size) return in->name[index];   \
-    *in->fault = 1;                                        \
-    return 0;                                              \
+#define CHECKED_SUBSCRIPT(T, name)                       \
+  INLINE T name##_at(const Operands* in, ulong index) {  \
+    if (index < in->name##_size) return in->name[index]; \
+    *in->fault = 1;                                      \
+    return 0;                                            \
   }
 INDEXED(CHECKED_SUBSCRIPT)
 

@@ -55,9 +55,9 @@ INLINE Value combine_all(Value* values, uint count) {
 }
 
 // The same for a constant power of two, as code without loops.
-#define COMBINE_UNROLLED(values, count)                                                        \
-  UNROLL for (uint pairs = (count) / 2; pairs > 0; pairs /= 2) {                               \
-    UNROLL for (uint k = 0; k < (count) / 2; ++k) {                                            \
-      if (k < pairs) (values)[k] = combine((values)[2 * k], (values)[2 * k + 1]);              \
-    }                                                                                          \
+#define COMBINE_UNROLLED(values, count)                                           \
+  UNROLL for (uint pairs = (count) / 2; pairs > 0; pairs /= 2) {                  \
+    UNROLL for (uint k = 0; k < (count) / 2; ++k) {                               \
+      if (k < pairs) (values)[k] = combine((values)[2 * k], (values)[2 * k + 1]); \
+    }                                                                             \
   }

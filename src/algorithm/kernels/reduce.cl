@@ -20,8 +20,9 @@ INLINE Task row_task(ulong index, ulong length, uint tile, bool reads_partials) 
   const ulong row = tiles == 1 ? index : index / tiles;
   const ulong first = (index - row * tiles) * tile;
   const ulong origin = row * length;
-  return (Task){origin + first, size_from(first, length, tile), origin, index, reads_partials,
-                tiles == 1, false};
+  return (Task){
+      origin + first, size_from(first, length, tile), origin, index, reads_partials, tiles == 1,
+      false};
 }
 
 #ifdef OFFSET
@@ -179,7 +180,8 @@ KERNEL void reduce(OPERAND_PARAMETERS, global OUTPUT* out, global const Value* e
   const Operands in = OPERANDS;
   const uint team = 1 << team_bits;
 #if WIDE
-  const ulong item = get_group_id(0) * GROUP + stoker_sub_group_id() * LANES + stoker_sub_group_lane();
+  const ulong item =
+      get_group_id(0) * GROUP + stoker_sub_group_id() * LANES + stoker_sub_group_lane();
 #else
   const ulong item = get_global_id(0);
 #endif

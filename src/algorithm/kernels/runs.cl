@@ -21,13 +21,13 @@ INLINE bool exists(Runs runs, uint load, uint k) { return offset_of(runs, load, 
 
 #define DECLARE_RUNS(T, name) T name[LOADS][RUN];
 #define AND_IS_ALIGNED(T, name) &&IS_ALIGNED(T, in->name + runs.start)
-#define LOAD_RUN(T, name)                                                         \
-  {                                                                               \
-    const T##4 run = *(global const T##4 *)(in->name + runs.start + first);       \
-    name[load][0] = run.s0;                                                       \
-    name[load][1] = run.s1;                                                       \
-    name[load][2] = run.s2;                                                       \
-    name[load][3] = run.s3;                                                       \
+#define LOAD_RUN(T, name)                                                   \
+  {                                                                         \
+    const T##4 run = *(global const T##4 *)(in->name + runs.start + first); \
+    name[load][0] = run.s0;                                                 \
+    name[load][1] = run.s1;                                                 \
+    name[load][2] = run.s2;                                                 \
+    name[load][3] = run.s3;                                                 \
   }
 #define LOAD_ONE(T, name) name[load][k] = (in->name + runs.start)[offset];
 #define LOADED(T, name) name[load][k],

@@ -43,14 +43,14 @@ INLINE void mark_starts(local uint* starts, ulong start, uint size SEGMENT_PARAM
 
 // Scans a constant power of two of values. Afterwards the last of them is their total. The macro
 // TAKE_IN(left, k) is to give the total of a subtree to the outputs that belong to value k.
-#define SCAN_UNROLLED(values, count, TAKE_IN)                     \
-  UNROLL for (uint width = 1; width < (count); width *= 2) {      \
-    UNROLL for (uint place = 0; place < (count); ++place) {       \
-      if ((place & width) == 0) continue;                         \
-      const Value left = (values)[place / width * width - 1];     \
-      (values)[place] = combine(left, (values)[place]);           \
-      TAKE_IN(left, place);                                       \
-    }                                                             \
+#define SCAN_UNROLLED(values, count, TAKE_IN)                 \
+  UNROLL for (uint width = 1; width < (count); width *= 2) {  \
+    UNROLL for (uint place = 0; place < (count); ++place) {   \
+      if ((place & width) == 0) continue;                     \
+      const Value left = (values)[place / width * width - 1]; \
+      (values)[place] = combine(left, (values)[place]);       \
+      TAKE_IN(left, place);                                   \
+    }                                                         \
   }
 
 #if WIDE

@@ -65,8 +65,8 @@ INLINE ulong kept_before(Nodes nodes, uint tile) {
   return kept;
 }
 
-#define SELECT_PARAMETERS                                                                \
-  OPERAND_PARAMETERS, global ELEMENT_TYPE *elements, global POSITION *positions,         \
+#define SELECT_PARAMETERS                                                                   \
+  OPERAND_PARAMETERS, global ELEMENT_TYPE *elements, global POSITION *positions,            \
       global long *kept_count, Nodes nodes, ulong count, ulong room, uint measures_lengths, \
       uint pass
 

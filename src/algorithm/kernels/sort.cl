@@ -59,7 +59,7 @@ KERNEL void count_digits(global const KEY* keys, global PLACE* counts, ulong cou
 #else
 #define VALUE_PARAMETERS
 #endif
-#define MOVE_PARAMETERS                                                                  \
+#define MOVE_PARAMETERS                                                                    \
   global const KEY *keys, global KEY *moved_keys, global const PLACE *counts, ulong count, \
       uint span, uint shift, uint flip, uint flags VALUE_PARAMETERS
 
