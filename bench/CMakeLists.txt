@@ -50,6 +50,26 @@ if(TARGET stoker_dpcpp)
 endif()
 if(TBB_FOUND)
   stoker_peer(tbb TBB::tbb)
+  stoker_peer(parallel_stl TBB::tbb)
+endif()
+# These two peers of the algorithms take minutes to compile, so each is built only if it is named.
+set(STOKER_BOOST_HEADERS "" CACHE PATH "The folder that holds boost/compute.hpp")
+if(STOKER_BOOST_HEADERS)
+  stoker_peer(boost_compute PkgConfig::OpenCL)
+  target_include_directories(stoker_peer_boost_compute SYSTEM PRIVATE ${STOKER_BOOST_HEADERS})
+  target_compile_definitions(stoker_peer_boost_compute PRIVATE CL_TARGET_OPENCL_VERSION=120)
+endif()
+set(STOKER_CUB_HEADERS "" CACHE PATH "The folder that holds cub/cub.cuh, of version 3.1 or later")
+if(STOKER_CUB_HEADERS)
+  set(STOKER_CUB_ARCHITECTURE native CACHE STRING "The GPU that CUB is compiled for, such as sm_90")
+  add_custom_command(
+    OUTPUT ${folder}/bench-cub.so
+    COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -arch=${STOKER_CUB_ARCHITECTURE} -shared
+            -Xcompiler=-fPIC -I${STOKER_CUB_HEADERS} -I${CMAKE_CURRENT_SOURCE_DIR}
+            ${CMAKE_CURRENT_SOURCE_DIR}/peers/cub.cu -o ${folder}/bench-cub.so
+    DEPENDS peers/cub.cu peers/bare_algorithms.hpp
+    VERBATIM)
+  add_custom_target(stoker_peer_cub ALL DEPENDS ${folder}/bench-cub.so)
 endif()
 if(MPI_C_FOUND)
   stoker_peer(mpi stoker_mpi_library)

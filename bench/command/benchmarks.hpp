@@ -16,6 +16,8 @@ void bench_stream(const CommonOptions& common, std::size_t array_bytes);
 void bench_pool(const CommonOptions& common, std::size_t many_blocks);
 void replay_trace(const CommonOptions& common, const std::string& path);
 
+/// Without a count or a peer, it takes those that suit the device.
+void bench_algorithms(const CommonOptions& common, std::size_t count, std::string peer_name);
 void bench_cache(const CommonOptions& common);
 void bench_groups(const CommonOptions& common);
 void bench_batch(const CommonOptions& common);

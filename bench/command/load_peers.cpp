@@ -48,6 +48,12 @@ std::unique_ptr<BareAllocator> open_rmm_pool(BareDriver& bare, std::size_t bytes
   return std::unique_ptr<BareAllocator>(entry == nullptr ? nullptr : entry(bare.stream(), bytes));
 }
 
+std::unique_ptr<BareAlgorithms> open_bare_algorithms(const std::string& peer,
+                                                     const std::string& device) {
+  auto* entry = reinterpret_cast<BareAlgorithmsEntry*>(needed_entry_of(peer));
+  return std::unique_ptr<BareAlgorithms>(entry(device.c_str()));
+}
+
 std::shared_ptr<Executor> open_tbb_executor() {
   void* entry = entry_of("tbb");
   return std::shared_ptr<Executor>(entry == nullptr ? nullptr

@@ -5,6 +5,7 @@
 #include <stoker/stoker.hpp>
 #include <string>
 
+#include "peers/bare_algorithms.hpp"
 #include "peers/bare_allocator.hpp"
 #include "peers/bare_driver.hpp"
 #include "peers/bare_ranks.hpp"
@@ -25,6 +26,9 @@ std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const C
 
 /// RMM's pool, of `bytes` at first, on the stream of `bare`. Null if RMM is not there.
 std::unique_ptr<BareAllocator> open_rmm_pool(BareDriver& bare, std::size_t bytes);
+
+std::unique_ptr<BareAlgorithms> open_bare_algorithms(const std::string& peer,
+                                                     const std::string& device);
 
 /// Null if oneTBB is not there.
 std::shared_ptr<Executor> open_tbb_executor();

@@ -13,6 +13,8 @@ struct CommandLine {
   BuildBenchOptions build_bench;
   std::size_t bytes = 0;
   std::size_t many_blocks = 1'000'000;
+  std::size_t count = 0;
+  std::string peer;
   std::string path;
   std::string transport = "mpi";
 
@@ -35,6 +37,14 @@ struct CommandLine {
         "--replay", path, "Instead, replay a CSV trace with the columns lower, upper and size");
     pool->callback(
         [this, replay] { *replay ? replay_trace(common, path) : bench_pool(common, many_blocks); });
+
+    CLI::App* algorithms =
+        add("algorithms", "Sums, scans, sorts and more, beside another library's");
+    algorithms->add_option("--count", count, "Of elements: 2^28 on a GPU, 2^24 on a CPU")
+        ->check(CLI::Range(1, 1 << 30));
+    algorithms->add_option("--peer", peer, "By default the best for the device")
+        ->check(CLI::IsMember({"cub", "boost_compute", "parallel_stl"}));
+    algorithms->callback([this] { bench_algorithms(common, count, peer); });
 
     add("cache", "Measure the device's cache, and store the size")->callback([this] {
       bench_cache(common);

@@ -42,7 +42,7 @@ def pairwise(values):
 
 
 def pairwise_prefixes(values, starts=None):
-    """Each prefix's pairwise sum. With `starts`, each element that has one takes in nothing more."""
+    """Each prefix's pairwise sum. With `starts`, a sum reaches back only to the last of them."""
     sums, index = values.copy(), np.arange(len(values))
     closed = np.zeros(len(values), bool) if starts is None else starts.copy()
     for level in range(len(values).bit_length()):

@@ -2,6 +2,7 @@ import json
 import math
 import shutil
 import subprocess
+import sys
 
 import pytest
 from conftest import ROOT, shared_file
@@ -9,6 +10,13 @@ from conftest import ROOT, shared_file
 
 def test_hello(run, device):
     assert run("bin/hello", STOKER_DEVICE=device).stdout == ""
+
+
+def test_conjugate_gradients_give_one_answer_on_every_device(run, device):
+    example = ROOT / "examples/solver/conjugate_gradients.py"
+    printed = run(sys.executable, example, "--side=40", "--device", device).stdout
+    assert printed.startswith("1600 unknowns in 144 iterations, with the digest 38705bb85aed01b8")
+    assert len(example.read_text().splitlines()) < 100
 
 
 def test_pi_is_the_same_on_every_device(run, device):

@@ -11,7 +11,41 @@ BOOST = "layout.h arithmetic.cl shares.cl"
 BOOST_DEFINES = "WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024 BAND=16"
 CLASS2D = "layout.h vectors.cl"
 DRAW = "RUN=1 TURNS=4"
+ALGORITHMS = "src/algorithm/kernels"
+WIDE = "WIDE=1 GROUP=256"
+EVALUATING = "prelude.cl offsets.cl expression.cl runs.cl"
+FLOATS = f"""{WIDE} ELEMENTWISE(X)=X(float,operand0) INDEXED(X)=X(ushort,operand1) SCALARS(X)=
+    RESULT=float EXPRESSION=(operand0*from_half(operand1_at(in,i))) OFFSET=int OUTPUT=float"""
+SUMS = f"{FLOATS} OPERATOR=(operand0+operand1) IDENTITY=0.0f CANONICAL_NAN=NAN ORDER_IS_FREE=0"
+KEYS = f"{WIDE} KEY=uint ORDERED=(x^1U<<31) POSITION=long"
 SOURCES = [
+    (ALGORITHMS, f"{EVALUATING} transform.cl", f"{FLOATS} LOADS=1"),
+    (ALGORITHMS, f"{EVALUATING} operator.cl pairwise.cl reduce.cl", f"{SUMS} LOADS=4"),
+    (
+        ALGORITHMS,
+        f"{EVALUATING} operator.cl pairwise.cl tiles.cl scan.cl",
+        f"{SUMS} LOADS=4 SEGMENTED=1 EXCLUSIVE=1",
+    ),
+    (
+        ALGORITHMS,
+        "prelude.cl expression.cl counting.cl pairwise.cl tiles.cl select.cl",
+        f"{FLOATS} SELECT=1 ITEMS=12 ELEMENT_TYPE=float POSITION=long",
+    ),
+    (
+        ALGORITHMS,
+        f"{EVALUATING} histogram.cl",
+        f"{FLOATS} LOADS=4 COUNTS_LOCALLY=1 COUNT_WORDS=2 REAL=float DISTANCE=float",
+    ),
+    (
+        ALGORITHMS,
+        "prelude.cl keys.cl sort.cl",
+        f"{KEYS} ITEMS=16 PLACE=uint VALUE=uint WIDEST=uint",
+    ),
+    (
+        ALGORITHMS,
+        "prelude.cl keys.cl offsets.cl lower_bound.cl scatter.cl segments.cl top_k.cl",
+        f"{KEYS} OFFSET=int SEGMENT=uchar ELEMENT=uint INDEX=long",
+    ),
     ("apps/boost/kernels", f"{BOOST} gradients.cl scores.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} rows.cl medians.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} histogram.cl", BOOST_DEFINES),
@@ -68,7 +102,7 @@ def test_every_shipped_kernel_builds(stoker, nvrtcs, tmp_path, target, nvrtc):
     operand = "tf32" if target in ("cuda:80", "cuda:120") else "float"
     files = []
     for folder, names, defines in SOURCES:
-        lines = [f"#define {it.replace('=', ' ')}" for it in defines.format(operand).split()]
+        lines = [f"#define {it.replace('=', ' ', 1)}" for it in defines.format(operand).split()]
         lines += [f'#include "{ROOT / folder / name}"' for name in names.split()]
         files.append(tmp_path / f"{len(files)}-{names.split()[-1]}")
         files[-1].write_text("\n".join(lines))

@@ -79,7 +79,7 @@ def gather(queue: Queue, source: Buffer, indices: Buffer, *, out: Buffer | None 
 
 
 def scatter(queue: Queue, values: Buffer, indices: Buffer, out: Buffer) -> Buffer:
-    """`out.flat[indices] = values`. Where an index is repeated, any one of its values is written."""
+    """`out.flat[indices] = values`. Of the values for a repeated index, any one is written."""
     require_buffers(values=values, indices=indices, out=out)
     require_same_type(values=values, out=out)
     _core._scatter(queue, as_bits("values", values), indices, as_bits("out", out))

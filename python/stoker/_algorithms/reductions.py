@@ -224,7 +224,7 @@ def inclusive_scan(
     size: int | None = None,
     **operands: Operand,
 ) -> Buffer:
-    """Running sums up to and with each element, in the values' own type. An operator is as in `reduce`."""
+    """Sums up to and with each element, in the values' type. Operators are as in `reduce`."""
     given = values_from(queue, values, operands, size, out)
     parts = parts_from(given.shape, axis, offsets)
     out = typed_output(queue, out, given.shape, dtype, _running_type(given.dtype))
@@ -245,7 +245,7 @@ def exclusive_scan(
     size: int | None = None,
     **operands: Operand,
 ) -> Buffer:
-    """Running sums before each element, in the values' own type. An operator is as in `reduce`."""
+    """Sums before each element, in the values' type. Operators are as in `reduce`."""
     given = values_from(queue, values, operands, size, out)
     parts = parts_from(given.shape, axis, offsets)
     out = typed_output(queue, out, given.shape, dtype, _running_type(given.dtype))
@@ -263,7 +263,7 @@ def histogram(
     size: int | None = None,
     **operands: Operand,
 ) -> Buffer:
-    """The counts of `numpy.histogram`: so many `bins` over a `range`, or a buffer of their edges."""
+    """The counts of `numpy.histogram`: so many `bins` over a `range`, or a buffer of edges."""
     given = values_from(queue, values, operands, size)
     if isinstance(bins, Buffer):
         if range is not None:

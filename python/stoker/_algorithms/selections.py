@@ -37,7 +37,7 @@ def _other_operands(x: Buffer, predicate: str, operands: dict[str, Operand]) -> 
 def select(
     queue: Queue, x: Buffer, predicate: str, /, *, out: Buffer | None = None, **operands: Operand
 ) -> tuple[Buffer, Buffer]:
-    """The elements for which an expression of `x` holds: `kept, count = select(queue, y, "x > 0")`."""
+    """The elements for which an expression of `x` holds: `select(queue, y, "x > 0")`."""
     out, count = _outputs(queue, x, out)
     _core._select(queue, x, predicate, _other_operands(x, predicate, operands), out, count)
     return out, count
