@@ -34,14 +34,17 @@ typedef struct {
 
 // Adds a block, which comes after `earlier` others of its size.
 INLINE void push(Stack* stack, Value block, ulong earlier) {
-  for (; earlier % 2 == 1; earlier /= 2) block = combine(stack->subtrees[--stack->depth], block);
+  NO_UNROLL for (; earlier % 2 == 1; earlier /= 2) {
+    block = combine(stack->subtrees[--stack->depth], block);
+  }
   stack->subtrees[stack->depth++] = block;
 }
 
 // All that was pushed, followed by `rest`, which stands for less than a block.
 INLINE Value fold(const Stack* stack, Value rest) {
-  for (uint level = stack->depth; level > 0; --level)
+  NO_UNROLL for (uint level = stack->depth; level > 0; --level) {
     rest = combine(stack->subtrees[level - 1], rest);
+  }
   return rest;
 }
 

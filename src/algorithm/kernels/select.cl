@@ -107,8 +107,9 @@ KERNEL void select_kept(SELECT_PARAMETERS) {
     UNROLL for (uint k = 0; k < ITEMS; ++k) {
       own[k] = (in.operand0 + start)[min(first + k * LANES, size - 1)];
     }
-    for (uint k = 0; k < ITEMS && first + k * LANES < size; ++k)
+    NO_UNROLL for (uint k = 0; k < ITEMS && first + k * LANES < size; ++k) {
       kept_bits |= (uint)is_kept(&in, start + first, k * LANES) << k;
+    }
   }
   const uint own_total = stoker_sub_group_reduce_add(popcount(kept_bits));
   if (lane == 0) sub_group_totals[sub_group] = own_total;
