@@ -6,6 +6,8 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 # The system's loader: the one in the CUDA toolkit ignores OCL_ICD_VENDORS.
 pkg_check_modules(OpenCL IMPORTED_TARGET OpenCL)
+pkg_check_modules(CLBlast QUIET IMPORTED_TARGET clblast>=1.5.3)
+find_path(STOKER_VKFFT_INCLUDE_DIR vkFFT.h)
 find_package(CUDAToolkit 12.4 QUIET)
 find_package(TBB QUIET)
 
@@ -34,4 +36,5 @@ if(STOKER_SYCL_LIBRARY)
 endif()
 
 message(STATUS "Back ends: OpenCL ${OpenCL_VERSION}; CUDA ${CUDAToolkit_VERSION}; SYCL ${sycl_root}")
+message(STATUS "For OpenCL: CLBlast ${CLBlast_VERSION}; VkFFT ${STOKER_VKFFT_INCLUDE_DIR}")
 message(STATUS "Transports: MPI ${MPI_C_VERSION}; Gloo ${STOKER_GLOO_LIBRARY}")

@@ -6,6 +6,7 @@ build_packages=(
   g++ cmake ninja-build pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
   libhwloc-dev libopenmpi-dev openmpi-bin libgloo-dev
   zlib1g-dev libfast-float-dev libfftw3-dev ocl-icd-opencl-dev pocl-opencl-icd dataset-fashion-mnist
+  libclblast-dev libvkfft-dev
 )
 
 as_root() {

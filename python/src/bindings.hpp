@@ -62,6 +62,7 @@ void bind_checks(nb::module_& module);
 void bind_buffers(nb::module_& module);
 void bind_queues(nb::module_& module);
 void bind_images(nb::module_& module);
+void bind_libraries(nb::module_& module);
 void bind_tuning(nb::module_& module);
 void bind_batching(nb::module_& module);
 void bind_placement(nb::module_& module);

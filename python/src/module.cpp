@@ -86,6 +86,7 @@ NB_MODULE(_core, module) {
   bind_buffers(module);
   bind_queues(module);
   bind_images(module);
+  bind_libraries(module);
   bind_tuning(module);
   bind_batching(module);
   bind_placement(module);

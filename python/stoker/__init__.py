@@ -1,6 +1,6 @@
 """Stoker keeps accelerators fed, the same on SYCL, OpenCL and CUDA."""
 
-from stoker import _core
+from stoker import _core, fft
 from stoker._allocators import use_for_cupy, use_for_torch
 from stoker._batcher import Batcher
 from stoker._core import (
@@ -43,6 +43,7 @@ from stoker._core import (
     export_tuning,
     finish_builds,
     load_tuning,
+    matmul,
     nearest_power_of_two,
     place,
     prune_cache,
@@ -99,8 +100,10 @@ __all__ = [
     "configure_builds",
     "estimate_batch",
     "export_tuning",
+    "fft",
     "finish_builds",
     "load_tuning",
+    "matmul",
     "nearest_power_of_two",
     "place",
     "prune_cache",

@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -126,6 +127,9 @@ struct Launch {
   std::size_t shared_bytes;  ///< in the dialect of CUDA C++, the one dynamic block of local memory
 };
 
+/// Puts a library's commands on a CUstream or a cl_command_queue.
+using NativeWork = std::function<void(void* native)>;
+
 /// In order. No command waits for the device. With `timed`, a command returns its own event, and
 /// otherwise null. Destroying a queue lets its work run to the end.
 class Queue {
@@ -143,6 +147,10 @@ class Queue {
   virtual void finish() = 0;
   /// The program is about to get the native handle, and may put work of its own on it.
   virtual void expose() { exposed = true; }
+  /// Calls `work` with the driver's queue beneath this one, and keeps what it submits in order with
+  /// all else. The call may come later and on another thread, so `work` owns what it uses. Only a
+  /// context that has one of the abilities in libraries.hpp needs this.
+  virtual void submit_native(const NativeWork& work) { work(native); }
 
   void* native = nullptr;  ///< a CUstream, a cl_command_queue or a sycl::queue*
   bool can_time = false;
@@ -195,6 +203,10 @@ class Images {
   virtual void* sampler(const Sampler& wanted) = 0;
 };
 
+// These abilities are in libraries.hpp.
+class MatrixProducts;
+class Transforms;
+
 /// One device in one driver context. It lives as long as the process.
 class Context {
  public:
@@ -212,6 +224,9 @@ class Context {
   // The abilities. Each lives as long as the context, and is null where the driver lacks it.
   virtual DefaultQueue* default_queue() { return nullptr; }
   virtual Images* images() { return nullptr; }
+  // These load a library at their first call, and throw Error with the remedy if it is missing.
+  virtual MatrixProducts* matrix_products() { return nullptr; }
+  virtual Transforms* transforms() { return nullptr; }
 };
 
 struct Adopted {

@@ -19,7 +19,11 @@ MODULES = [
     ["device"],
 ]
 # All that the rest of the library may see of the plug-ins' folders.
-PLUG_IN_INTERFACES = {"src/backend/backend.hpp", "src/transport/transport.hpp"}
+PLUG_IN_INTERFACES = {
+    "src/backend/backend.hpp",
+    "src/backend/libraries.hpp",
+    "src/transport/transport.hpp",
+}
 # The folders of programs, each with those of other programs that it is built on.
 PROGRAMS = {
     "apps/boost": [],
@@ -34,7 +38,7 @@ PROGRAMS = {
 INTEROP = "(cuda|opencl|sycl|thrust|mpi|tbb)"
 VENDOR_HEADER = re.compile(
     r"(CL|sycl|oneapi|tbb|level_zero|hip|hsa|gloo|rmm|thrust|cub|cuda)/.*"
-    r"|(cuda|cublas|cufft|nvrtc|nvml|nccl|mpi|ur_api|ze_api)\w*\.h"
+    r"|(cuda|cublas|cufft|clblast|vkFFT|nvrtc|nvml|nccl|mpi|ur_api|ze_api)\w*\.h"
     rf"|stoker/{INTEROP}\.hpp"
 )
 MAY_SEE_VENDORS = re.compile(

@@ -22,6 +22,7 @@ SOURCES = [
     ("apps/class2d/device", f"{CLASS2D} sums.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} product.cl", "LEFT=stoker_left_{0} RIGHT=stoker_right_{0}"),
     ("examples/nearest", "search.cl", "STRIDE=832 BLOCK=128 FOR_GPU=1"),
+    ("src/algorithm/libraries", "operands.cl", "REAL=float REAL2=float2"),
     ("src/batch", "cache_probe.cl", "GROUP=256"),
     ("bench/command", "batch.cl", "SIDE=128 FEATURES=512 PICKS=32"),
     ("bench/command", "groups.cl", ""),

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "backend/cuda/libraries.hpp"
 #include "backend/cuda/module.hpp"
 #include "backend/cuda/queue.hpp"
 #include "base/fallback.hpp"
@@ -94,6 +95,8 @@ class CudaContext : public Context, public DefaultQueue {
   }
 
   DefaultQueue* default_queue() override { return this; }
+  MatrixProducts* matrix_products() override { return libraries_.matrix_products(); }
+  Transforms* transforms() override { return libraries_.transforms(); }
 
   void finish_every_queue() override {
     const Current current(owner);
@@ -120,6 +123,7 @@ class CudaContext : public Context, public DefaultQueue {
 
  private:
   const nvrtc::Plan plan_;
+  Libraries libraries_{owner};
 };
 
 class CudaDriver : public Driver {

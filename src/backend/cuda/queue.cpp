@@ -112,6 +112,12 @@ class CudaQueue : public Queue {
     });
   }
 
+  void submit_native(const NativeWork& work) override {
+    const Current current(owner_);
+    refuse_capture();
+    work(stream_);
+  }
+
   EventPointer record(bool timed) override {
     const Current current(owner_);
     refuse_capture();

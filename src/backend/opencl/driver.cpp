@@ -5,6 +5,7 @@
 #include "backend/opencl/description.hpp"
 #include "backend/opencl/free_memory.hpp"
 #include "backend/opencl/images.hpp"
+#include "backend/opencl/libraries.hpp"
 #include "backend/opencl/queue.hpp"
 #include "base/numbers.hpp"
 
@@ -35,7 +36,8 @@ class ClContext : public Context {
                description.info.driver.starts_with("rusticl")},
         description_(description),
         service_(create_queue(false)),
-        images_(make_images(owner_, description)) {}
+        images_(make_images(owner_, description)),
+        libraries_(Windows(owner_, false)) {}
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
     // A mapping is aligned only for the device's largest type.
@@ -100,6 +102,8 @@ class ClContext : public Context {
   }
 
   Images* images() override { return images_.get(); }
+  MatrixProducts* matrix_products() override { return libraries_.matrix_products(); }
+  Transforms* transforms() override { return libraries_.transforms(); }
 
   [[nodiscard]] const DeviceContext& owner() const { return owner_; }
 
@@ -113,6 +117,7 @@ class ClContext : public Context {
   const Description& description_;
   const std::unique_ptr<Queue> service_;
   const std::unique_ptr<Images> images_;
+  Libraries libraries_;
 };
 
 template <class Handle, class List, class... Keys>

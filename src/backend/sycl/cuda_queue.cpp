@@ -107,6 +107,13 @@ class StreamQueue : public Queue {
                   });
   }
 
+  void submit_native(const NativeWork& work) override {
+    submit(false, [work](Queue& stream) {
+      stream.submit_native(work);
+      return EventPointer();
+    });
+  }
+
   EventPointer record(bool timed) override {
     return submit(true, [=](Queue& stream) { return stream.record(timed); });
   }

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "backend/opencl/free_memory.hpp"
+#include "backend/opencl/libraries.hpp"
 #include "backend/sycl/cuda_interop.hpp"
 #include "backend/sycl/description.hpp"
 #include "backend/sycl/module.hpp"
@@ -24,6 +25,7 @@ class SyclContext : public Context {
     if (!runs_on_opencl(device)) return;
     owner.context = sycl::get_native<sycl::backend::opencl>(context);
     owner.device = sycl::get_native<sycl::backend::opencl>(device);
+    libraries_.emplace(opencl::Windows(owner, true));
   }
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
@@ -86,13 +88,24 @@ class SyclContext : public Context {
     return module_from_source(std::string(binary), context, device, owner.name);
   }
 
+  MatrixProducts* matrix_products() override {
+    if (cuda_ != nullptr) return cuda_->matrix_products();
+    return libraries_ ? libraries_->matrix_products() : nullptr;
+  }
+
+  Transforms* transforms() override {
+    if (cuda_ != nullptr) return cuda_->transforms();
+    return libraries_ ? libraries_->transforms() : nullptr;
+  }
+
   const sycl::context context;
   const sycl::device device;
   opencl::DeviceContext owner;
 
  private:
   const Description& description_;
-  Context* cuda_;  ///< null unless SYCL drives the device through CUDA
+  Context* cuda_;                               ///< null unless SYCL drives the device through CUDA
+  std::optional<opencl::Libraries> libraries_;  ///< if it drives it through OpenCL
 };
 
 class SyclDriver : public Driver {

@@ -32,6 +32,12 @@ class OutOfOrderQueue : public Queue {
   EventPointer launch(Kernel& kernel, const Launch& launch, bool timed) override {
     return between_barriers([&] { return ordered_->launch(kernel, launch, timed); });
   }
+  void submit_native(const NativeWork& work) override {
+    between_barriers([&] {
+      ordered_->submit_native(work);
+      return EventPointer();
+    });
+  }
   EventPointer record(bool timed) override {
     return between_barriers([&] { return ordered_->record(timed); });
   }

@@ -110,6 +110,23 @@ class SyclQueue : public Queue {
     });
   }
 
+  /// Only over OpenCL, whose adapter has no native commands. So the work goes straight to the
+  /// command queue, and a marker after it tells SYCL that the queue is busy.
+  void submit_native(const NativeWork& work) override {
+    translated("a library's work", device_, [&] {
+      if (exposed) wait_for_host_tasks();
+      const opencl::Owned<cl_command_queue, clReleaseCommandQueue> commands(
+          sycl::get_native<sycl::backend::opencl>(queue_));
+      work(commands.get());
+      cl_event marker = nullptr;
+      opencl::check(clEnqueueMarkerWithWaitList(commands.get(), 0, nullptr, &marker),
+                    "clEnqueueMarkerWithWaitList", device_);
+      const opencl::Owned<cl_event, clReleaseEvent> owned(marker);
+      follow(queue_, sycl::make_event<sycl::backend::opencl>({marker}, queue_.get_context()),
+             device_);
+    });
+  }
+
   EventPointer record(bool timed) override {
     return translated("a barrier", device_, [&] {
       auto event = std::make_shared<SyclEvent>(queue_.ext_oneapi_submit_barrier(), device_);
@@ -133,6 +150,12 @@ class SyclQueue : public Queue {
   }
 
  private:
+  /// SYCL holds commands back from the driver while a host task before them is pending. A barrier
+  /// with a wait list blocks its caller for that long, and not until the device has run them.
+  void wait_for_host_tasks() {
+    queue_.ext_oneapi_submit_barrier({queue_.ext_oneapi_submit_barrier()});
+  }
+
   /// DPC++'s OpenCL adapter answers `ext_oneapi_prod` with clFinish, which waits.
   void flush() {
     if (queue_.get_backend() != sycl::backend::opencl) return queue_.ext_oneapi_prod();

@@ -1,0 +1,47 @@
+#include "algorithm/libraries/submit.hpp"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "base/process.hpp"
+#include "device/queue/queue_state.hpp"
+
+namespace stoker::algorithm {
+namespace {
+
+template <class Ability>
+Ability& ability_for(const Call& call, Ability* (backend::Context::*ask)()) {
+  process::require_drivers();
+  detail::DeviceState& device = detail::Access::state(call.queue())->device;
+  if (Ability* ability = (device.open().context.*ask)()) return *ability;
+  throw Error(
+      fmt::format("{}: Stoker has no library for this on {}; select it as an opencl: device",
+                  call.algorithm(), device.id));
+}
+
+}  // namespace
+
+backend::MatrixProducts& matrix_products_for(const Call& call) {
+  return ability_for(call, &backend::Context::matrix_products);
+}
+
+backend::Transforms& transforms_for(const Call& call) {
+  return ability_for(call, &backend::Context::transforms);
+}
+
+void submit_to_library(const Call& call, std::initializer_list<View<char>> buffers,
+                       std::function<void(void*, const Places&)> work) {
+  detail::QueueState& state = *detail::Access::state(call.queue());
+  detail::Submission submission(state);
+  Places places{};
+  std::size_t count = 0;
+  for (const View<char>& buffer : buffers)
+    places.at(count++) = submission.use(detail::Access::memory(buffer));
+  call.queue().native(call.algorithm(), [&] {
+    state.queue->submit_native(
+        [places, kept = std::move(work)](void* native) { kept(native, places); });
+  });
+}
+
+}  // namespace stoker::algorithm
