@@ -7,7 +7,14 @@ pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 # The system's loader: the one in the CUDA toolkit ignores OCL_ICD_VENDORS.
 pkg_check_modules(OpenCL IMPORTED_TARGET OpenCL)
 pkg_check_modules(CLBlast QUIET IMPORTED_TARGET clblast>=1.5.3)
+# The plug-in reads VkFFT's inner structures and avoids its known faults, so it takes one release.
 find_path(STOKER_VKFFT_INCLUDE_DIR vkFFT.h)
+if(STOKER_VKFFT_INCLUDE_DIR)
+  file(STRINGS ${STOKER_VKFFT_INCLUDE_DIR}/vkFFT.h VkFFT_FOUND REGEX "return 10226")
+endif()
+if(VkFFT_FOUND)
+  set(VkFFT_VERSION 1.2.26)
+endif()
 find_package(CUDAToolkit 12.4 QUIET)
 find_package(TBB QUIET)
 
@@ -36,5 +43,5 @@ if(STOKER_SYCL_LIBRARY)
 endif()
 
 message(STATUS "Back ends: OpenCL ${OpenCL_VERSION}; CUDA ${CUDAToolkit_VERSION}; SYCL ${sycl_root}")
-message(STATUS "For OpenCL: CLBlast ${CLBlast_VERSION}; VkFFT ${STOKER_VKFFT_INCLUDE_DIR}")
+message(STATUS "For OpenCL: CLBlast ${CLBlast_VERSION}; VkFFT ${VkFFT_VERSION}")
 message(STATUS "Transports: MPI ${MPI_C_VERSION}; Gloo ${STOKER_GLOO_LIBRARY}")

@@ -109,6 +109,28 @@ stoker_test(programs programs "" ${Python_EXECUTABLE} -m pytest -q -rs -n 2 --di
             ${CMAKE_CURRENT_SOURCE_DIR}/python --build=${PROJECT_BINARY_DIR})
 set_tests_properties(programs PROPERTIES TIMEOUT 1500)
 
+# The CUDA plug-in's own code for cuBLAS and cuFFT, over a mock of those that runs on the host.
+if(TARGET CUDA::cublas AND TARGET CUDA::cufft AND STOKER_PYTHON AND NOT STOKER_SANITIZER)
+  add_library(mock_libraries SHARED host_cuda/mock_libraries.cpp)
+  target_include_directories(mock_libraries SYSTEM PUBLIC ${CUDAToolkit_INCLUDE_DIRS})
+  target_compile_options(mock_libraries PRIVATE -O1)
+  set_target_properties(mock_libraries PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${host_cuda})
+  foreach(name libcublas.so.13 libcufft.so.12)
+    file(CREATE_LINK libmock_libraries.so ${host_cuda}/${name} SYMBOLIC)
+  endforeach()
+  foreach(name api cublas cufft toolkit_library)
+    target_sources(host_cuda PRIVATE ${PROJECT_SOURCE_DIR}/src/backend/cuda/${name}.cpp)
+  endforeach()
+  target_compile_definitions(host_cuda PRIVATE STOKER_HAS_MOCK_LIBRARIES STOKER_TOOLKIT_LIBRARIES="")
+  target_link_libraries(host_cuda PRIVATE mock_libraries)
+  set(folder ${CMAKE_CURRENT_SOURCE_DIR}/python)
+  stoker_test(libraries-cuda-on-host programs "" ${CMAKE_COMMAND} -E env STOKER_TEST_SEEDS=0:300
+              ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider -k "cuda and not large"
+              ${folder}/test_matmul.py ${folder}/test_fft.py --build=${PROJECT_BINARY_DIR})
+  set_tests_properties(libraries-cuda-on-host PROPERTIES
+    ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${host_cuda})
+endif()
+
 if(CUDAToolkit_FOUND AND NOT STOKER_SANITIZER)
   # The tests' one file of CUDA C++, compiled by hand so that CMake need not enable the language.
   set(object ${CMAKE_CURRENT_BINARY_DIR}/cuda_test.o)

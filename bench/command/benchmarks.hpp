@@ -19,6 +19,7 @@ void replay_trace(const CommonOptions& common, const std::string& path);
 void bench_cache(const CommonOptions& common);
 void bench_groups(const CommonOptions& common);
 void bench_batch(const CommonOptions& common);
+void bench_libraries(const CommonOptions& common, std::size_t array_bytes);
 void bench_allreduce(const CommonOptions& common, const std::string& transport,
                      std::size_t most_bytes);
 

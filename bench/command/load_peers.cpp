@@ -37,6 +37,12 @@ std::vector<void*> bare_kernels(BareDriver& bare, std::string_view source,
   return bare.build(std::string(source), "", names);
 }
 
+std::unique_ptr<BareLibraries> open_bare_libraries(const Queue& queue) {
+  void* entry =
+      needed_entry_of(fmt::format("{}_libraries", to_string(queue.device().info().backend)));
+  return std::unique_ptr<BareLibraries>(reinterpret_cast<BareLibrariesEntry*>(entry)(queue));
+}
+
 std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,
                                            const std::string& folder) {
   return std::unique_ptr<BareRanks>(reinterpret_cast<BareRanksEntry*>(needed_entry_of(transport))(

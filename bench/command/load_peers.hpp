@@ -7,6 +7,7 @@
 
 #include "peers/bare_allocator.hpp"
 #include "peers/bare_driver.hpp"
+#include "peers/bare_libraries.hpp"
 #include "peers/bare_ranks.hpp"
 
 /// Each peer is a module beside this program, so that the program starts without their libraries.
@@ -18,6 +19,9 @@ std::unique_ptr<BareDriver> open_bare_driver(const Queue& queue);
 /// The kernels `names` of `source`, or those of the same names that were compiled ahead of time.
 std::vector<void*> bare_kernels(BareDriver& bare, std::string_view source,
                                 const std::vector<std::string>& names);
+
+/// For a queue of CUDA or OpenCL, which is then the peer's.
+std::unique_ptr<BareLibraries> open_bare_libraries(const Queue& queue);
 
 /// `transport` is `mpi` or `gloo`.
 std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,

@@ -44,6 +44,11 @@ struct CommandLine {
     });
     add("batch", "The estimated batch, beside a sweep")->callback([this] { bench_batch(common); });
 
+    CLI::App* libraries = add("libraries", "matmul and fft, beside the bare libraries");
+    libraries->add_option("--size", bytes, "Of the largest array: 1GiB on a GPU, 16MiB on a CPU")
+        ->transform(CLI::AsSizeValue(false));
+    libraries->callback([this] { bench_libraries(common, bytes); });
+
     CLI::App* allreduce = add("allreduce", "Sums over the ranks of an MPI job");
     allreduce->add_option("--transport", transport, "What carries them")
         ->check(CLI::IsMember({"mpi", "gloo"}))

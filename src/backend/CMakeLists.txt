@@ -16,7 +16,7 @@ if(OpenCL_FOUND AND CLBlast_FOUND)
   add_dependencies(stoker stoker_plugin_clblast)
 endif()
 
-if(OpenCL_FOUND AND STOKER_VKFFT_INCLUDE_DIR)
+if(OpenCL_FOUND AND VkFFT_FOUND)
   stoker_plugin(vkfft opencl/vkfft.cpp)
   target_link_libraries(stoker_plugin_vkfft PRIVATE stoker_opencl_shared)
   target_include_directories(stoker_plugin_vkfft SYSTEM PRIVATE ${STOKER_VKFFT_INCLUDE_DIR})

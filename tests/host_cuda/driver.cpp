@@ -20,6 +20,10 @@
 
 #include "scratch_folder.hpp"
 
+#ifdef STOKER_HAS_MOCK_LIBRARIES
+#include "backend/cuda/libraries.hpp"
+#endif
+
 namespace stoker::backend {
 namespace {
 
@@ -159,6 +163,11 @@ class DoneEvent : public Event {
 
 class HostQueue : public Queue {
  public:
+  void submit_native(const NativeWork& work) override {
+    const std::lock_guard lock(device_mutex);
+    work(this);
+  }
+
   EventPointer copy(Direction /*direction*/, Place from, Place to, std::size_t bytes,
                     bool timed) override {
     std::memmove(to.address(), from.address(), bytes);
@@ -238,6 +247,16 @@ class HostContext : public Context {
   std::shared_ptr<Module> load(std::string_view binary) override {
     return std::make_shared<HostModule>(std::string(binary));
   }
+
+#ifdef STOKER_HAS_MOCK_LIBRARIES
+  // These are the real plug-in's, and find mock_libraries.cpp in place of cuBLAS and cuFFT.
+  MatrixProducts* matrix_products() override { return libraries_.matrix_products(); }
+  Transforms* transforms() override { return libraries_.transforms(); }
+
+ private:
+  const cuda::DeviceContext owner_{reinterpret_cast<CUcontext>(this), "the host", 80, 0, false};
+  cuda::Libraries libraries_{owner_};
+#endif
 };
 
 class HostDriver : public Driver {

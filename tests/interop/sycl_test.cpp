@@ -100,6 +100,21 @@ TEST_P(SyclQueue, CommandsKeepTheirPlaceAmongNativeOnes) {
   }
 }
 
+TEST_P(SyclQueue, ALibrarysWorkKeepsItsPlaceBehindAHostTask) {
+  const auto signal = wrapped.upload(std::vector<float>{0, 0});
+  const auto spectrum = wrapped.allocate<std::complex<float>>(2);
+  const auto host = wrapped.allocate_host<float>(2);
+  // The plan is made first, as that takes longer than the host task does.
+  stoker::fft::rfft(wrapped, signal, spectrum, {2});
+  wrapped.finish();
+  std::fill(host.begin(), host.end(), 7);
+  native.copy(host.data(), signal.data(), 2, slow_host_task());
+  stoker::fft::rfft(wrapped, signal, spectrum, {2});
+  std::complex<float> sum;
+  native.copy(spectrum.data(), &sum, 1).wait();
+  EXPECT_EQ(sum.real(), 14);
+}
+
 TEST_P(SyclQueue, CommandsKeepTheirPlaceBehindAHostTask) {
   const auto values = wrapped.upload(std::vector{0, 0});
   const auto host = wrapped.allocate_host<int>(2);

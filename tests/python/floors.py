@@ -43,7 +43,7 @@ VENDOR_HEADER = re.compile(
 )
 MAY_SEE_VENDORS = re.compile(
     rf"src/backend/\w+/.*|src/transport/(?!transport\.hpp).*|include/stoker/{INTEROP}\.hpp"
-    r"|bench/peers/(?!bare_(driver|ranks|allocator)\.hpp).*|examples/sycl_usm/.*"
+    r"|bench/peers/(?!bare_(driver|libraries|ranks|allocator)\.hpp).*|examples/sycl_usm/.*"
 )
 
 INCLUDE = re.compile(r'\s*#\s*include\s*([<"])([^>"]+)[>"]')

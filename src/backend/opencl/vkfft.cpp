@@ -49,7 +49,6 @@ class Pass {
     wanted.disableMergeSequencesR2C = 1;
     // Without tables it takes the device's fast sine and cosine, whose accuracy is not specified.
     wanted.useLUT = 1;
-    wanted.coalescedMemory = 32;
     // Padding for an awkward length may make the workspace four times as large as the data.
     wanted.useUint64 = data_bytes_ >= 4 * kGiB;
     wanted.specifyOffsetsAtLaunch = 1;
