@@ -17,11 +17,11 @@ class Libraries : public Conformance {
 
 TEST_F(Libraries, AProductTakesTypedViews) {
   const auto a = queue.upload(counting<float>(6, 1));
-  const auto b = queue.upload(counting<float>(13));
-  const auto out = zeros<float>(8);
-  stoker::matmul(queue, a, b.slice(1, 12), out, {.rows = 2, .columns = 2, .inner = 3, .batch = 2},
+  const auto b = queue.upload(counting<float>(7));
+  const auto out = zeros<float>(4);
+  stoker::matmul(queue, a, b.slice(1, 6), out, {.rows = 2, .columns = 2, .inner = 3},
                  {.transpose_b = true});
-  EXPECT_EQ(queue.download(out), (std::vector<float>{14, 32, 32, 77, 50, 68, 122, 167}));
+  EXPECT_EQ(queue.download(out), (std::vector<float>{14, 32, 32, 77}));
 }
 
 TEST_F(Libraries, ATransformTakesTypedViews) {

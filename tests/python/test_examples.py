@@ -63,6 +63,11 @@ def test_benchmarks_verify_and_report(stoker, device, arguments):
     assert min(min(row["stoker"], row["peer"]) for row in report["results"]) > 0
 
 
+def test_the_libraries_benchmark_verifies_and_reports(stoker, device):
+    done = stoker("bench", "libraries", "--size=8KiB", "--device", device, "--json")
+    assert min(min(row["stoker"], row["peer"]) for row in json.loads(done.stdout)["results"]) > 0
+
+
 def test_the_build_benchmark_verifies_and_reports(stoker):
     report = json.loads(stoker("bench", "build", "--kernels=2", "--json").stdout)
     assert {"cold", "warm"} <= {row["what"] for row in report["results"]}

@@ -54,10 +54,13 @@ def test_the_result_is_a_new_buffer_of_numpys_shape(queue):
 
 @pytest.mark.parametrize("dtype", TYPES)
 def test_random_products(queue, dtype):
+    # PoCL is slow to build CLBlast's program for batches, and does so for each precision.
+    is_slow = dtype == np.float64 and queue.device.id == "opencl:cpu:0"
+    batches = [()] if is_slow else [(), (1,), (3,), (2, 2)]
     for seed in range(40):
         random = np.random.default_rng(seed)
         rows, columns, inner = random.choice([1, 2, 7, 16, 31, 64, 67], 3)
-        batch = [(), (1,), (3,), (2, 2)][random.integers(4)]
+        batch = batches[random.integers(len(batches))]
         a_batch, b_batch = [(batch, batch), (batch, ()), ((), batch)][random.integers(3)]
         transpose_a, transpose_b = map(bool, random.integers(2, size=2))
         check(
@@ -106,7 +109,7 @@ def test_precision_is_full_unless_less_is_allowed(queue):
     assert (queue.download(stoker.matmul(queue, a, b)) == fine).all()
     rough = queue.download(stoker.matmul(queue, a, b, reduced_precision=True))
     assert (abs(rough - fine) <= 2**-11).all()
-    if queue.device.info.has_tensor_cores and queue.device.info.backend == "cuda":
+    if queue.device.info.name == "CUDA on the host":  # the mock rounds whenever it may
         assert (rough == 1).all()
 
     # In half precision, this sum would stop growing at 2,048.

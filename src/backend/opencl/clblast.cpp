@@ -112,8 +112,7 @@ class ClblastProducts : public MatrixProducts {
   }
 
   /// CLBlast's batched call serves only small products. For large ones it allocates memory of its
-  /// own, and ignores the offset and the stride of an operand that needs no padding. Each of the
-  /// two calls builds a program of its own, so a single small product goes as a batch too.
+  /// own, and ignores the offset and the stride of an operand that needs no padding.
   template <class T>
   void multiply_as(cl_command_queue queue, const Product& it, const ProductOperands& operands) {
     const bool is_small = operands.workspace_bytes == 0;
@@ -129,7 +128,7 @@ class ClblastProducts : public MatrixProducts {
       const Matrices<T> a(windows_, operands.a, it.rows * it.inner, it.a_stride, first, count);
       const Matrices<T> b(windows_, operands.b, it.inner * it.columns, it.b_stride, first, count);
       const Matrices<T> c(windows_, operands.c, c_stride, c_stride, first, count);
-      if (!is_small) {
+      if (count == 1) {
         check(clblast::Gemm(Layout::kRowMajor, transpose(it.transpose_a), transpose(it.transpose_b),
                             it.rows, it.columns, it.inner, alpha, a.memory(), a.offset(), a_row(it),
                             b.memory(), b.offset(), b_row(it), beta, c.memory(), c.offset(),

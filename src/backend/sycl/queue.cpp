@@ -1,6 +1,8 @@
 #include "backend/sycl/queue.hpp"
 
 #include <cstring>
+#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "backend/opencl/stamp.hpp"
@@ -114,7 +116,7 @@ class SyclQueue : public Queue {
   /// command queue, and a marker after it tells SYCL that the queue is busy.
   void submit_native(const NativeWork& work) override {
     translated("a library's work", device_, [&] {
-      if (exposed) wait_for_host_tasks();
+      wait_for_host_tasks();
       const opencl::Owned<cl_command_queue, clReleaseCommandQueue> commands(
           sycl::get_native<sycl::backend::opencl>(queue_));
       work(commands.get());
@@ -150,10 +152,14 @@ class SyclQueue : public Queue {
   }
 
  private:
-  /// SYCL holds commands back from the driver while a host task before them is pending. A barrier
-  /// with a wait list blocks its caller for that long, and not until the device has run them.
+  /// SYCL holds commands back from the driver while a host task before them is pending, even one of
+  /// a queue that this one follows. Another queue's barrier on them blocks its caller for that
+  /// long, and not until the device has run them.
   void wait_for_host_tasks() {
-    queue_.ext_oneapi_submit_barrier({queue_.ext_oneapi_submit_barrier()});
+    std::call_once(has_onlooker_, [&] {
+      onlooker_ = in_order_queue(queue_.get_context(), queue_.get_device(), false);
+    });
+    onlooker_->ext_oneapi_submit_barrier({queue_.ext_oneapi_submit_barrier()});
   }
 
   /// DPC++'s OpenCL adapter answers `ext_oneapi_prod` with clFinish, which waits.
@@ -172,6 +178,8 @@ class SyclQueue : public Queue {
 
   sycl::queue queue_;
   const std::string& device_;
+  std::once_flag has_onlooker_;
+  std::optional<sycl::queue> onlooker_;
 };
 
 }  // namespace
