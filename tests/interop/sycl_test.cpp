@@ -113,6 +113,14 @@ TEST_P(SyclQueue, ALibrarysWorkKeepsItsPlaceBehindAHostTask) {
   std::complex<float> sum;
   native.copy(spectrum.data(), &sum, 1).wait();
   EXPECT_EQ(sum.real(), 14);
+
+  // The program never sees this queue, but it follows one that has a host task.
+  const stoker::Queue follower(device);
+  std::fill(host.begin(), host.end(), 8);
+  native.copy(host.data(), signal.data(), 2, slow_host_task());
+  follower.wait(wrapped.record());
+  stoker::fft::rfft(follower, signal, spectrum, {2});
+  EXPECT_EQ(follower.download(spectrum)[0].real(), 16);
 }
 
 TEST_P(SyclQueue, CommandsKeepTheirPlaceBehindAHostTask) {

@@ -14,7 +14,7 @@
 #include "algorithm/libraries/operands.hpp"
 #include "algorithm/libraries/submit.hpp"
 
-namespace stoker::algorithm {
+namespace stoker::algorithm::libraries {
 namespace {
 
 using fft::Shape;
@@ -185,23 +185,23 @@ void run_fft(const Call& call, const FftRequest& request, const Values& x, const
 }
 
 }  // namespace
-}  // namespace stoker::algorithm
+}  // namespace stoker::algorithm::libraries
 
 namespace stoker::fft {
 
 void Function::operator()(const Queue& queue, const Values& x, const Values& out,
                           const Shape& shape, const Options& options) const {
   const algorithm::Call call(name_, queue);
-  const algorithm::FftRequest request(name_, shape, options);
-  algorithm::check_fft_buffers(call, request, x, out);
+  const algorithm::libraries::FftRequest request(name_, shape, options);
+  algorithm::libraries::check_fft_buffers(call, request, x, out);
   if (out.parts.size() == 0) return;
   // An empty input that is padded is all zeros.
   if (x.parts.size() == 0) return queue.fill(out.parts.bytes(), 0);
-  algorithm::run_fft(call, request, x, out);
+  algorithm::libraries::run_fft(call, request, x, out);
 }
 
 Shape Function::result_shape(const Shape& shape, const Options& options) const {
-  return algorithm::FftRequest(name_, shape, options).result;
+  return algorithm::libraries::FftRequest(name_, shape, options).result;
 }
 
 }  // namespace stoker::fft

@@ -7,7 +7,7 @@
 
 #include "algorithm/libraries/submit.hpp"
 
-namespace stoker::algorithm {
+namespace stoker::algorithm::libraries {
 namespace {
 
 /// For each device. A plan holds its kernels, and tables outside the pool.
@@ -49,4 +49,4 @@ std::shared_ptr<backend::TransformPlan> plan_for(const Call& call,
   return plan;
 }
 
-}  // namespace stoker::algorithm
+}  // namespace stoker::algorithm::libraries

@@ -8,7 +8,7 @@
 
 #include "base/text.hpp"
 
-namespace stoker::algorithm {
+namespace stoker::algorithm::libraries {
 namespace {
 
 constexpr std::size_t kMostTransformedAxes = 3;
@@ -102,4 +102,4 @@ std::size_t element_count(std::string_view function, std::span<const std::size_t
   return count;
 }
 
-}  // namespace stoker::algorithm
+}  // namespace stoker::algorithm::libraries

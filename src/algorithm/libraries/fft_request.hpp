@@ -7,7 +7,7 @@
 
 #include "stoker/fft.hpp"
 
-namespace stoker::algorithm {
+namespace stoker::algorithm::libraries {
 
 /// A call of one of the functions in fft.hpp, with NumPy's defaults filled in.
 struct FftRequest {
@@ -31,4 +31,4 @@ struct FftRequest {
 /// Of an array with these sizes. Throws InvalidArgument if no memory could hold so many.
 std::size_t element_count(std::string_view function, std::span<const std::size_t> sizes);
 
-}  // namespace stoker::algorithm
+}  // namespace stoker::algorithm::libraries

@@ -6,7 +6,7 @@
 #include "algorithm/libraries/submit.hpp"
 
 namespace stoker {
-namespace algorithm {
+namespace algorithm::libraries {
 namespace {
 
 std::size_t times(const Call& call, std::size_t one, std::size_t other) {
@@ -60,11 +60,12 @@ void run_product_as_floats(const Call& call, backend::Product product, const Num
 }
 
 }  // namespace
-}  // namespace algorithm
+}  // namespace algorithm::libraries
 
 void matmul(const Queue& queue, const Numbers& a, const Numbers& b, const Numbers& out,
             const MatmulShape& shape, const MatmulOptions& options) {
   using namespace algorithm;
+  using namespace algorithm::libraries;
   const Call call("matmul", queue);
   const NumberType type = a.type();
   if (!is_floating(type))

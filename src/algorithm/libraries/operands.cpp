@@ -6,7 +6,7 @@
 #include "algorithm/numbers.hpp"
 #include "embedded/algorithm.hpp"
 
-namespace stoker::algorithm {
+namespace stoker::algorithm::libraries {
 namespace {
 
 Kernel operands_kernel(const Queue& queue, std::string_view name, NumberType real) {
@@ -68,4 +68,4 @@ void rearrange(const Queue& queue, const fft::Values& from, const fft::Values& t
                argument(to.parts), how, real_argument(factor, real));
 }
 
-}  // namespace stoker::algorithm
+}  // namespace stoker::algorithm::libraries

@@ -8,7 +8,7 @@
 #include "stoker/fft.hpp"
 
 /// Kernels that bring operands into the form that a library takes, and results back.
-namespace stoker::algorithm {
+namespace stoker::algorithm::libraries {
 
 /// Of float32 or float64.
 void scale_numbers(const Queue& queue, const Numbers& values, double factor);
@@ -52,4 +52,4 @@ struct Arrangement {
 void rearrange(const Queue& queue, const fft::Values& from, const fft::Values& to, Arrangement how,
                double factor);
 
-}  // namespace stoker::algorithm
+}  // namespace stoker::algorithm::libraries

@@ -7,7 +7,7 @@
 #include "base/process.hpp"
 #include "device/queue/queue_state.hpp"
 
-namespace stoker::algorithm {
+namespace stoker::algorithm::libraries {
 namespace {
 
 template <class Ability>
@@ -44,4 +44,4 @@ void submit_to_library(const Call& call, std::initializer_list<View<char>> buffe
   });
 }
 
-}  // namespace stoker::algorithm
+}  // namespace stoker::algorithm::libraries

@@ -8,7 +8,7 @@
 #include "backend/libraries.hpp"
 
 /// The way from an algorithm to the library that its device's back end has for it.
-namespace stoker::algorithm {
+namespace stoker::algorithm::libraries {
 
 /// Each loads the library if it must, and throws Error with the remedy if there is none.
 backend::MatrixProducts& matrix_products_for(const Call& call);
@@ -21,4 +21,4 @@ using Places = std::array<backend::Place, 4>;
 void submit_to_library(const Call& call, std::initializer_list<View<char>> buffers,
                        std::function<void(void* native, const Places& places)> work);
 
-}  // namespace stoker::algorithm
+}  // namespace stoker::algorithm::libraries

@@ -1,6 +1,7 @@
 #include <cublas_v2.h>
 #include <fmt/core.h>
 
+#include <array>
 #include <cstdint>
 
 #include "backend/cuda/libraries.hpp"

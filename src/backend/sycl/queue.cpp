@@ -1,5 +1,6 @@
 #include "backend/sycl/queue.hpp"
 
+#include <atomic>
 #include <cstring>
 #include <mutex>
 #include <optional>
@@ -116,7 +117,7 @@ class SyclQueue : public Queue {
   /// command queue, and a marker after it tells SYCL that the queue is busy.
   void submit_native(const NativeWork& work) override {
     translated("a library's work", device_, [&] {
-      wait_for_host_tasks();
+      if (exposed || has_followed_) wait_for_host_tasks();
       const opencl::Owned<cl_command_queue, clReleaseCommandQueue> commands(
           sycl::get_native<sycl::backend::opencl>(queue_));
       work(commands.get());
@@ -144,6 +145,7 @@ class SyclQueue : public Queue {
   }
 
   void wait(Event& event) override {
+    has_followed_ = true;
     follow(queue_, static_cast<SyclEvent&>(event).handle, device_);
   }
 
@@ -178,6 +180,7 @@ class SyclQueue : public Queue {
 
   sycl::queue queue_;
   const std::string& device_;
+  std::atomic<bool> has_followed_{false};
   std::once_flag has_onlooker_;
   std::optional<sycl::queue> onlooker_;
 };
