@@ -47,7 +47,7 @@ double to_eleven_bits(double value) {
 
 struct Plan {
   bool allocates = true;
-  cufftType type{};
+  cufftType type = CUFFT_C2C;
   std::vector<long long> lengths;
   long long batch = 0;
   cudaStream_t stream = nullptr;
