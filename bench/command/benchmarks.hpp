@@ -21,6 +21,7 @@ void bench_algorithms(const CommonOptions& common, std::size_t count, std::strin
 void bench_cache(const CommonOptions& common);
 void bench_groups(const CommonOptions& common);
 void bench_batch(const CommonOptions& common);
+void bench_libraries(const CommonOptions& common, std::size_t array_bytes);
 void bench_allreduce(const CommonOptions& common, const std::string& transport,
                      std::size_t most_bytes);
 

@@ -64,6 +64,7 @@ void bind_queues(nb::module_& module);
 void bind_algorithms(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_images(nb::module_& module);
+void bind_libraries(nb::module_& module);
 void bind_tuning(nb::module_& module);
 void bind_batching(nb::module_& module);
 void bind_placement(nb::module_& module);

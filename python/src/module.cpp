@@ -88,6 +88,7 @@ NB_MODULE(_core, module) {
   bind_algorithms(module);
   bind_random(module);
   bind_images(module);
+  bind_libraries(module);
   bind_tuning(module);
   bind_batching(module);
   bind_placement(module);

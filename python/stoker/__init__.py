@@ -1,6 +1,6 @@
 """Stoker keeps accelerators fed, the same on SYCL, OpenCL and CUDA."""
 
-from stoker import _core, random
+from stoker import _core, fft, random
 from stoker._algorithms.elementwise import fill, gather, scatter, sequence, transform
 from stoker._algorithms.reductions import (
     argmax,
@@ -58,6 +58,7 @@ from stoker._core import (
     export_tuning,
     finish_builds,
     load_tuning,
+    matmul,
     nearest_power_of_two,
     place,
     prune_cache,
@@ -119,6 +120,7 @@ __all__ = [
     "estimate_batch",
     "exclusive_scan",
     "export_tuning",
+    "fft",
     "fill",
     "finish_builds",
     "gather",
@@ -126,6 +128,7 @@ __all__ = [
     "inclusive_scan",
     "load_tuning",
     "lower_bound",
+    "matmul",
     "maximum",
     "minimum",
     "nearest_power_of_two",

@@ -17,10 +17,6 @@ namespace {
 
 /// A float counts whole numbers up to here.
 constexpr std::size_t kMostBins = 1 << 24;
-constexpr std::size_t kLoads = 4;
-constexpr std::size_t kRun = 4;
-/// A group's own counts have 32 bits.
-constexpr std::size_t kLongestSpan = 1 << 30;
 
 void check_counts(const Call& call, const Input& values, const Numbers& out) {
   const Named output{"out", out};

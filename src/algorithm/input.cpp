@@ -16,7 +16,7 @@ namespace {
 using algorithm::Formula;
 using Parts = detail::ExpressionAccess;
 
-NumberType type_of(const Operand& operand) {
+NumberType operand_type(const Operand& operand) {
   return std::visit([](const auto& value) { return value.type(); }, operand.value);
 }
 
@@ -24,7 +24,7 @@ std::shared_ptr<const Formula> formula_of(const Expression& expression) {
   std::vector<algorithm::Variable> variables;
   for (const Operand& operand : Parts::operands(expression))
     variables.push_back(
-        {operand.name, type_of(operand), std::holds_alternative<Numbers>(operand.value)});
+        {operand.name, operand_type(operand), std::holds_alternative<Numbers>(operand.value)});
   return algorithm::read_formula(Parts::text(expression), variables, true);
 }
 
@@ -83,7 +83,7 @@ Input::Input(const Call& call, std::string_view name, const Expression& expressi
   }
   const std::vector<Operand>& operands = Parts::operands(expression);
   for (std::size_t index = 0; index < operands.size(); ++index) {
-    const NumberType computed = computed_as(type_of(operands[index]));
+    const NumberType computed = computed_as(operand_type(operands[index]));
     if (formula_->uses[index] == Formula::Use::scalar) {
       call.require_computable(operands[index].name, computed);
       continue;
@@ -132,7 +132,7 @@ void Input::define_in(KernelSource& source, NumberType result) const {
     std::string text;
     for (std::size_t index = 0; index < operands.size(); ++index) {
       if (formula_->uses[index] == use)
-        text += fmt::format("X({}, operand{}) ", stored_type(type_of(operands[index])), index);
+        text += fmt::format("X({}, operand{}) ", stored_type(operand_type(operands[index])), index);
     }
     return text;
   };

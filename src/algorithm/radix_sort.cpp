@@ -15,7 +15,6 @@ namespace stoker::algorithm {
 namespace {
 
 /// As in kernels/sort.cl.
-constexpr std::size_t kDigits = 256;
 constexpr std::uint32_t kCountsAreScanned = 1;
 constexpr std::uint32_t kValuesArePositions = 2;
 constexpr std::uint32_t kDropsKeys = 4;
@@ -23,8 +22,6 @@ constexpr std::uint32_t kDropsKeys = 4;
 /// Each of so few groups adds up the counts in less time than a scan's launches would take.
 constexpr std::size_t kFewGroups = 32;
 constexpr std::size_t kGroupsForEachUnit = 32;
-/// A group's own counts have 32 bits.
-constexpr std::size_t kLongestSpan = 1 << 30;
 
 /// The keys that an item of the wide shape takes at a time, as far as local memory has room.
 Choices item_choices(const Shape& shape, std::size_t widest_bytes) {

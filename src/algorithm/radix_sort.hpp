@@ -7,6 +7,9 @@
 
 namespace stoker::algorithm {
 
+/// Keys are taken a byte at a time.
+constexpr std::size_t kDigits = 256;
+
 /// A stable sort of a whole buffer. The caller has checked the buffers.
 struct RadixSort {
   Numbers keys;

@@ -17,9 +17,8 @@ namespace {
 /// As in kernels/reduce.cl.
 enum class Step : std::uint32_t { rows, rows_of_partials, tiles_of_long_segments, segments };
 
-constexpr std::size_t kLoads = 4;
 /// The elements that a lane of the wide shape takes in one round.
-constexpr std::size_t kLaneRound = 4 * kLoads;
+constexpr std::size_t kLaneRound = kRun * kLoads;
 /// One sub-group reduces so many partial results in less time than another launch would take.
 constexpr std::size_t kFewPartials = 2048;
 /// Finding the long segments costs two searches for each tile of the input.

@@ -13,7 +13,6 @@ namespace stoker {
 namespace algorithm {
 namespace {
 
-constexpr std::size_t kRun = 4;
 /// A serial tile has a bit of local memory for each element.
 constexpr std::size_t kLargestSerialTile = 131072;
 /// One item may have to step through every segment, if all but one are empty.

@@ -6,6 +6,13 @@
 
 namespace stoker::algorithm {
 
+/// The neighbouring elements that an item of the wide shape loads at once, as in kernels/runs.cl.
+constexpr std::size_t kRun = 4;
+/// The runs that an item loads in one round of a reduction or a histogram.
+constexpr std::size_t kLoads = 4;
+/// The most elements for one group, whose own counts have 32 bits.
+constexpr std::size_t kLongestSpan = 1 << 30;
+
 /// How a device wants its work laid out. kernels/prelude.cl describes the two shapes.
 struct Shape {
   explicit Shape(const Call& call);

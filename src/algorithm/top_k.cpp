@@ -14,8 +14,6 @@ namespace stoker {
 namespace algorithm {
 namespace {
 
-constexpr std::size_t kDigits = 256;
-
 /// An expression of a key's bits `x`, whose value is least for the key that is wanted first.
 std::string rank_of(NumberType key, Order order) {
   return fmt::format("((ulong)({}){}{})", kernel_type(unsigned_type(size_of(key))),

@@ -28,7 +28,6 @@ void algorithm::write_values(const Call& call, Input& input, const Numbers& out)
       .define("LOADS", 1);
   const Queue& queue = call.queue();
   if (shape.is_wide) {
-    constexpr std::size_t kRun = 4;
     queue.launch_list(source.kernel("transform"), {divide_up(count, kRun)},
                       input.arguments({argument(out), count}));
     return;

@@ -62,6 +62,7 @@ SOURCES = [
     ("src/algorithm/random", "draw.cl", f"{DRAW} NORMAL=1 T=float DRAWN=float LANES=4"),
     ("src/algorithm/random", "draw.cl", f"{DRAW} INTEGERS=1 T=uchar DRAWN=uint LANES=4"),
     ("src/algorithm/random", "draw.cl", f"{DRAW} INTEGERS=1 T=ulong DRAWN=ulong LANES=2"),
+    ("src/algorithm/libraries", "operands.cl", "REAL=float REAL2=float2"),
     ("src/batch", "cache_probe.cl", "GROUP=256"),
     ("bench/command", "batch.cl", "SIDE=128 FEATURES=512 PICKS=32"),
     ("bench/command", "groups.cl", ""),

@@ -1,6 +1,9 @@
 #include "backend/sycl/queue.hpp"
 
+#include <atomic>
 #include <cstring>
+#include <mutex>
+#include <optional>
 #include <utility>
 
 #include "backend/opencl/stamp.hpp"
@@ -110,6 +113,23 @@ class SyclQueue : public Queue {
     });
   }
 
+  /// Only over OpenCL, whose adapter has no native commands. So the work goes straight to the
+  /// command queue, and a marker after it tells SYCL that the queue is busy.
+  void submit_native(const NativeWork& work) override {
+    translated("a library's work", device_, [&] {
+      if (exposed || has_followed_) wait_for_host_tasks();
+      const opencl::Owned<cl_command_queue, clReleaseCommandQueue> commands(
+          sycl::get_native<sycl::backend::opencl>(queue_));
+      work(commands.get());
+      cl_event marker = nullptr;
+      opencl::check(clEnqueueMarkerWithWaitList(commands.get(), 0, nullptr, &marker),
+                    "clEnqueueMarkerWithWaitList", device_);
+      const opencl::Owned<cl_event, clReleaseEvent> owned(marker);
+      follow(queue_, sycl::make_event<sycl::backend::opencl>({marker}, queue_.get_context()),
+             device_);
+    });
+  }
+
   EventPointer record(bool timed) override {
     return translated("a barrier", device_, [&] {
       auto event = std::make_shared<SyclEvent>(queue_.ext_oneapi_submit_barrier(), device_);
@@ -125,6 +145,7 @@ class SyclQueue : public Queue {
   }
 
   void wait(Event& event) override {
+    has_followed_ = true;
     follow(queue_, static_cast<SyclEvent&>(event).handle, device_);
   }
 
@@ -133,6 +154,16 @@ class SyclQueue : public Queue {
   }
 
  private:
+  /// SYCL holds commands back from the driver while a host task before them is pending, even one of
+  /// a queue that this one follows. Another queue's barrier on them blocks its caller for that
+  /// long, and not until the device has run them.
+  void wait_for_host_tasks() {
+    std::call_once(has_onlooker_, [&] {
+      onlooker_ = in_order_queue(queue_.get_context(), queue_.get_device(), false);
+    });
+    onlooker_->ext_oneapi_submit_barrier({queue_.ext_oneapi_submit_barrier()});
+  }
+
   /// DPC++'s OpenCL adapter answers `ext_oneapi_prod` with clFinish, which waits.
   void flush() {
     if (queue_.get_backend() != sycl::backend::opencl) return queue_.ext_oneapi_prod();
@@ -149,6 +180,9 @@ class SyclQueue : public Queue {
 
   sycl::queue queue_;
   const std::string& device_;
+  std::atomic<bool> has_followed_{false};
+  std::once_flag has_onlooker_;
+  std::optional<sycl::queue> onlooker_;
 };
 
 }  // namespace
