@@ -30,7 +30,7 @@ def padded(rows: Bytes, step: int) -> Bytes:
 def search(
     device: stoker.Device, ranks: stoker.Communicator, source: str, data: Path, queries: Bytes
 ) -> NDArray[np.int64]:
-    """The row of each query's nearest image. search.cl says what its kernels take."""
+    """The row of each query's nearest image. search.cl says what its kernel takes."""
     training = read_idx(data / "train-images-idx3-ubyte.gz")
     first, end = (len(training) * rank // ranks.size for rank in (ranks.rank, ranks.rank + 1))
     on_gpu = device.info.kind != "cpu"
@@ -40,8 +40,10 @@ def search(
     )
     defines = {"STRIDE": references.shape[1], "BLOCK": BLOCK, "FOR_GPU": int(on_gpu)}
     program = device.build(source, defines=defines)
-    norms = queue.allocate(len(references), np.int32)
-    queue.launch(program.kernel("norms"), len(norms), references, end - first, norms)
+    # The rows that pad the last block are put too far away to win.
+    norms = queue.upload(np.full(len(references), np.iinfo(np.int32).max - 1, np.int32))
+    count = end - first
+    stoker.sum(queue, "pixel * pixel", pixel=references[:count], axis=-1, out=norms[:count])
 
     keys = queue.upload(np.full(len(queries), np.iinfo(np.int64).max))
     group = min(device.info.sub_group_size * (8 if on_gpu else 1), 256)

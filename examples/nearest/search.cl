@@ -1,20 +1,8 @@
 // |q - r|^2 = |q|^2 + |r|^2 - 2 q.r, and |q|^2 does not change which r is nearest. The products q.r
-// are tile products of bytes, so every sum is exact. Rows have STRIDE bytes.
+// are tile products of bytes, so every sum is exact. Rows have STRIDE bytes, and `norms` has |r|^2
+// for each.
 
 #define STEPS (STRIDE / 32)
-
-// Rows past `count` are padding, and are put too far away to win.
-kernel void norms(global const uchar* rows, uint count, global int* norms) {
-  const size_t row = get_global_id(0);
-  global const uchar16* parts = (global const uchar16*)(rows + row * STRIDE);
-  int16 squares = 0;
-  for (uint part = 0; part < STRIDE / 16; ++part) {
-    const int16 pixels = convert_int16(parts[part]);
-    squares += pixels * pixels;
-  }
-  const int4 sums = squares.s0123 + squares.s4567 + squares.s89ab + squares.scdef;
-  norms[row] = row < count ? sums.x + sums.y + sums.z + sums.w : INT_MAX - 1;
-}
 
 // The best reference seen at each of an item's places in a tile of sums.
 typedef struct {

@@ -1,6 +1,7 @@
 #include "nearest/search.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <stdexcept>
 #include <string>
 #include <utility>
@@ -37,13 +38,16 @@ NearestSearch::NearestSearch(stoker::Queue queue, const IdxRows& references, boo
                                                   {"FOR_GPU", for_gpu ? "1" : "0"}}})),
       references_(upload(references, 0, references.count)),
       norms_(queue_.allocate<std::int32_t>(blocks_of(references.count, kBlock) * kBlock)) {
+  // The rows that pad the last block are put too far away to win.
+  queue_.fill(norms_, INT_MAX - 1);
   compute_norms();
   queue_.finish();
 }
 
 void NearestSearch::compute_norms() const {
-  queue_.launch(program_.kernel("norms"), {norms_.size()}, references_.bytes,
-                static_cast<std::uint32_t>(references_.count), norms_);
+  const std::size_t count = references_.count;
+  stoker::sum(queue_, {"pixel * pixel", {{"pixel", references_.bytes.slice(0, count * stride_)}}},
+              norms_.slice(0, count), stoker::Segments::rows(count));
 }
 
 NearestSearch::Rows NearestSearch::upload(const IdxRows& rows, std::size_t first,

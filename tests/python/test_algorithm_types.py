@@ -208,6 +208,22 @@ def test_lower_bound_is_searchsorted(queue):
         same_bits(queue.download(found), np.searchsorted(keys, sought))
 
 
+def test_one_result_feeds_the_next_across_the_whole_layer(queue):
+    x = stoker.random.uniform(queue, 1_000_003, np.float32, seed=1)
+    drawn = queue.download(x)
+    y = stoker.transform(queue, "x - shift", x=x, shift=0.25)
+    total, running = stoker.sum(queue, y), stoker.inclusive_scan(queue, y)
+    kept, count = stoker.select(queue, y, "x > 0")
+    stoker.sort(queue, x)
+    square = queue.upload(np.eye(64, dtype=np.float32))
+    spectrum = stoker.fft.rfft2(queue, stoker.matmul(queue, square, square))
+    shifted = drawn - np.float32(0.25)
+    assert queue.download(total)[0] == queue.download(running)[-1] == pairwise(shifted)
+    same_bits(queue.download(kept[: queue.download(count)[0]]), shifted[shifted > 0])
+    same_bits(queue.download(x), np.sort(drawn))
+    np.testing.assert_allclose(queue.download(spectrum), np.fft.rfft2(np.eye(64)), atol=1e-4)
+
+
 def test_the_tuner_tries_each_choice_and_none_changes_a_bit(run, tmp_path):
     script = """import numpy as np, stoker
 queue = stoker.Queue()

@@ -127,4 +127,4 @@ def test_tiles_of_bytes_stay_in_registers_on_amd(stoker, target):
         "check", ROOT / "examples/nearest/search.cl", *defines, "--target", target, "--json"
     )
     kernels = json.loads(done.stdout)["checks"][0]["kernels"]
-    assert {it["name"]: it["private_memory_bytes"] for it in kernels} == {"norms": 0, "search": 0}
+    assert {it["name"]: it["private_memory_bytes"] for it in kernels} == {"search": 0}
