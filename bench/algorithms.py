@@ -26,6 +26,12 @@ def jobs(queue: stoker.Queue, count: int) -> dict[str, tuple[Work, Work]]:
     x, n = queue.upload(host), queue.upload(whole)
     out, whole_out = queue.allocate(count, np.float32), queue.allocate(count, np.int32)
     host_out, host_whole_out = np.empty_like(host), np.empty_like(whole)
+
+    def sort() -> stoker.Buffer:
+        queue.copy(x, out)
+        stoker.sort(queue, out)
+        return out
+
     return {
         "transform": (
             lambda: stoker.transform(queue, "2 * x", x=x, out=out),
@@ -49,10 +55,7 @@ def jobs(queue: stoker.Queue, count: int) -> dict[str, tuple[Work, Work]]:
             lambda: stoker.histogram(queue, x, 256, (0, 1)),
             lambda: np.histogram(host, 256, (0, 1))[0],
         ),
-        "sort": (
-            lambda: (queue.copy(x, out), stoker.sort(queue, out)) and out,
-            lambda: np.sort(host),
-        ),
+        "sort": (sort, lambda: np.sort(host)),
     }
 
 

@@ -1,6 +1,7 @@
 """Stoker keeps accelerators fed, the same on SYCL, OpenCL and CUDA."""
 
-from stoker import _core, fft, random
+from stoker import _core, fft
+from stoker import random as random
 from stoker._algorithms.elementwise import fill, gather, scatter, sequence, transform
 from stoker._algorithms.reductions import (
     argmax,
@@ -12,9 +13,10 @@ from stoker._algorithms.reductions import (
     maximum,
     minimum,
     reduce,
-    sum,
 )
-from stoker._algorithms.selections import partition, run_lengths, select, unique
+from stoker._algorithms.reductions import sum as sum
+from stoker._algorithms.selections import partition, run_lengths, unique
+from stoker._algorithms.selections import select as select
 from stoker._algorithms.sorting import argsort, lower_bound, sort, sort_pairs, top_k
 from stoker._allocators import use_for_cupy, use_for_torch
 from stoker._batcher import Batcher
@@ -72,6 +74,7 @@ from stoker._tuning import Trial, Tuned, autotune
 
 __version__ = _core.version
 
+# `random`, `select` and `sum` are left out, so that `import *` hides none of Python's own.
 __all__ = [
     "Batcher",
     "BatcherStatistics",
@@ -135,17 +138,14 @@ __all__ = [
     "partition",
     "place",
     "prune_cache",
-    "random",
     "reduce",
     "run_lengths",
     "scatter",
-    "select",
     "sequence",
     "set_rank",
     "set_tuning",
     "sort",
     "sort_pairs",
-    "sum",
     "survey",
     "this_binding",
     "this_rank",

@@ -66,7 +66,7 @@ TEST_F(Algorithms, ThreadsShareAQueueAndOneOfThemHearsOfABadIndex) {
 
 TEST_F(Algorithms, MoreThanTwoToThe32Elements) {
   constexpr std::size_t kCount = (std::size_t{1} << 32) + 4099;
-  // A CPU would take minutes, and the Python tests sum so many values there.
+  // On a CPU this takes half a minute and 9 GB, so there the Python tests only sum as many.
   if (device.info().kind != stoker::DeviceKind::gpu ||
       device.info().max_allocation_bytes < 4 * kCount)
     GTEST_SKIP() << "this needs a GPU with 16 GiB";

@@ -1,5 +1,6 @@
 """The algorithms' kernels as other devices run them. Each must give the same bits."""
 
+import json
 import os
 import re
 import sys
@@ -39,3 +40,39 @@ def test_through_the_cuda_translation(passes, build):
 def test_on_a_driver_that_cuts_loops_short(passes):
     rusticl = {"RUSTICL_ENABLE": "llvmpipe", "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/rusticl.icd"}
     passes("opencl:cpu", **rusticl)
+
+
+TUNED = """import numpy as np, stoker
+queue = stoker.Queue()
+x = queue.upload(np.random.default_rng(1).standard_normal(2**20 + 5, np.float32))
+keys = stoker.transform(queue, "x * 30", x=x, dtype=np.int8)
+for work in (
+    lambda: stoker.sum(queue, x),
+    lambda: stoker.inclusive_scan(queue, x),
+    lambda: stoker.select(queue, x, "x > 0", out=stoker.fill(queue, spare, 0))[0],
+    lambda: stoker.histogram(queue, x, 100, (-3, 3)),
+    lambda: stoker.argsort(queue, keys, dtype=np.int32),
+):
+    spare, results = queue.allocate(x.size, x.dtype), set()
+    for _ in range(24):
+        results.add(queue.download(work()).tobytes())
+        stoker.finish_builds()
+    assert len(results) == 1
+"""
+
+
+@pytest.mark.parametrize("shape", ["serial", "wide"])
+def test_the_tuner_tries_each_choice_and_none_changes_a_bit(run, posing, tmp_path, shape):
+    wide = posing | posing_gpu(32) | {"STOKER_GROUPS_MAY_WAIT": 1}
+    settings = {"STOKER_CACHE_DIR": tmp_path} | (wide if shape == "wide" else {})
+
+    def stored():
+        run(sys.executable, "-c", TUNED, **settings)
+        results = [json.loads(it.read_text())["results"][0] for it in tmp_path.glob("tuning/*")]
+        return {it["key"]["name"]: it for it in results if it["key"]["kind"] == "algorithm"}
+
+    first = stored()
+    for name in ("sum", "inclusive_scan", "select", "histogram", "argsort"):
+        assert len(first[name]["trials"]) >= 3
+    if shape == "serial":
+        assert stored() == first

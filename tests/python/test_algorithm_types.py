@@ -1,8 +1,5 @@
 """The types, expressions and compositions, which do not depend on a device's shape."""
 
-import json
-import sys
-
 import numpy as np
 import pytest
 from algorithm_reference import (
@@ -109,6 +106,7 @@ def test_conversions_are_the_same_everywhere(queue):
     wide = numbers(8, 1001, np.float64)
     halves = stoker.transform(queue, "x", x=queue.upload(wide), dtype=np.float16)
     same_bits(queue.download(halves), wide.astype(np.float16))
+    same_bits(queue.download(stoker.maximum(queue, halves)), np.float32(np.float16(wide.max())))
     total = queue.download(stoker.sum(queue, halves))
     same_bits(total, pairwise(wide.astype(np.float16).astype(np.float32)))
 
@@ -222,19 +220,3 @@ def test_one_result_feeds_the_next_across_the_whole_layer(queue):
     same_bits(queue.download(kept[: queue.download(count)[0]]), shifted[shifted > 0])
     same_bits(queue.download(x), np.sort(drawn))
     np.testing.assert_allclose(queue.download(spectrum), np.fft.rfft2(np.eye(64)), atol=1e-4)
-
-
-def test_the_tuner_tries_each_choice_and_none_changes_a_bit(run, tmp_path):
-    script = """import numpy as np, stoker
-queue = stoker.Queue()
-x = queue.upload(np.random.default_rng(1).standard_normal(2**22 - 5, np.float32))
-results = {queue.download(stoker.inclusive_scan(queue, x)).tobytes() for _ in range(40)}
-assert len(results) == 1"""
-    run(sys.executable, "-c", script, STOKER_CACHE_DIR=tmp_path)
-    (path,) = tmp_path.glob("tuning/*.json")
-    (result,) = json.loads(path.read_text())["results"]
-    assert (result["key"]["kind"], result["key"]["name"]) == ("algorithm", "inclusive_scan")
-    assert len(result["trials"]) == 3
-    written = path.stat().st_mtime_ns
-    run(sys.executable, "-c", script, STOKER_CACHE_DIR=tmp_path)
-    assert path.stat().st_mtime_ns == written

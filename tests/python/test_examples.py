@@ -81,6 +81,12 @@ def test_the_libraries_benchmark_verifies_and_reports(stoker, device):
     assert min(min(row["stoker"], row["peer"]) for row in json.loads(done.stdout)["results"]) > 0
 
 
+def test_the_algorithms_benchmark_verifies_and_reports(stoker):
+    flags = ["--count=5003", "--device=opencl:cpu", "--json"]
+    results = json.loads(stoker("bench", "algorithms", *flags).stdout)["results"]
+    assert [row["what"] for row in results[:2]] == ["sort of 5003", "sort of pairs of 5003"]
+
+
 def test_the_build_benchmark_verifies_and_reports(stoker):
     report = json.loads(stoker("bench", "build", "--kernels=2", "--json").stdout)
     assert {"cold", "warm"} <= {row["what"] for row in report["results"]}

@@ -93,7 +93,8 @@ def _extreme(
 ) -> Buffer:
     parts = parts_from(given.shape, axis, offsets)
     finds_position = find in (_core._argmin, _core._argmax)
-    out = output(queue, out, parts.shape, np.int64 if finds_position else given.dtype)
+    own_type = np.float32 if given.dtype == np.float16 else given.dtype
+    out = output(queue, out, parts.shape, np.int64 if finds_position else own_type)
     find(queue, given.native, out, parts.native)
     return out
 
