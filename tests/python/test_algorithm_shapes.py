@@ -54,7 +54,7 @@ for work in (
     lambda: stoker.argsort(queue, keys, dtype=np.int32),
 ):
     spare, results = queue.allocate(x.size, x.dtype), set()
-    for _ in range(24):
+    for _ in range(32):
         results.add(queue.download(work()).tobytes())
         stoker.finish_builds()
     assert len(results) == 1
@@ -68,7 +68,9 @@ def test_the_tuner_tries_each_choice_and_none_changes_a_bit(run, posing, tmp_pat
 
     def stored():
         run(sys.executable, "-c", TUNED, **settings)
-        results = [json.loads(it.read_text())["results"][0] for it in tmp_path.glob("tuning/*")]
+        results = [
+            json.loads(it.read_text())["results"][0] for it in tmp_path.glob("tuning/*.json")
+        ]
         return {it["key"]["name"]: it for it in results if it["key"]["kind"] == "algorithm"}
 
     first = stored()
