@@ -13,8 +13,14 @@
 #define JOIN(a, b) PASTE(a, b)
 #define UNROLL _Pragma("unroll")
 #define NO_UNROLL _Pragma("nounroll")
-#define INLINE static inline __attribute__((always_inline))
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+
+// An item's arrays stay in a GPU's registers only if every function that takes them is inlined.
+#if WIDE
+#define INLINE static inline __attribute__((always_inline))
+#else
+#define INLINE static inline
+#endif
 
 #if WIDE
 #define LANES STOKER_SUB_GROUP_SIZE
