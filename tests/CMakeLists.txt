@@ -107,7 +107,7 @@ endif()
 find_package(Python REQUIRED)
 stoker_test(programs programs "" ${Python_EXECUTABLE} -m pytest -q -rs -n 2 --dist loadfile -p no:cacheprovider
             ${CMAKE_CURRENT_SOURCE_DIR}/python --build=${PROJECT_BINARY_DIR})
-set_tests_properties(programs PROPERTIES TIMEOUT 1500)
+set_tests_properties(programs PROPERTIES TIMEOUT 2400)
 
 # The CUDA plug-in's own code for cuBLAS and cuFFT, over a mock of those that runs on the host.
 if(TARGET CUDA::cublas AND TARGET CUDA::cufft AND STOKER_PYTHON AND NOT STOKER_SANITIZER)

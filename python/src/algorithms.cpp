@@ -62,7 +62,7 @@ void run(std::type_identity_t<void (*)(const Queue&, Passed<Arguments>...)> algo
 
 void bind_transforms(nb::module_& module) {
   module.def("_type_of", [](const QueueRef& queue, const Any& values) {
-    return Any(dtype_of(expression_from(values, queue).type()).object);
+    return Any(numpy_type(expression_from(values, queue).type()).object);
   });
   module.def("_transform", [](const QueueRef& queue, const Any& values, const Array& out) {
     run(transform, queue, expression_from(values, queue), elements_of(out, queue, "out"));

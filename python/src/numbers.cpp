@@ -13,7 +13,7 @@ NumberType number_type(const DType& dtype, std::string_view name) {
                         nb::str(dtype.object).c_str());
 }
 
-DType dtype_of(NumberType type) { return DType(nb::cast(to_string(type))); }
+DType numpy_type(NumberType type) { return DType(nb::cast(to_string(type))); }
 
 Numbers numbers_of(const Array& array, const QueueRef& queue, std::string_view name) {
   if (array.pinned)

@@ -38,7 +38,7 @@ struct Drawing {
   [[nodiscard]] Array result(NumberType usual_type) const {
     if (out == nullptr) {
       if (!shape) refuse("give a `shape` or `out`");
-      return allocate(queue, false, dtype ? DType(*dtype) : dtype_of(usual_type),
+      return allocate(queue, false, dtype ? DType(*dtype) : numpy_type(usual_type),
                       sizes_from(*shape));
     }
     if (shape && sizes_from(*shape) != out->shape) {
