@@ -20,7 +20,7 @@ constexpr std::size_t kMostBins = 1 << 24;
 
 void check_counts(const Call& call, const Input& values, const Numbers& out) {
   const Named output{"out", out};
-  Shape(call).require_within_limit(call, values.size());
+  require_within_limit(call, values.size());
   call.require_present(output);
   if (out.size() == 0 || out.size() > kMostBins)
     call.refuse(fmt::format("`out` has {} bins, and must have 1 to {}", out.size(), kMostBins));

@@ -104,7 +104,7 @@ NumberType index_type(std::size_t largest) {
 void run(const Call& call, const RadixSort& sort) {
   const std::size_t count = sort.keys.size();
   const Shape shape(call);
-  shape.require_within_limit(call, count);
+  require_within_limit(call, count);
   if (count == 0) return;
   const std::size_t value_bytes = sort.values ? size_of(sort.values->type()) : 0;
   const std::size_t widest_bytes = std::max(size_of(sort.keys.type()), value_bytes);

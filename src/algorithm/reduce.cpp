@@ -99,9 +99,8 @@ class Reducer {
               const Arguments& more) {
     const std::size_t team =
         std::min(std::bit_ceil(divide_up(tasks.usual_size, kLaneRound)), shape_.lanes);
-    const bool shares_tasks = !shape_.is_wide && !shape_.limits_loops;
     const std::size_t tasks_per_team =
-        shares_tasks ? divide_up(tasks.tile, std::max(tasks.usual_size, kLaneRound)) : 1;
+        shape_.is_wide ? 1 : divide_up(tasks.tile, std::max(tasks.usual_size, kLaneRound));
     Arguments arguments =
         values_.arguments({argument(out_), earlier, partials, tasks.step, tasks.count, tasks.length,
                            static_cast<std::uint32_t>(tasks.tile), std::countr_zero(team),
@@ -124,7 +123,7 @@ void reduce_checked(const Call& call, Input& values, const Combiner& combiner, c
                     const Segments& segments) {
   const Named output{"out", out};
   const Shape shape(call);
-  shape.require_within_limit(call, values.size());
+  require_within_limit(call, values.size());
   check_segments(call, segments, values.size());
   call.require_size(output, segments.count());
   values.require_apart(output);

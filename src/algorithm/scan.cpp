@@ -15,8 +15,6 @@ namespace {
 
 /// A serial tile has a bit of local memory for each element.
 constexpr std::size_t kLargestSerialTile = 131072;
-/// One item may have to step through every segment, if all but one are empty.
-constexpr std::size_t kMostSegmentsInShortLoops = 32768;
 
 /// `users` is null for a sum.
 void scan(const Call& call, const Expression& expression, const Operator* users, const Numbers& out,
@@ -26,16 +24,12 @@ void scan(const Call& call, const Expression& expression, const Operator* users,
   const std::uint64_t count = values.size();
   const auto& offsets = segments.offsets();
   Shape shape(call);
-  shape.require_within_limit(call, count);
+  require_within_limit(call, count);
   require_result_type(call, values, output);
   values.require_same_size(output);
   values.require_apart_or_in_place(output);
   check_segments(call, segments, count);
   require_apart(call, output, segments);
-  if (offsets && shape.limits_loops && segments.count() > kMostSegmentsInShortLoops) {
-    call.refuse(fmt::format("this driver cuts long loops short, so it takes at most {} segments",
-                            kMostSegmentsInShortLoops));
-  }
   const Combiner combiner =
       users == nullptr ? Combiner::sum(out.type()) : Combiner::from(call, *users, out.type());
   check_offsets_on_device(call, segments, count);

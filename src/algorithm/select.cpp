@@ -37,7 +37,7 @@ void launch_selection(const Call& call, std::string_view variant, Input& input, 
   const Queue& queue = call.queue();
   const std::uint64_t count = input.size();
   const Shape shape(call);
-  shape.require_within_limit(call, count);
+  require_within_limit(call, count);
   if (count == 0) return queue.fill(out.count.bytes(), 0);
 
   KernelSource source(call, shape,

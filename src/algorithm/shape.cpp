@@ -21,9 +21,6 @@ constexpr std::size_t kMostLocalBytes = 48 * kKiB;
 
 /// A tile's number fits 32 bits.
 constexpr std::size_t kMostElements = std::size_t{1} << 40;
-/// With these, no item of any algorithm passes 65,535 rounds of its loops.
-constexpr std::size_t kMostElementsInShortLoops = 1 << 24;
-constexpr std::size_t kTileInShortLoops = 1024;
 
 bool groups_may_wait(const language::Features& features) {
   static const std::string_view asked = setting("STOKER_GROUPS_MAY_WAIT");
@@ -37,12 +34,18 @@ bool groups_may_wait(const language::Features& features) {
 Shape::Shape(const Call& call) {
   const detail::DeviceState& device = *detail::Access::state(call.queue().device());
   const language::Features& features = device.description.target.features;
+  // Besides the limit, that driver has been seen to get 64-bit values in a loop wrong.
+  if (features.limits_loops) {
+    throw Error(
+        fmt::format("{}: the driver of {} runs loops wrongly, with no error; select another "
+                    "device, such as PoCL's",
+                    call.algorithm(), device.id));
+  }
   const bool is_cpu = features.kind == DeviceKind::cpu;
   is_wide = !is_cpu && features.sub_group_size >= kLeastLanes &&
             features.max_group_size >= kWideGroup &&
             features.local_memory_bytes >= kLeastLocalBytes;
   may_wait = groups_may_wait(features) && is_wide;
-  limits_loops = features.limits_loops;
   lanes = is_wide ? features.sub_group_size : 1;
   group = is_wide ? kWideGroup : 1;
   compute_units = device.info.compute_units;
@@ -55,17 +58,14 @@ Shape::Shape(const Call& call) {
   }
 }
 
-void Shape::require_within_limit(const Call& call, std::size_t count) const {
-  const std::size_t most = limits_loops ? kMostElementsInShortLoops : kMostElements;
-  if (count <= most) return;
-  call.refuse(fmt::format("there are {} elements, and the most is {}{}", count, most,
-                          limits_loops ? " on this driver, which cuts long loops short" : ""));
+void require_within_limit(const Call& call, std::size_t count) {
+  if (count > kMostElements)
+    call.refuse(fmt::format("there are {} elements, and the most is {}", count, kMostElements));
 }
 
 std::size_t Shape::serial_tile(std::size_t count, std::size_t wanted) const {
   constexpr std::size_t kLeastTile = 4096;
   constexpr std::size_t kTilesForEachCore = 4;
-  if (limits_loops) return kTileInShortLoops;
   const std::size_t even_share = std::bit_floor(count / (kTilesForEachCore * compute_units));
   return std::min(std::max(even_share, kLeastTile), wanted);
 }

@@ -15,21 +15,22 @@ constexpr std::size_t kLongestSpan = 1 << 30;
 
 /// How a device wants its work laid out. kernels/prelude.cl describes the two shapes.
 struct Shape {
+  /// Throws Error for a driver whose results cannot be trusted.
   explicit Shape(const Call& call);
 
-  /// Refuses more elements than the algorithms can count, or than the driver can loop over.
-  void require_within_limit(const Call& call, std::size_t count) const;
   /// The elements for one item of the serial shape: a power of two, and at most `wanted`. It is
   /// less where that gives each core some tiles.
   [[nodiscard]] std::size_t serial_tile(std::size_t count, std::size_t wanted) const;
 
   bool is_wide;
   bool may_wait;      ///< a group may wait for another that has started
-  bool limits_loops;  ///< an item must not have much work
   std::size_t lanes;  ///< of a sub-group, and 1 in the serial shape
   std::size_t group;  ///< items, and 1 in the serial shape
   std::size_t compute_units;
   std::size_t local_bytes;
 };
+
+/// Refuses more elements than the algorithms can count.
+void require_within_limit(const Call& call, std::size_t count);
 
 }  // namespace stoker::algorithm

@@ -44,7 +44,7 @@ struct SegmentedOrder {
 
 void check_keys(const Call& call, const Numbers& keys, const Segments& segments) {
   call.require_present({"keys", keys});
-  Shape(call).require_within_limit(call, keys.size());
+  require_within_limit(call, keys.size());
   check_segments(call, segments, keys.size());
 }
 

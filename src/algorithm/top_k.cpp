@@ -52,7 +52,7 @@ void top_k(const Queue& queue, const Numbers& keys, const Numbers& out, const Nu
   const algorithm::Named places{"positions", positions};
   const std::size_t k = out.size();
   for (const auto& buffer : {all, best, places}) call.require_present(buffer);
-  algorithm::Shape(call).require_within_limit(call, keys.size());
+  require_within_limit(call, keys.size());
   if (k > keys.size())
     call.refuse(fmt::format("`k`, the size of `out`, is {}, but `keys` has {}", k, keys.size()));
   call.require_type(best, keys.type());

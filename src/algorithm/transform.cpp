@@ -15,7 +15,7 @@ using algorithm::Named;
 void algorithm::write_values(const Call& call, Input& input, const Numbers& out) {
   const std::uint64_t count = out.size();
   const Shape shape(call);
-  shape.require_within_limit(call, count);
+  require_within_limit(call, count);
   if (count == 0) return;
   const bool stores_half = out.type() == NumberType::float16;
   // A double is rounded to a half in one step, as two would not always give the nearest.

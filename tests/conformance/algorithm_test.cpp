@@ -10,7 +10,13 @@
 
 namespace {
 
-using Algorithms = Conformance;
+class Algorithms : public Conformance {
+ protected:
+  void SetUp() override {
+    if (device.info().name.starts_with("llvmpipe")) GTEST_SKIP() << "they refuse rusticl's CPU";
+  }
+};
+
 using Ints = std::vector<int>;
 using Longs = std::vector<std::int64_t>;
 using stoker::Segments;

@@ -37,9 +37,11 @@ def test_through_the_cuda_translation(passes, build):
     passes("cuda", LD_LIBRARY_PATH=os.pathsep.join(filter(None, path)))
 
 
-def test_on_a_driver_that_cuts_loops_short(passes):
+def test_a_driver_that_runs_loops_wrongly_is_refused(run):
     rusticl = {"RUSTICL_ENABLE": "llvmpipe", "OCL_ICD_VENDORS": "/etc/OpenCL/vendors/rusticl.icd"}
-    passes("opencl:cpu", **rusticl)
+    script = "import stoker; q = stoker.Queue(); stoker.sum(q, q.upload([1.0]).view('i4'))"
+    failed = run(sys.executable, "-c", script, status=1, STOKER_DEVICE="opencl:cpu", **rusticl)
+    assert "sum: the driver of opencl:cpu:0 runs loops wrongly" in failed.stderr
 
 
 TUNED = """import numpy as np, stoker
