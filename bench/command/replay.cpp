@@ -38,8 +38,9 @@ std::vector<RecordedAllocation> read_trace(const std::string& path) {
 
 }  // namespace
 
-void replay_trace(const CommonOptions& common, const std::string& path) {
-  const PoolStatistics result = replay_allocations(read_trace(path));
+void replay_trace(const CommonOptions& common, const std::string& path, bool in_place) {
+  const PoolStatistics result =
+      replay_allocations(read_trace(path), in_place ? PoolGrowth::in_place : PoolGrowth::by_slabs);
   if (common.json) {
     return cli::print_json({{"peak_live_bytes", result.peak_live_bytes},
                             {"peak_reserved_bytes", result.peak_reserved_bytes},

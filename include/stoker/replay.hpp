@@ -19,9 +19,13 @@ struct RecordedAllocation {
   std::size_t bytes;
 };
 
+/// A pool grows in place where the driver can map memory, and elsewhere by slabs.
+enum class PoolGrowth { by_slabs, in_place };
+
 /// The figures of a new pool that has served `trace` on one queue. It takes no device memory, so
 /// the trace may be larger than the machine.
-STOKER_API PoolStatistics replay_allocations(std::span<const RecordedAllocation> trace);
+STOKER_API PoolStatistics replay_allocations(std::span<const RecordedAllocation> trace,
+                                             PoolGrowth growth = PoolGrowth::by_slabs);
 
 /// Searches a space of which every point has been measured once, and returns the places in
 /// `measured` of the first `evaluations` that it tries, in order.

@@ -12,7 +12,7 @@ const Labels::Entry* Labels::add(Label label) {
 Arena::~Arena() {
   for (const auto& span : spans) {
     for (Block* block = span->first; block != nullptr; block = block->right) {
-      if (block->state() != Block::free) delete block->tenant.uses;
+      if (block->state() != Block::free) delete block->tenant.sharing;
     }
   }
 }
@@ -37,29 +37,39 @@ Block* Arena::search_anywhere(std::size_t bytes, bool breaks_empty) {
 
 void Arena::add_span(const backend::Slab& slab, std::size_t bytes, Purpose purpose, Block* lender,
                      Epoch epoch) {
-  auto span = std::make_unique<Span>(Span{.arena = this,
-                                          .purpose = purpose,
-                                          .slab = slab,
-                                          .bytes = bytes,
-                                          .lender = lender,
-                                          .listed = true,
-                                          .index = spans.size()});
+  Span& span = insert({.purpose = purpose, .slab = slab, .bytes = bytes, .lender = lender}, epoch);
+  span.listed = true;
+  maybe_empty.push_back(&span);
+  held.add(purpose.tier, bytes);
+  if (lender == nullptr) ++held.slabs;
+}
+
+void Arena::add_range(std::unique_ptr<backend::AddressRange> addresses, std::size_t bytes) {
+  const backend::Slab slab{addresses->base};
+  auto mapping = std::make_unique<Mapping>(Mapping{std::move(addresses), {}, {{0, nullptr}}});
+  range = &insert({.purpose = {}, .slab = slab, .bytes = bytes, .mapping = std::move(mapping)}, 0);
+  range->mapping->gaps[0] = heap_of(*range).make_gap(range->first, 0, bytes);
+}
+
+Span& Arena::insert(Span made, Epoch epoch) {
+  auto span = std::make_unique<Span>(std::move(made));
+  span->arena = this;
+  span->index = spans.size();
   const std::size_t room = std::bit_ceil(spans.size() + 1);
   spans.reserve(room);
   maybe_empty.reserve(room);
-  heap_of(*span).add(*span, lender == nullptr ? 0 : lender->offset(), epoch);
-  maybe_empty.push_back(span.get());
-  spans.push_back(std::move(span));
-  held.bytes += bytes;
-  if (purpose.tier == Tier::small) held.small_bytes += bytes;
-  if (lender == nullptr) ++held.slabs;
+  heap_of(*span).add(*span, span->lender == nullptr ? 0 : span->lender->offset(), epoch);
+  return *spans.emplace_back(std::move(span));
 }
 
 std::unique_ptr<Span> Arena::remove_span(Span& span) noexcept {
   heap_of(span).remove(span);
   std::erase(maybe_empty, &span);
-  held.bytes -= span.bytes;
-  if (span.purpose.tier == Tier::small) held.small_bytes -= span.bytes;
+  if (&span == range) {
+    range = nullptr;
+  } else {
+    held.remove(span.purpose.tier, span.bytes);
+  }
   spans.back()->index = span.index;
   std::swap(spans[span.index], spans.back());
   std::unique_ptr<Span> removed = std::move(spans.back());

@@ -85,6 +85,8 @@ struct alignas(64) Arena {
   /// Adds a slab from the driver or, if there is a `lender`, that block's part of one.
   void add_span(const backend::Slab& slab, std::size_t bytes, Purpose purpose, Block* lender,
                 Epoch epoch);
+  /// Makes these addresses its `range`, with nothing mapped.
+  void add_range(std::unique_ptr<backend::AddressRange> addresses, std::size_t bytes);
   std::unique_ptr<Span> remove_span(Span& span) noexcept;
 
   Pool& pool;
@@ -104,7 +106,11 @@ struct alignas(64) Arena {
 
   /// These need the pool's mutex.
   Holdings held;
+  Span* range = nullptr;  ///< the span that grows and shrinks in place, while any of it is mapped
   bool closed = false;
+
+ private:
+  Span& insert(Span made, Epoch epoch);
 };
 
 }  // namespace stoker::memory

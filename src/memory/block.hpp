@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "backend/virtual_memory.hpp"
 #include "memory/progress.hpp"
 #include "memory/slab_policy.hpp"
 
@@ -15,7 +17,15 @@ namespace stoker::memory {
 struct Arena;
 struct Block;
 
-/// Memory that one arena divides: an allocation from the driver, or a loan from another arena.
+/// Which parts of a range of addresses have memory behind them. It needs the pool's mutex.
+struct Mapping {
+  std::unique_ptr<backend::AddressRange> addresses;
+  std::map<std::size_t, std::size_t> pieces;  ///< the size of each, by its offset
+  std::map<std::size_t, Block*> gaps;         ///< the unmapped blocks, by their offsets
+};
+
+/// Memory that one arena divides: an allocation from the driver, a loan from another arena, or a
+/// range of addresses that is mapped as it is needed.
 struct Span {
   Arena* arena = nullptr;
   Purpose purpose;
@@ -23,8 +33,9 @@ struct Span {
   std::size_t bytes = 0;
   Block* lender = nullptr;  ///< the block that stands for a loan in the arena that made it
   Block* first = nullptr;
-  bool listed = false;    ///< among its arena's spans that may be empty
-  std::size_t index = 0;  ///< among all its arena's spans
+  bool listed = false;                 ///< among its arena's spans that may be empty
+  std::size_t index = 0;               ///< among all its arena's spans
+  std::unique_ptr<Mapping> mapping{};  ///< only for a range
 };
 
 /// Work on a queue other than the arena's own.
@@ -46,6 +57,12 @@ inline void merge(std::vector<Use>& uses, Progress& queue, Epoch epoch) {
   }
 }
 
+/// What only a few live blocks need.
+struct Sharing {
+  std::vector<Use> uses;
+  std::size_t more_owners = 0;  ///< such as graphs; the last owner to let go frees the block
+};
+
 struct Label {
   const char* file;
   int line;
@@ -59,13 +76,14 @@ struct alignas(64) Block {
     live,
     pending,  ///< dropped, but work that the arena's queue could overtake still uses it
     lent,
+    unmapped,  ///< addresses with no memory behind them
   };
   struct Links {
     Block** back;  ///< the pointer that points to this block
     Block* next;
   };
   struct Tenant {
-    std::vector<Use>* uses;  ///< owned; null if there are none
+    Sharing* sharing;  ///< owned; null while it has one owner, and one queue uses it
     std::uint32_t label;
     std::uint32_t padding;  ///< the bytes that were not asked for
   };
@@ -79,10 +97,10 @@ struct alignas(64) Block {
   void set_offset(std::size_t bytes) {
     offset_units = static_cast<std::uint32_t>(bytes / kOffsetUnit);
   }
-  [[nodiscard]] std::size_t size() const { return size_and_state >> 2U; }
-  [[nodiscard]] State state() const { return State{size_and_state & 3U}; }
+  [[nodiscard]] std::size_t size() const { return size_and_state >> 3U; }
+  [[nodiscard]] State state() const { return State{size_and_state & 7U}; }
   [[nodiscard]] std::size_t requested() const { return size() - tenant.padding; }
-  void set(std::size_t new_size, State new_state) { size_and_state = new_size << 2U | new_state; }
+  void set(std::size_t new_size, State new_state) { size_and_state = new_size << 3U | new_state; }
   void set(State new_state) { set(size(), new_state); }
 
   /// Raised by each free, and never reset, so that a view can tell that its buffer has gone.

@@ -5,30 +5,13 @@
 
 #include "base/numbers.hpp"
 #include "base/text.hpp"
+#include "memory/poller.hpp"
 #include "memory/pool.hpp"
 
 namespace stoker::memory {
 namespace {
 
 constexpr std::size_t kKeepAll = SIZE_MAX;
-
-/// Asks the driver about each queue only until it has once said no.
-class Poller {
- public:
-  bool completed(Progress& queue, Epoch epoch) {
-    if (queue.completed(epoch)) return true;
-    const auto behind = [&](const auto& busy) {
-      return busy.first == &queue && busy.second <= epoch;
-    };
-    if (std::any_of(busy_.begin(), busy_.end(), behind)) return false;
-    if (queue.poll(epoch)) return true;
-    busy_.emplace_back(&queue, epoch);
-    return false;
-  }
-
- private:
-  std::vector<std::pair<const Progress*, Epoch>> busy_;
-};
 
 }  // namespace
 
@@ -139,6 +122,7 @@ Block* Pool::borrow_from(Arena& lender, Arena& arena, const Need& need, Reach re
 }
 
 Block* Pool::grow(Arena& arena, const Need& need, const Holdings& held) {
+  if (Block* block = grow_in_place(arena, need)) return block;
   const std::size_t limit = round_up(totals_.limit_bytes, settings_.granule);
   if (totals_.reserved_bytes + need.room > limit) return nullptr;
   const std::size_t most =
@@ -166,11 +150,16 @@ Block* Pool::add_slab(Arena& arena, std::size_t bytes, const Need* need) {
     upstream_->release(*slab);
     throw;
   }
+  note_growth(bytes);
+  Block* whole = arena.spans.back()->first;
+  return need == nullptr ? whole : carve(arena, whole, *need);
+}
+
+void Pool::note_growth(std::size_t bytes) {
   ++totals_.driver_allocations;
   totals_.reserved_bytes += bytes;
   totals_.peak_reserved_bytes = std::max(totals_.peak_reserved_bytes, totals_.reserved_bytes);
-  Block* whole = arena.spans.back()->first;
-  return need == nullptr ? whole : carve(arena, whole, *need);
+  most_reserved_bytes_ = std::max(most_reserved_bytes_, totals_.reserved_bytes);
 }
 
 void Pool::reclaim_pending(Arena& arena) const {
@@ -184,18 +173,18 @@ void Pool::reclaim_pending(Arena& arena) const {
   Poller poller;
   const auto still_busy = [&](const Block* block) {
     if (pinned && !poller.completed(*arena.queue, block->epoch)) return true;
-    const std::vector<Use>* uses = block->tenant.uses;
-    return uses != nullptr && std::any_of(uses->begin(), uses->end(), [&](const Use& use) {
+    const Sharing* sharing = block->tenant.sharing;
+    return sharing != nullptr && std::ranges::any_of(sharing->uses, [&](const Use& use) {
              return (pinned || !arena.queue->follows(*use.queue, use.epoch)) &&
                     !poller.completed(*use.queue, use.epoch);
            });
   };
   const auto ready = std::stable_partition(blocks.begin(), blocks.end(), still_busy);
   for (auto block = ready; block != blocks.end(); ++block) {
-    const std::unique_ptr<std::vector<Use>> uses(std::exchange((*block)->tenant.uses, nullptr));
+    const std::unique_ptr<Sharing> sharing(std::exchange((*block)->tenant.sharing, nullptr));
     const auto running = [](const Use& use) { return !use.queue->completed(use.epoch); };
     // Work that is merely ordered passes to the arena's queue, whose stamp covers its wait.
-    if (uses && std::any_of(uses->begin(), uses->end(), running))
+    if (sharing && std::ranges::any_of(sharing->uses, running))
       (*block)->epoch = arena.queue->stamp();
   }
   lock.lock();
@@ -203,12 +192,13 @@ void Pool::reclaim_pending(Arena& arena) const {
   arena.pending.insert(arena.pending.begin(), blocks.begin(), ready);
 }
 
-/// Gives idle loans back to their lenders, and idle slabs to the driver while `keep_bytes` remain.
-/// It spares the slabs of `spare_from` bytes or more.
+/// Gives idle loans back to their lenders, and idle slabs and pieces to the driver while
+/// `keep_bytes` remain. Given a `spare_from`, it spares all pieces, and the slabs of that size or
+/// more.
 void Pool::return_idle_spans(std::size_t keep_bytes, std::size_t spare_from) {
   const auto may_return = [&](const Span& span) {
-    return span.lender != nullptr ||
-           (span.bytes < spare_from && totals_.reserved_bytes - span.bytes >= keep_bytes);
+    return span.lender != nullptr || (!span.mapping && span.bytes < spare_from &&
+                                      totals_.reserved_bytes - span.bytes >= keep_bytes);
   };
   Poller poller;
   for (bool returned_loan = true; std::exchange(returned_loan, false);) {
@@ -239,6 +229,7 @@ void Pool::return_idle_spans(std::size_t keep_bytes, std::size_t spare_from) {
       }
     }
   }
+  if (spare_from == SIZE_MAX) unmap_idle_pieces(SIZE_MAX, keep_bytes, nullptr);
   std::erase_if(arenas_, [](const auto& arena) { return arena->closed && arena->held.bytes == 0; });
 }
 
@@ -254,8 +245,8 @@ std::vector<Use> Pool::outstanding_uses() {
       for (const Block* block = span->first; block != nullptr; block = block->right) {
         if (block->state() == Block::live || block->state() == Block::lent) continue;
         add(arena->queue, block->epoch);
-        if (block->state() == Block::free || block->tenant.uses == nullptr) continue;
-        for (const Use& use : *block->tenant.uses) add(use.queue, use.epoch);
+        if (block->state() == Block::free || block->tenant.sharing == nullptr) continue;
+        for (const Use& use : block->tenant.sharing->uses) add(use.queue, use.epoch);
       }
     }
   }
@@ -287,6 +278,8 @@ std::size_t Pool::trim() {
     arena->held.slabs = 0;
   }
   return_idle_spans(0);
+  most_reserved_bytes_ = totals_.reserved_bytes;
+  traded_bytes_ = 0;
   return before - totals_.reserved_bytes;
 }
 

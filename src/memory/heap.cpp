@@ -73,8 +73,34 @@ void Heap::add(Span& span, std::size_t offset, Epoch epoch) {
 }
 
 void Heap::remove(Span& span) noexcept {
-  unlink(span.first);
+  if (span.first->state() == Block::free) unlink(span.first);
   give_spare(span.first);
+}
+
+Block* Heap::make_gap(Block* block, std::size_t skip, std::size_t bytes) {
+  const auto is_gap = [](const Block* it) {
+    return it != nullptr && it->state() == Block::unmapped;
+  };
+  block = take(block, skip, bytes);
+  if (is_gap(block->right)) absorb_right(block);
+  if (is_gap(block->left)) {
+    block = block->left;
+    absorb_right(block);
+  }
+  block->set(Block::unmapped);
+  block->epoch = 0;
+  return block;
+}
+
+Block* Heap::fill_gap(Block* gap, std::size_t bytes) {
+  if (spare_count_ == 0) add_spares();
+  Block* rest = gap->size() == bytes ? nullptr : split(gap, bytes);
+  if (rest != nullptr) {
+    rest->set(Block::unmapped);
+    rest->tenant = {};
+  }
+  give(gap);
+  return rest;
 }
 
 std::size_t Heap::largest_free() const {

@@ -79,8 +79,12 @@ class Heap {
 
   /// Makes all of `span`, which starts at `offset` in its slab, one free block.
   void add(Span& span, std::size_t offset, Epoch epoch);
-  /// `span` must be one free block.
+  /// `span` must be one block, which is free or unmapped.
   void remove(Span& span) noexcept;
+  /// Makes part of a free block unmapped, and returns the unmapped block that it became part of.
+  Block* make_gap(Block* block, std::size_t skip, std::size_t bytes);
+  /// Makes the first `bytes` of an unmapped block free. Returns the rest of it, or null.
+  Block* fill_gap(Block* gap, std::size_t bytes);
   [[nodiscard]] std::size_t largest_free() const;
 
  private:

@@ -17,6 +17,12 @@ Epoch last_epoch(const Use& use) {
   return use.epoch == Use::kUntilFreed ? use.queue->stamp() : use.epoch;
 }
 
+/// Needs the lock of the block's arena.
+Sharing& sharing_of(Block& block) {
+  if (block.tenant.sharing == nullptr) block.tenant.sharing = new Sharing;
+  return *block.tenant.sharing;
+}
+
 }  // namespace
 
 Pool::Pool(std::unique_ptr<Upstream> upstream, PoolSettings settings)
@@ -28,7 +34,12 @@ Pool::Pool(std::unique_ptr<Upstream> upstream, PoolSettings settings)
 Pool::~Pool() {
   for (const auto& arena : arenas_) {
     for (const auto& span : arena->spans) {
-      if (span->lender == nullptr) upstream_->release(span->slab);
+      if (span->mapping) {
+        for (const auto& [offset, bytes] : span->mapping->pieces)
+          span->mapping->addresses->unmap(offset, bytes);
+      } else if (span->lender == nullptr) {
+        upstream_->release(span->slab);
+      }
     }
   }
 }
@@ -106,11 +117,11 @@ void Pool::free(Block* block) noexcept {
     // The host does not wait its turn in a queue, so pinned memory must be wholly idle.
     const bool host_must_wait =
         pool.settings_.kind == MemoryKind::pinned && !arena.queue->completed(block->epoch);
-    if (block->tenant.uses == nullptr && !host_must_wait) {
+    if (block->tenant.sharing == nullptr && !host_must_wait) {
       arena.give(block);
     } else {
-      if (block->tenant.uses != nullptr) {
-        for (Use& use : *block->tenant.uses) use.epoch = last_epoch(use);
+      if (block->tenant.sharing != nullptr) {
+        for (Use& use : block->tenant.sharing->uses) use.epoch = last_epoch(use);
       }
       block->set(Block::pending);
       arena.pending.push_back(block);
@@ -119,10 +130,29 @@ void Pool::free(Block* block) noexcept {
   if (pool.settings_.pass_through) pool.trim();
 }
 
+void Pool::add_owner(Block& block) {
+  const std::lock_guard lock(block.span->arena->lock);
+  ++sharing_of(block).more_owners;
+}
+
+bool Pool::remove_shared_owner(Block& block) noexcept {
+  const std::lock_guard lock(block.span->arena->lock);
+  std::size_t& more_owners = block.tenant.sharing->more_owners;
+  if (more_owners == 0) return false;
+  --more_owners;
+  return true;
+}
+
+bool Pool::is_exclusive(Block& block, const Progress& queue) {
+  const std::lock_guard lock(block.span->arena->lock);
+  const Sharing& sharing = sharing_of(block);
+  const auto is_own = [&](const Use& use) { return use.queue.get() == &queue; };
+  return sharing.more_owners == 0 && std::ranges::all_of(sharing.uses, is_own);
+}
+
 void Pool::note_use(Block& block, Progress& queue, Epoch epoch) {
   const std::lock_guard lock(block.span->arena->lock);
-  if (block.tenant.uses == nullptr) block.tenant.uses = new std::vector<Use>;
-  std::vector<Use>& uses = *block.tenant.uses;
+  std::vector<Use>& uses = sharing_of(block).uses;
   std::erase_if(uses, [](const Use& use) { return use.queue->completed(use.epoch); });
   merge(uses, queue, epoch);
 }
@@ -130,7 +160,7 @@ void Pool::note_use(Block& block, Progress& queue, Epoch epoch) {
 void Pool::wait_for_uses(Block& block) {
   Arena& arena = *block.span->arena;
   std::unique_lock lock(arena.lock);
-  std::vector<Use> uses = block.tenant.uses == nullptr ? std::vector<Use>{} : *block.tenant.uses;
+  std::vector<Use> uses = sharing_of(block).uses;
   lock.unlock();
   uses.push_back({arena.queue, Use::kUntilFreed});
   for (const Use& use : uses) use.queue->wait(last_epoch(use));

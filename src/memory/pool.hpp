@@ -23,6 +23,10 @@ class Upstream {
   virtual void release(const backend::Slab& slab) noexcept = 0;
   /// What this and other processes have left, if that can be known.
   virtual std::optional<std::size_t> free_bytes() { return std::nullopt; }
+  /// Addresses to map memory into. Null if the driver cannot, and the pool then takes slabs.
+  virtual std::unique_ptr<backend::AddressRange> reserve_addresses(std::size_t /*bytes*/) {
+    return nullptr;
+  }
 };
 
 struct PoolSettings {
@@ -56,7 +60,17 @@ class Pool {
   void close(Arena& arena) noexcept;
 
   Block* allocate(Arena& arena, const Request& request);
+  /// Only for its last owner.
   static void free(Block* block) noexcept;
+
+  static void add_owner(Block& block);
+  /// Takes one owner away, unless that is the last: then it returns false, and the block is to be
+  /// freed.
+  static bool remove_owner(Block& block) noexcept {
+    return block.tenant.sharing != nullptr && remove_shared_owner(block);
+  }
+  /// Whether it has one owner, and no queue but `queue` or its arena's has been given work on it.
+  static bool is_exclusive(Block& block, const Progress& queue);
 
   /// Call before giving `queue` work on `block`. If it returns true, call `note_use` afterwards.
   static bool prepare_use(Block& block, Progress& queue) {
@@ -97,6 +111,7 @@ class Pool {
   };
 
   // pool.cpp: what a hit does.
+  static bool remove_shared_owner(Block& block) noexcept;
   Block* carve(Arena& arena, Block* block, const Need& need) const;
   void note_peak(Arena& arena);
   std::size_t update_peak();
@@ -113,6 +128,14 @@ class Pool {
   void return_idle_spans(std::size_t keep_bytes, std::size_t spare_from = SIZE_MAX);
   std::vector<Use> outstanding_uses();
 
+  void note_growth(std::size_t bytes);
+
+  // mapping.cpp: what a miss does where an arena grows in place. All need the mutex.
+  Block* grow_in_place(Arena& arena, const Need& need);
+  bool map(Arena& arena, Block& gap, std::size_t bytes, std::size_t piece_bytes);
+  void trade_idle_pieces(std::size_t bytes, const Block& gap);
+  std::size_t unmap_idle_pieces(std::size_t bytes, std::size_t keep_bytes, const Block* beside);
+
   // report.cpp
   [[noreturn]] void throw_out_of_memory(std::size_t bytes, const std::string& cause);
 
@@ -124,6 +147,8 @@ class Pool {
   Arena* reserve_;  ///< belongs to no queue, and lends what `reserve` obtained
   PoolStatistics totals_;
   std::size_t kept_bytes_ = 0;
+  std::size_t most_reserved_bytes_ = 0;  ///< since the last trim, like the next
+  std::size_t traded_bytes_ = 0;         ///< unmapped only to be mapped elsewhere
   std::function<bool(std::size_t)> handler_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 
+#include "backend/virtual_memory.hpp"
 #include "base/numbers.hpp"
 
 /// How large a new slab is, and which blocks may share it. A slab goes back to the driver only when
@@ -9,7 +10,7 @@
 namespace stoker::memory {
 
 /// Drivers map memory in pages of this size.
-constexpr std::size_t kPage = 2 * kMiB;
+constexpr std::size_t kPage = backend::kPageBytes;
 /// Blocks below this size keep to slabs of their own.
 constexpr std::size_t kSmallBytes = 256 * kKiB;
 
@@ -36,6 +37,14 @@ struct Holdings {
   std::size_t small_bytes = 0;  ///< the part of `bytes` that is in the small tier
   std::size_t slabs = 0;        ///< from the driver since the last trim, even if returned by now
 
+  void add(Tier tier, std::size_t more) {
+    bytes += more;
+    if (tier == Tier::small) small_bytes += more;
+  }
+  void remove(Tier tier, std::size_t less) {
+    bytes -= less;
+    if (tier == Tier::small) small_bytes -= less;
+  }
   /// What the next step of growth is a share of, for a request of this size.
   [[nodiscard]] std::size_t bytes_for(std::size_t needed) const {
     return needed < kSmallBytes ? small_bytes : bytes;

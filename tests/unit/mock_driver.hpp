@@ -119,32 +119,79 @@ struct Queue : backend::Queue {
 struct Memory {
   Faults faults;
   std::size_t capacity = SIZE_MAX;
+  bool can_map = false;
   std::size_t held = 0;
+  std::size_t ranges = 0;
   std::uintptr_t next = 256;
-  std::map<std::uintptr_t, std::size_t> slabs;
+  std::map<std::uintptr_t, std::size_t> slabs;  ///< and mapped pieces
   std::function<void(std::uintptr_t, std::size_t)> on_release = [](auto, auto) {};
+
+  /// It throws if that would put memory where there is some already.
+  bool obtain(std::uintptr_t base, std::size_t bytes) {
+    const std::lock_guard lock(mutex);
+    faults.call();
+    if (held + bytes > capacity) return false;
+    if (backed_bytes(base, bytes) != 0) throw std::logic_error("an address is mapped twice");
+    held += slabs[base] = bytes;
+    return true;
+  }
+  void release(std::uintptr_t base) {
+    const std::lock_guard lock(mutex);
+    const auto node = slabs.extract(base);
+    held -= node.mapped();
+    on_release(node.key(), node.mapped());
+  }
+  void* take_addresses(std::size_t bytes) {
+    const std::lock_guard lock(mutex);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return reinterpret_cast<void*>(std::exchange(next, next + (bytes / 256 + 1) * 256));
+  }
+  [[nodiscard]] std::size_t backed_bytes(std::uintptr_t first, std::size_t bytes) const {
+    std::size_t backed = 0;
+    for (auto it = std::reverse_iterator(slabs.lower_bound(first + bytes));
+         it != slabs.rend() && it->first + it->second > first; ++it) {
+      backed += std::min(it->first + it->second, first + bytes) - std::max(it->first, first);
+    }
+    return backed;
+  }
+};
+
+struct AddressRange : backend::AddressRange {
+  AddressRange(Memory& its_memory, std::size_t bytes) : memory(its_memory) {
+    base = memory.take_addresses(bytes);
+    ++memory.ranges;
+  }
+  AddressRange(const AddressRange&) = delete;
+  AddressRange& operator=(const AddressRange&) = delete;
+  ~AddressRange() override { --memory.ranges; }
+
+  bool map(std::size_t offset, std::size_t bytes) override {
+    return memory.obtain(reinterpret_cast<std::uintptr_t>(base) + offset, bytes);
+  }
+  void unmap(std::size_t offset, std::size_t /*bytes*/) noexcept override {
+    memory.release(reinterpret_cast<std::uintptr_t>(base) + offset);
+  }
+
+  Memory& memory;
 };
 
 struct Upstream : stoker::memory::Upstream {
   explicit Upstream(Memory& its_memory) : memory(its_memory) {}
 
   std::optional<backend::Slab> allocate(std::size_t bytes) override {
-    const std::lock_guard lock(mutex);
-    memory.faults.call();
-    if (memory.held + bytes > memory.capacity) return std::nullopt;
-    memory.held += memory.slabs[memory.next] = bytes;
-    const std::uintptr_t base = std::exchange(memory.next, memory.next + (bytes / 256 + 1) * 256);
-    return backend::Slab{reinterpret_cast<void*>(base)};  // NOLINT(performance-no-int-to-ptr)
+    void* base = memory.take_addresses(bytes);
+    if (!memory.obtain(reinterpret_cast<std::uintptr_t>(base), bytes)) return std::nullopt;
+    return backend::Slab{base};
+  }
+  std::unique_ptr<backend::AddressRange> reserve_addresses(std::size_t bytes) override {
+    return memory.can_map ? std::make_unique<AddressRange>(memory, bytes) : nullptr;
   }
   std::optional<std::size_t> free_bytes() override {
     const std::lock_guard lock(mutex);
     return memory.capacity - std::min(memory.capacity, memory.held);
   }
   void release(const backend::Slab& slab) noexcept override {
-    const std::lock_guard lock(mutex);
-    const auto node = memory.slabs.extract(reinterpret_cast<std::uintptr_t>(slab.base));
-    memory.held -= node.mapped();
-    memory.on_release(node.key(), node.mapped());
+    memory.release(reinterpret_cast<std::uintptr_t>(slab.base));
   }
 
   Memory& memory;

@@ -18,6 +18,7 @@ struct Scenario {
   bool with_faults = false;
   bool pass_through = false;
   Bug bug = Bug::none;
+  bool in_place = false;
 };
 
 /// Random programs over queues that run in a random order. The rule: when work of one tenant of
@@ -30,8 +31,11 @@ class Simulation {
             std::make_unique<mock::Upstream>(memory_),
             {.kind = scenario.kind, .total_bytes = limit, .pass_through = scenario.pass_through}) {
     memory_.on_release = [this](std::uintptr_t first, std::size_t bytes) {
-      touch({SIZE_MAX, first, first + bytes});
+      const Tenant driver{SIZE_MAX, first, first + bytes};
+      touch(driver);
+      for (const Tenant& tenant : live_) require(!overlap(tenant, driver), "a live block was lost");
     };
+    memory_.can_map = scenario.in_place;
     if (scenario.with_faults)
       memory_.faults.strikes = [random = std::mt19937(scenario.seed)]() mutable {
         return random() % 8 == 0;
@@ -62,10 +66,10 @@ class Simulation {
     require(pool_.statistics().live_bytes == live, "the statistics are wrong");
     require(pool_.statistics().peak_reserved_bytes <= pool_.statistics().limit_bytes,
             "the limit was passed");
-    for (const Tenant& tenant : live_) Pool::free(tenant.block);
+    for (const Tenant& tenant : std::exchange(live_, {})) Pool::free(tenant.block);
     for (const auto& stream : streams_) stream->run_to(SIZE_MAX);
     pool_.trim();
-    require(memory_.held == 0 && pool_.statistics().reserved_bytes == 0,
+    require(memory_.held == 0 && memory_.ranges == 0 && pool_.statistics().reserved_bytes == 0,
             "not everything was returned");
     return broken_;
   }
@@ -101,14 +105,15 @@ class Simulation {
   }
 
   void allocate(mock::Client& client, std::mt19937& random) {
-    const std::size_t bytes = 1 + random() % (std::size_t{1} << (random() % 2 == 0 ? 21 : 12));
+    const unsigned large_bits = scenario_.in_place ? 23 : 21;
+    const std::size_t bytes =
+        1 + random() % (std::size_t{1} << (random() % 2 == 0 ? large_bits : 12));
     const std::size_t alignment = random() % 8 == 0 ? std::size_t{1} << random() % 17 : 1;
     Block* block = client.allocate(bytes, alignment);
     const std::lock_guard lock(mock::mutex);
     const Tenant tenant{++tenants_, mock::address(block), mock::address(block) + bytes, block};
     require(tenant.first % std::max<std::size_t>(alignment, 256) == 0, "a block is misaligned");
-    const auto slab = std::prev(memory_.slabs.upper_bound(tenant.first));
-    require(tenant.last <= slab->first + slab->second, "a block is outside its slab");
+    require(memory_.backed_bytes(tenant.first, bytes) == bytes, "a block has no memory behind it");
     for (const Tenant& other : live_) require(!overlap(other, tenant), "live blocks overlap");
     if (scenario_.kind == MemoryKind::pinned) touch(tenant);
     live_.push_back(tenant);
@@ -182,7 +187,7 @@ class Simulation {
 };
 
 std::string broken_rule(const Scenario& scenario) {
-  Simulation simulation(scenario);
+  Simulation simulation(scenario, (scenario.in_place ? 64 : 24) * kMiB);
   simulation.play(scenario.seed, 1000);
   return simulation.finish();
 }
@@ -203,6 +208,10 @@ RC_GTEST_PROP(PoolProperty, AnyDriverCallMayFail, (unsigned seed, bool pinned)) 
   RC_ASSERT(broken_rule({seed, pinned ? MemoryKind::pinned : MemoryKind::device, true}).empty());
 }
 
+RC_GTEST_PROP(PoolProperty, GrowthInPlaceKeepsTheRules, (unsigned seed, bool with_faults)) {
+  RC_ASSERT(broken_rule({.seed = seed, .with_faults = with_faults, .in_place = true}).empty());
+}
+
 TEST(PoolProperty, TheSimulationCatchesPlantedOrderingBugs) {
   for (const Bug bug : {Bug::undeclared_use, Bug::lost_wait}) {
     int caught = 0;
@@ -213,8 +222,9 @@ TEST(PoolProperty, TheSimulationCatchesPlantedOrderingBugs) {
 }
 
 TEST(PoolThreads, ShareBlocksAndAPool) {
-  for (const MemoryKind kind : {MemoryKind::device, MemoryKind::pinned}) {
-    Simulation simulation({1, kind}, 64 * kMiB);
+  for (const Scenario& scenario :
+       {Scenario{1}, Scenario{1, MemoryKind::pinned}, Scenario{.seed = 1, .in_place = true}}) {
+    Simulation simulation(scenario, 64 * kMiB);
     std::vector<std::future<void>> threads;
     for (unsigned seed = 0; seed < 6; ++seed)
       threads.push_back(std::async(std::launch::async, [&, seed] { simulation.play(seed, 5000); }));

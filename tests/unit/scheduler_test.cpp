@@ -16,7 +16,8 @@ namespace {
 /// Its binary is the text that it was given.
 struct EchoModule : backend::Module {
   explicit EchoModule(std::string its_text) : text(std::move(its_text)) {}
-  std::unique_ptr<backend::Kernel> kernel(const std::string& /*symbol*/) override {
+  std::unique_ptr<backend::Kernel> kernel(const std::string& /*symbol*/,
+                                          std::size_t /*parameters*/) override {
     return nullptr;
   }
   std::string binary() override { return text; }
