@@ -33,35 +33,40 @@ class AllReduceBenchmark {
     }
     // Zeros, as sums of sums would soon be infinite.
     std::ranges::fill(values, 0.0F);
-    const std::vector<double> times = race(own, peer);
+    const std::vector<double> times = race(own, peer, 5e-3);
     return {fmt::format("host, {}", format_bytes(bytes)), "us", times[0] * 1e6, times[1] * 1e6,
             bare_name_};
   }
 
-  Comparison on_device(const Queue& queue, std::size_t bytes) {
+  /// Without `nccl`, the peer goes through the host.
+  Comparison on_device(const Queue& queue, BareDriver& driver, BareDeviceRanks* nccl,
+                       std::size_t bytes) {
     std::vector<float> values(bytes / sizeof(float));
     const auto buffer = queue.allocate<float>(values.size());
-    const auto driver = open_bare_driver(queue);
-    void* memory = driver->allocate(bytes);
-    const std::span pinned(static_cast<float*>(driver->allocate_pinned(bytes)), values.size());
+    void* memory = driver.allocate(bytes);
+    const std::span pinned(static_cast<float*>(driver.allocate_pinned(bytes)), values.size());
     const auto own = [&] {
       ranks_.all_reduce(queue, buffer);
       queue.finish();
     };
     const auto download = [&] {
-      driver->download(memory, pinned.data(), bytes);
-      driver->finish();
+      driver.download(memory, pinned.data(), bytes);
+      driver.finish();
     };
     const auto peer = [&] {
-      download();
-      bare_.sum(pinned);
-      driver->upload(pinned.data(), memory, bytes);
-      driver->finish();
+      if (nccl != nullptr) {
+        nccl->sum(memory, values.size(), driver.stream());
+      } else {
+        download();
+        bare_.sum(pinned);
+        driver.upload(pinned.data(), memory, bytes);
+      }
+      driver.finish();
     };
     const auto give_both = [&] {
       queue.upload(values, buffer);
-      driver->upload(values.data(), memory, bytes);
-      driver->finish();
+      driver.upload(values.data(), memory, bytes);
+      driver.finish();
     };
     start(values);
     give_both();
@@ -72,10 +77,13 @@ class AllReduceBenchmark {
     verify(pinned);
     std::ranges::fill(values, 0.0F);
     give_both();
-    const std::vector<double> times = race(own, peer);
-    driver->free(memory);
+    // Ranks that share a GPU get it by turns of some milliseconds.
+    const std::vector<double> times = race(own, peer, nccl != nullptr ? 0.1 : 5e-3);
+    driver.free(memory);
     return {fmt::format("device, {}", format_bytes(bytes)), "us", times[0] * 1e6, times[1] * 1e6,
-            fmt::format("download, {} and upload, through pinned memory", bare_name_)};
+            nccl != nullptr
+                ? "ncclAllReduce"
+                : fmt::format("download, {} and upload, through pinned memory", bare_name_)};
   }
 
  private:
@@ -104,9 +112,10 @@ class AllReduceBenchmark {
     return seconds[0] / repeats;
   }
 
+  /// Each timing lasts about `seconds`.
   [[nodiscard]] std::vector<double> race(const std::function<void()>& own,
-                                         const std::function<void()>& peer) const {
-    const int repeats = static_cast<int>(5e-3 / time(peer, 2)) + 1;
+                                         const std::function<void()>& peer, double seconds) const {
+    const int repeats = static_cast<int>(seconds / time(peer, 2)) + 1;
     return interleaved_medians(
         kRounds, {[&] { return time(own, repeats); }, [&] { return time(peer, repeats); }});
   }
@@ -140,7 +149,15 @@ void bench_allreduce(const CommonOptions& common, const std::string& transport,
   for (std::size_t bytes = 8; bytes < most_bytes; bytes *= 8)
     rows.push_back(benchmark.on_host(bytes));
   rows.push_back(benchmark.on_host(most_bytes / 8 * 8));
-  rows.push_back(benchmark.on_device(queue, most_bytes / 8 * 8));
+  const auto driver = open_bare_driver(queue);
+  std::unique_ptr<BareDeviceRanks> nccl;
+  if (ranks.device_transport(queue) == "nccl" && driver->stream() != nullptr) {
+    nccl = open_bare_nccl(world);
+    if (!nccl) throw Error("NCCL's peer is not built; docs/performance.md says how to build it");
+  }
+  for (std::size_t bytes = 4 * kKiB; nccl && bytes < most_bytes; bytes *= 16)
+    rows.push_back(benchmark.on_device(queue, *driver, nccl.get(), bytes));
+  rows.push_back(benchmark.on_device(queue, *driver, nccl.get(), most_bytes / 8 * 8));
   world.barrier();
   if (world.rank() == 0) print_report(common, queue.device(), rows);
 }

@@ -15,4 +15,14 @@ class BareRanks {
 /// What a peer exports as `stoker_peer`. Gloo's ranks meet in `folder`.
 using BareRanksEntry = BareRanks*(int rank, int size, const char* folder);
 
+/// The same for a library that takes a device's memory, on a CUDA stream.
+class BareDeviceRanks {
+ public:
+  virtual ~BareDeviceRanks() = default;
+  virtual void sum(void* floats, std::size_t count, void* stream) = 0;
+};
+
+/// Its ranks meet through `ranks`, on the device whose context is current.
+using BareDeviceRanksEntry = BareDeviceRanks*(const Communicator& ranks);
+
 }  // namespace stoker::bench

@@ -36,7 +36,8 @@ struct Meeting {
 /// InvalidArgument and no data moves. A cheap handle; calls from several threads take turns.
 ///
 /// A call on a device's memory follows the work before it in `queue`, and later work there sees its
-/// result. It waits for the other ranks. Ranks may mix host and device memory in one call.
+/// result. It waits until the other ranks have made the call. Through NCCL it does not wait for the
+/// device. Ranks may mix host and device memory in one call.
 class STOKER_API Communicator {
  public:
   /// A job of one, in which every call does nothing.
@@ -92,7 +93,33 @@ class STOKER_API Communicator {
     return all;
   }
 
+  /// Parts of one size, into `all`, which has room for every rank's. `part` may be this rank's own
+  /// slice of it.
+  template <class T>
+  void all_gather(const Queue& queue, const View<T>& part, const View<T>& all) const {
+    detail::all_gather_into(state_.get(), detail::on_device(queue, part),
+                            detail::on_device(queue, all));
+  }
+
+  /// Reduces as all_reduce does, but each rank gets only its own of `size()` equal parts. `part`
+  /// may be that slice of `values`, which are otherwise left as they are.
+  template <class Host, class Part>
+  void reduce_scatter(const Host& values, Part&& part, Reduction reduction = Reduction::sum) const {
+    detail::reduce_scatter(state_.get(), detail::on_host(detail::span_of(values)),
+                           writable(detail::span_of(part)), reduction);
+  }
+  template <class T>
+  void reduce_scatter(const Queue& queue, const View<T>& values, const View<T>& part,
+                      Reduction reduction = Reduction::sum) const {
+    detail::reduce_scatter(state_.get(), detail::on_device(queue, values),
+                           detail::on_device(queue, part), reduction);
+  }
+
   void barrier() const;
+
+  /// What carries the buffers of this queue: `nccl`, `staged` if they go through the host, or
+  /// `none` in a job of one. Every rank must call it, as they find that out together.
+  [[nodiscard]] std::string device_transport(const Queue& queue) const;
 
   /// How long this rank waits for the others in one call, in place of STOKER_TIMEOUT.
   void set_timeout(std::chrono::duration<double> timeout) const;

@@ -49,23 +49,38 @@ class Operand {
 };
 
 /// Under MPI the launcher answers Ctrl-C, and the program may have asked for one thread only.
+/// A capture records the calls of its own thread only.
 void run_collective(const PyCommunicator& self,
                     std::function<void(const Communicator&)> collective) {
   auto whole = [ranks = self.communicator, collective = std::move(collective)] {
     collective(ranks);
   };
-  if (!self.is_mpi && self.communicator.size() > 1) return run_interruptibly(std::move(whole));
+  if (!self.is_mpi && self.communicator.size() > 1 && being_captured == nullptr)
+    return run_interruptibly(std::move(whole));
   const nb::gil_scoped_release released;
   const UnboundedWait unbounded;
   whole();
 }
 
+Reduction reduction_named(std::string_view name) {
+  if (name == "sum") return Reduction::sum;
+  if (name == "min") return Reduction::min;
+  if (name == "max") return Reduction::max;
+  throw InvalidArgument("the reduction is sum, min or max, not '" + std::string(name) + "'");
+}
+
+Any reduce_scatter(const PyCommunicator& self, const Any& values, const Any& part,
+                   std::string_view name, const Any& queue) {
+  run_collective(self, [reduction = reduction_named(name), all = Operand(values, queue, false),
+                        own = Operand(part, queue, true)](const Communicator& ranks) {
+    untyped::reduce_scatter(ranks, all.elements(), own.elements(), reduction);
+  });
+  return part;
+}
+
 Any all_reduce(const PyCommunicator& self, const Any& values, std::string_view name,
                const Any& queue) {
-  if (name != "sum" && name != "min" && name != "max")
-    throw InvalidArgument("the reduction is sum, min or max, not '" + std::string(name) + "'");
-  const Reduction reduction =
-      name == "sum" ? Reduction::sum : (name == "min" ? Reduction::min : Reduction::max);
+  const Reduction reduction = reduction_named(name);
   run_collective(self,
                  [reduction, operand = Operand(values, queue, true)](const Communicator& ranks) {
                    untyped::all_reduce(ranks, operand.elements(), reduction);
@@ -81,7 +96,15 @@ Any broadcast(const PyCommunicator& self, const Any& values, std::size_t root, c
 }
 
 std::pair<Any, std::vector<std::size_t>> all_gather(const PyCommunicator& self, const Any& part,
-                                                    const Any& queue) {
+                                                    const Any& queue, const Any& out) {
+  if (!out.is_none()) {
+    run_collective(self, [own = Operand(part, queue, false),
+                          all = Operand(out, queue, true)](const Communicator& ranks) {
+      untyped::all_gather(ranks, own.elements(), all.elements());
+    });
+    const std::size_t size = self.communicator.size();
+    return {out, std::vector(size, nb::cast<std::size_t>(out.attr("size")) / size)};
+  }
   const auto result = shared(nb::list());
   run_collective(self, [result, operand = Operand(part, queue, false),
                         its_queue = shared(queue)](const Communicator& ranks) {
@@ -97,6 +120,12 @@ std::pair<Any, std::vector<std::size_t>> all_gather(const PyCommunicator& self, 
     result->attr("append")(counts);
   });
   return nb::cast<std::pair<Any, std::vector<std::size_t>>>(*result);
+}
+
+std::string device_transport(const PyCommunicator& self, const Queue& queue) {
+  const auto name = std::make_shared<std::string>();
+  run_collective(self, [=](const Communicator& ranks) { *name = ranks.device_transport(queue); });
+  return *name;
 }
 
 void barrier(const PyCommunicator& self) { run_collective(self, &Communicator::barrier); }
@@ -144,7 +173,14 @@ void bind_collectives(nb::module_& module) {
       .def("broadcast", broadcast, "values"_a, "root"_a = 0, nb::kw_only(), "queue"_a = nb::none(),
            "In place, on a NumPy array or a buffer, which it returns.")
       .def("all_gather", all_gather, "part"_a, nb::kw_only(), "queue"_a = nb::none(),
-           "Every rank's elements in one dimension, and how many each gave.")
+           "out"_a = nb::none(),
+           "Every rank's elements in one dimension, and how many each gave. With `out`, the parts "
+           "must have one size.")
+      .def("reduce_scatter", reduce_scatter, "values"_a, "part"_a, "reduction"_a = "sum",
+           nb::kw_only(), "queue"_a = nb::none(),
+           "Gives each rank its own part of what all_reduce would, and returns `part`.")
+      .def("device_transport", device_transport, "queue"_a,
+           "`nccl`, `staged` or `none`. Every rank must call it.")
       .def("barrier", barrier)
       .def(
           "set_timeout",

@@ -21,14 +21,19 @@ std::string describe(const Call& call) {
                          call.root);
     case Operation::all_gather:
       return fmt::format("called all_gather of {}", type_of(call));
+    case Operation::all_gather_into:
+      return fmt::format("called all_gather of {} {} from each rank", call.count, type_of(call));
+    case Operation::device_transport:
+      return "called device_transport";
     case Operation::barrier:
       return "called barrier";
     case Operation::exit:
       return "has exited";
     default:
       constexpr std::array kNames{"sum", "min", "max"};
-      return fmt::format("called all_reduce ({}) of {} {}",
-                         kNames.at(static_cast<std::size_t>(call.operation)), call.count,
+      return fmt::format("called {} ({}) of {} {}",
+                         call.operation == Operation::all_reduce ? "all_reduce" : "reduce_scatter",
+                         kNames.at(static_cast<std::size_t>(call.reduction)), call.count,
                          type_of(call));
   }
 }

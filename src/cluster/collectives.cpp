@@ -1,148 +1,162 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cstring>
 #include <numeric>
 
-#include "base/numbers.hpp"
 #include "cluster/communicator_state.hpp"
+#include "device/buffer/addresses.hpp"
+#include "device/graph/capture.hpp"
 
 namespace stoker::detail {
 namespace {
 
 using cluster::Call;
+using cluster::DeviceTransport;
 using cluster::Operation;
 
-constexpr AllocationOptions kStaging{.tag = "stoker collectives"};
-/// A larger all-gather goes as one broadcast from each rank, which can be cut into pieces.
-constexpr std::size_t kMaxGatherBytes = 32 * kMiB;
-
-struct Transfers {
-  bool reads;
-  bool writes;
-};
-
-Call call_on(const Elements& values, Operation operation, std::size_t root = 0) {
+Call call_on(const Elements& values, Operation operation, Reduction reduction = {},
+             std::size_t root = 0) {
   return {operation, values.type.kind, values.type.bytes, values.memory.bytes / values.type.bytes,
-          root};
+          root,      reduction};
 }
 
-Elements part_of(Elements values, std::size_t first_byte, std::size_t bytes) {
-  values.memory.offset += first_byte;
-  values.memory.bytes = bytes;
-  return values;
+void require_reducible(const char* name, const Elements& values) {
+  if (!can_reduce(values.type))
+    throw InvalidArgument(fmt::format("{} takes integers and floats of 32 or 64 bits", name));
 }
 
-char* host_address(const Elements& values) {
-  return static_cast<char*>(values.memory.base) + values.memory.offset;
-}
-
-/// Shows `visit` the values in host memory, a piece at a time. While it has one piece of a device's
-/// memory, the queue brings back the piece before and fetches the next.
-template <class Visit>
-void in_pieces(const Elements& values, std::size_t piece, Transfers transfers, const Visit& visit) {
-  const std::size_t bytes = values.memory.bytes;
-  const auto length = [&](std::size_t at) { return std::min(piece, bytes - at); };
-  if (values.queue == nullptr || bytes == 0) {
-    for (std::size_t at = 0; at < bytes; at += piece)
-      visit(std::span(host_address(values) + at, length(at)));
-    return;
-  }
-  const Queue& queue = *values.queue;
-  const View<char> device(values.memory);
-  const HostBuffer<char> staging = queue.allocate_host<char>(std::min(bytes, 2 * piece), kStaging);
-  const auto slot = [&](std::size_t at) { return staging.slice(at % (2 * piece), length(at)); };
-  const auto fetch = [&](std::size_t at) {
-    if (transfers.reads) queue.copy(device.slice(at, length(at)), slot(at));
-    return queue.record();
+/// `whole` is one such part for each rank, and only this rank's own may be `part` itself.
+void require_part_of(const char* name, const CommunicatorState* state, const Elements& part,
+                     const Elements& whole) {
+  const auto refuse = [&](std::string_view why) {
+    throw InvalidArgument(fmt::format("{}: {}", name, why));
   };
-  Event next = fetch(0);
-  for (std::size_t at = 0; at < bytes; at += piece) {
-    const Event ready = next;
-    if (bytes - at > piece) next = fetch(at + piece);
-    ready.wait();
-    visit(std::span(slot(at).data(), length(at)));
-    if (transfers.writes) queue.copy(slot(at), device.slice(at, length(at)));
+  if (part.type.kind != whole.type.kind || part.type.bytes != whole.type.bytes ||
+      (part.queue == nullptr) != (whole.queue == nullptr))
+    refuse("the part and the whole must have one type, and both be on the host or on the device");
+  const std::size_t size = state == nullptr ? 1 : state->transport->size;
+  const std::size_t rank = state == nullptr ? 0 : state->transport->rank;
+  if (part.memory.bytes * size != whole.memory.bytes) {
+    refuse(fmt::format("the part has {} elements, so for {} ranks the whole must have {}, not {}",
+                       part.memory.bytes / part.type.bytes, size,
+                       part.memory.bytes / part.type.bytes * size,
+                       whole.memory.bytes / part.type.bytes));
   }
+  const auto own_start = static_cast<std::int64_t>(rank * part.memory.bytes);
+  if (overlap(part.memory, whole.memory) && distance(whole.memory, part.memory) != own_start)
+    refuse("the part overlaps the whole, and is not this rank's own slice of it");
 }
 
-/// Ranks cut alike, wherever their values are. A few pieces gain less than their extra calls cost.
-std::size_t piece_for(const transport::Transport& transport, const Elements& values) {
-  return transport.piece_bytes * (values.memory.bytes <= 4 * transport.piece_bytes ? 4 : 1);
+/// Refuses what a bad argument or a capture would otherwise stop half-way, with the other ranks.
+void require_ready(const Elements& values) {
+  Capture::refuse("call a collective on host memory, on another queue, or with parts of any size");
+  if (values.queue == nullptr) return;
+  QueueState& queue = *Access::state(*values.queue);
+  queue.require_usable(values.memory);
+  if (Capture::of(queue))
+    throw InvalidArgument("a collective cannot be part of a native capture; use Queue::capture");
 }
 
-void broadcast_from(transport::Transport& transport, const Elements& values, std::size_t root) {
-  const bool is_root = transport.rank == root;
-  in_pieces(values, piece_for(transport, values), {.reads = is_root, .writes = !is_root},
-            [&](std::span<char> piece) { transport.broadcast(piece, root); });
+/// Calls `collective(state, first, second)` now, or in each replay of the capture that is under
+/// way.
+template <class Collective>
+void run_or_store(CommunicatorState& state, const Elements& first, const Elements& second,
+                  const Collective& collective) {
+  const auto capture = first.queue == nullptr ? nullptr : Capture::of(*Access::state(*first.queue));
+  if (!capture || capture->is_native()) {
+    require_ready(first);
+    require_ready(second);
+    return collective(state, first, second);
+  }
+  const auto replay = [kept = state.shared_from_this(), type = first.type, collective](
+                          const Queue& queue, std::span<const Memory> buffers) {
+    run_or_store(*kept, {type, buffers[0], &queue}, {type, buffers[1], &queue}, collective);
+  };
+  capture->add(HostCall{{first.memory, second.memory}, replay});
 }
 
-void copy(const Elements& from, const Elements& to) {
-  if (from.memory.bytes == 0) return;
-  if (from.queue != nullptr)
-    return from.queue->copy(View<char>(from.memory), View<char>(to.memory));
-  std::memcpy(host_address(to), host_address(from), from.memory.bytes);
+void all_reduce_now(CommunicatorState& state, const Elements& values, Reduction reduction) {
+  const Call call = call_on(values, Operation::all_reduce, reduction);
+  state.run_locked("all_reduce", [&] {
+    if (DeviceTransport* nccl = state.agree_on_nccl(call, values.queue))
+      return nccl->all_reduce(values, reduction);
+    // A second exchange would double the time of so small a call.
+    if (values.memory.bytes != 0 && values.memory.bytes <= transport::Payload::kMaxBytes) {
+      return cluster::change_on_host(values, [&](std::span<char> all) {
+        state.agree(call, {all, values.type, reduction});
+      });
+    }
+    state.agree(call);
+    state.staged.all_reduce(values, reduction);
+  });
 }
 
 }  // namespace
 
 void all_reduce(CommunicatorState* state, const Elements& values, Reduction reduction) {
-  if (!can_reduce(values.type))
-    throw InvalidArgument("all_reduce takes integers and floats of 32 or 64 bits");
+  require_reducible("all_reduce", values);
   if (state == nullptr) return;
-  transport::Transport& transport = *state->transport;
-  const Call call = call_on(values, static_cast<Operation>(reduction));
-  constexpr std::size_t kMaxPayload = transport::Payload::kMaxBytes;
-  if (values.memory.bytes != 0 && values.memory.bytes <= kMaxPayload) {
-    // A second exchange would double the time of so small a call.
-    return state->run_locked("all_reduce", [&] {
-      in_pieces(values, kMaxPayload, {.reads = true, .writes = true}, [&](std::span<char> all) {
-        state->agree(call, {all, values.type, reduction});
-      });
-    });
-  }
-  state->run("all_reduce", call, [&] {
-    in_pieces(values, piece_for(transport, values), {.reads = true, .writes = true},
-              [&](std::span<char> piece) { transport.all_reduce(piece, values.type, reduction); });
-  });
+  run_or_store(*state, values, values,
+               [reduction](CommunicatorState& ranks, const Elements& it, const Elements& /*same*/) {
+                 all_reduce_now(ranks, it, reduction);
+               });
+}
+
+void reduce_scatter(CommunicatorState* state, const Elements& values, const Elements& part,
+                    Reduction reduction) {
+  constexpr const char* kName = "reduce_scatter";
+  require_reducible(kName, values);
+  require_part_of(kName, state, part, values);
+  if (state == nullptr) return cluster::copy(values, part);
+  run_or_store(*state, values, part,
+               [reduction](CommunicatorState& ranks, const Elements& all, const Elements& own) {
+                 ranks.run(kName, call_on(all, Operation::reduce_scatter, reduction), all.queue,
+                           [&](DeviceTransport& it) { it.reduce_scatter(all, own, reduction); });
+               });
 }
 
 void broadcast(CommunicatorState* state, const Elements& values, std::size_t root) {
   const std::size_t size = state == nullptr ? 1 : state->transport->size;
   // The ranks meet even over a bad root, in case not all of them have it.
   if (state != nullptr) {
-    state->run("broadcast", call_on(values, Operation::broadcast, root), [&] {
-      if (root < size) broadcast_from(*state->transport, values, root);
-    });
+    run_or_store(*state, values, values,
+                 [=](CommunicatorState& ranks, const Elements& all, const Elements& /*same*/) {
+                   ranks.run("broadcast", call_on(all, Operation::broadcast, {}, root), all.queue,
+                             [&](DeviceTransport& it) {
+                               if (root < size) it.broadcast(all, root);
+                             });
+                 });
   }
   if (root >= size)
     throw InvalidArgument(fmt::format("cannot broadcast from rank {} of {}", root, size));
+}
+
+void all_gather_into(CommunicatorState* state, const Elements& part, const Elements& all) {
+  constexpr const char* kName = "all_gather";
+  require_part_of(kName, state, part, all);
+  if (state == nullptr) return cluster::copy(part, all);
+  run_or_store(*state, part, all,
+               [](CommunicatorState& ranks, const Elements& own, const Elements& whole) {
+                 const std::vector<std::size_t> sizes(ranks.transport->size, own.memory.bytes);
+                 ranks.run(kName, call_on(own, Operation::all_gather_into), own.queue,
+                           [&](DeviceTransport& it) { it.all_gather(own, whole, sizes); });
+               });
 }
 
 std::vector<std::size_t> all_gather(CommunicatorState* state, const Elements& part,
                                     const std::function<Elements(std::size_t)>& allocate_result) {
   const std::size_t element = part.type.bytes;
   if (state == nullptr) {
-    copy(part, allocate_result(part.memory.bytes / element));
+    cluster::copy(part, allocate_result(part.memory.bytes / element));
     return {part.memory.bytes / element};
   }
-  transport::Transport& transport = *state->transport;
-  std::vector<std::size_t> sizes(transport.size, part.memory.bytes);
-  state->run("all_gather", {Operation::all_gather, part.type.kind, element}, [&] {
-    transport.all_gather(reinterpret_cast<char*>(sizes.data()),
-                         std::vector<std::size_t>(sizes.size(), sizeof sizes[0]));
-    std::vector<std::size_t> starts(sizes.size() + 1);
-    std::inclusive_scan(sizes.begin(), sizes.end(), starts.begin() + 1);
-    const Elements all = allocate_result(starts.back() / element);
-    const auto place_of = [&](std::size_t rank) { return part_of(all, starts[rank], sizes[rank]); };
-    copy(part, place_of(transport.rank));
-    if (starts.back() <= kMaxGatherBytes) {
-      return in_pieces(all, kMaxGatherBytes, {.reads = true, .writes = true},
-                       [&](std::span<char> whole) { transport.all_gather(whole.data(), sizes); });
-    }
-    for (std::size_t rank = 0; rank < sizes.size(); ++rank)
-      broadcast_from(transport, place_of(rank), rank);
-  });
+  require_ready(part);
+  std::vector<std::size_t> sizes;
+  state->run("all_gather", {Operation::all_gather, part.type.kind, element}, part.queue,
+             [&](DeviceTransport& it) {
+               sizes = state->gather_from_each(part.memory.bytes);
+               it.all_gather(
+                   part, allocate_result(std::reduce(sizes.begin(), sizes.end()) / element), sizes);
+             });
   for (std::size_t& size : sizes) size /= element;
   return sizes;
 }

@@ -9,6 +9,7 @@
 #include "base/plugins.hpp"
 #include "base/text.hpp"
 #include "cluster/communicator_state.hpp"
+#include "device/graph/capture.hpp"
 #include "placement/job.hpp"
 
 namespace stoker {
@@ -138,7 +139,19 @@ std::size_t Communicator::rank() const { return state_ ? state_->transport->rank
 std::size_t Communicator::size() const { return state_ ? state_->transport->size : 1; }
 
 void Communicator::barrier() const {
-  if (state_) state_->run("barrier", {cluster::Operation::barrier}, [] {});
+  if (!state_) return;
+  detail::Capture::refuse("wait at a barrier");
+  state_->run("barrier", {cluster::Operation::barrier}, nullptr, [](auto& /*transport*/) {});
+}
+
+std::string Communicator::device_transport(const Queue& queue) const {
+  if (!state_) return "none";
+  std::string name;
+  state_->run("device_transport", {cluster::Operation::device_transport}, &queue,
+              [&](const cluster::DeviceTransport& chosen) {
+                name = &chosen == &state_->staged ? "staged" : "nccl";
+              });
+  return name;
 }
 
 void Communicator::set_timeout(Seconds timeout) const {

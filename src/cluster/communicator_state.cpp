@@ -5,6 +5,8 @@
 
 #include <algorithm>
 
+#include "base/fallback.hpp"
+
 namespace stoker::detail {
 
 using cluster::Call;
@@ -24,14 +26,35 @@ CommunicatorState::CallLock::~CallLock() {
 }
 
 void CommunicatorState::agree(const Call& call, const transport::Payload& payload) {
+  // The ranks that first asked for NCCL make the call again, without it.
+  while (!compare(call, payload)) {
+  }
+}
+
+cluster::DeviceTransport* CommunicatorState::agree_on_nccl(Call call, const Queue* queue) {
+  if (queue == nullptr || !cluster::NcclTransport::is_wanted_for(queue->device())) return nullptr;
+  if (has_tried_nccl_ && !nccl_) return nullptr;
+  call.is_on_stream = 1;
+  if ((nccl_ && !nccl_->serves(queue->device())) || !compare(call, {})) {
+    note_fallback("mixed collectives",
+                  "a collective goes through the host, as not every rank gives NCCL memory of the "
+                  "GPU that it was started on");
+    return nullptr;
+  }
+  if (!std::exchange(has_tried_nccl_, true))
+    nccl_ = cluster::NcclTransport::connect(*this, queue->device());
+  return nccl_.get();
+}
+
+bool CommunicatorState::compare(const Call& call, const transport::Payload& payload) {
   if (has_failed_) throw CollectiveError(failure_);
   transport->timeout = timeout.load(std::memory_order_relaxed);
   const bool exits = call.operation == Operation::exit;
-  if (transport->agree(XXH3_64bits(&call, sizeof call), payload, exits)) return;
+  if (transport->agree(XXH3_64bits(&call, sizeof call), payload, exits)) return true;
 
-  std::vector<Call> calls(transport->size, call);
-  transport->all_gather(reinterpret_cast<char*>(calls.data()),
-                        std::vector<std::size_t>(calls.size(), sizeof call));
+  std::vector<Call> calls = gather_from_each(call);
+  for (Call& each : calls) each.is_on_stream = 0;
+  if (std::ranges::count(calls, calls[0]) == std::ssize(calls)) return false;
   const std::string message = cluster::describe_disagreement(calls);
   if (std::ranges::count(calls, Operation::exit, &Call::operation) == 0)
     throw Disagreement(message);

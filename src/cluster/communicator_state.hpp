@@ -5,23 +5,28 @@
 #include <mutex>
 #include <string>
 
+#include "base/fallback.hpp"
 #include "cluster/call.hpp"
+#include "cluster/nccl_transport.hpp"
+#include "cluster/staged_transport.hpp"
 #include "stoker/trace.hpp"
 #include "transport/transport.hpp"
 
 namespace stoker::detail {
 
-class CommunicatorState {
+class CommunicatorState : public std::enable_shared_from_this<CommunicatorState> {
  public:
   explicit CommunicatorState(transport::Transport* its_transport)
-      : transport(its_transport), timeout(its_transport->timeout) {}
+      : transport(its_transport), timeout(its_transport->timeout), staged(*transport) {}
 
-  /// Waits until every rank has made the same call, and then runs `move_data`.
+  /// Waits until every rank has made the same call, and then calls `move_data` with the transport
+  /// that they all take. `queue` is null for the host's memory.
   template <class Work>
-  void run(const char* name, const cluster::Call& call, const Work& move_data) {
+  void run(const char* name, const cluster::Call& call, const Queue* queue, const Work& move_data) {
     run_locked(name, [&] {
-      agree(call);
-      move_data();
+      cluster::DeviceTransport* nccl = agree_on_nccl(call, queue);
+      if (nccl == nullptr) agree(call);
+      move_data(nccl != nullptr ? *nccl : staged);
     });
   }
 
@@ -43,10 +48,25 @@ class CommunicatorState {
       abort_others();
       throw;
     }
+    raise_noted_fallback();
   }
 
-  /// Throws unless every rank has made the same call. Only under the call lock.
+  // These three are only for use under the call lock.
+  /// Throws unless every rank has made the same call.
   void agree(const cluster::Call& call, const transport::Payload& payload = {});
+  /// That, if NCCL could carry the call here, and then NCCL if it can on every rank. If it returns
+  /// null, call `agree`.
+  cluster::DeviceTransport* agree_on_nccl(cluster::Call call, const Queue* queue);
+  template <class T>
+  std::vector<T> gather_from_each(const T& own) {
+    std::vector<T> all(transport->size, own);
+    transport->all_gather(reinterpret_cast<char*>(all.data()),
+                          std::vector<std::size_t>(all.size(), sizeof own));
+    return all;
+  }
+
+  /// Empty until there has been a failure.
+  [[nodiscard]] std::string failure() const { return has_failed_ ? failure_ : std::string(); }
 
   /// Never waits for another thread's call, which may itself be waiting for a rank that is lost.
   void abandon(std::string_view reason);
@@ -56,6 +76,7 @@ class CommunicatorState {
 
   const std::unique_ptr<transport::Transport> transport;
   std::atomic<transport::Seconds> timeout;  ///< for the next call
+  cluster::StagedTransport staged;
 
  private:
   /// Every rank gets it, and no data has moved, so they may all go on.
@@ -75,6 +96,8 @@ class CommunicatorState {
     CommunicatorState& state_;
   };
 
+  /// False if the ranks differ only in whether they would have NCCL carry the call.
+  bool compare(const cluster::Call& call, const transport::Payload& payload);
   [[nodiscard]] std::string own_failure(std::string_view reason) const;
   /// Returns false, and changes nothing, if there has been a failure already.
   bool set_failure(std::string message);
@@ -87,6 +110,10 @@ class CommunicatorState {
   std::mutex failure_mutex_;
   std::string failure_;  ///< never changes once `has_failed_` is set; every call then throws it
   std::atomic<bool> has_failed_{false};
+
+  bool has_tried_nccl_ = false;
+  /// It comes last, as its thread uses the rest.
+  std::unique_ptr<cluster::NcclTransport> nccl_;
 };
 
 }  // namespace stoker::detail

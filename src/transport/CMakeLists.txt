@@ -1,3 +1,7 @@
+stoker_plugin(nccl nccl.cpp)
+target_link_libraries(stoker_plugin_nccl PRIVATE stoker_base)
+add_dependencies(stoker stoker_plugin_nccl)
+
 if(MPI_C_FOUND)
   stoker_plugin(mpi mpi.cpp)
   target_link_libraries(stoker_plugin_mpi PRIVATE stoker_mpi_library)

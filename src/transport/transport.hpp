@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "stoker/communicator.hpp"
@@ -55,6 +56,44 @@ class Transport {
   bool must_finalize = false;
 };
 
+/// A library that moves device memory between the ranks in the order of a CUDA stream. A call that
+/// takes a stream is made with that stream's context current, one at a time, and does not wait for
+/// the device. Failures throw CollectiveError.
+class StreamLibrary {
+ public:
+  virtual ~StreamLibrary() = default;
+
+  /// One rank makes it, and every rank gives it to `connect`.
+  virtual std::string new_invitation() = 0;
+  /// On the device of the current context. It returns once all ranks have called it.
+  virtual void connect(std::string_view invitation, std::size_t rank, std::size_t size) = 0;
+
+  /// `count` is that of the elements in `to`.
+  struct Reducing {
+    const void* from;
+    void* to;
+    std::size_t count;
+    detail::ElementType type;
+    Reduction reduction;
+  };
+  virtual void all_reduce(void* stream, const Reducing& reducing) = 0;
+  virtual void reduce_scatter(void* stream, const Reducing& reducing) = 0;
+  virtual void broadcast(void* stream, void* bytes, std::size_t count, std::size_t root) = 0;
+  /// `all` has room for parts of these sizes, and this rank's is at `part`.
+  virtual void all_gather(void* stream, const void* part, char* all,
+                          std::span<const std::size_t> sizes) = 0;
+
+  // Any thread may make these calls once it is connected.
+  /// What has gone wrong with the work that is queued. Empty if nothing has.
+  virtual std::string failure() = 0;
+  /// Makes the queued work end, with no valid result. Later calls throw.
+  virtual void abort() = 0;
+  /// Parts from the other ranks once the queued work is done. It may wait for them without end.
+  virtual void disconnect() = 0;
+};
+
+/// The NCCL plug-in's `stoker_nccl`. It throws Error, with the remedy, if NCCL is not installed.
+using NcclEntry = StreamLibrary*();
 /// The MPI plug-in's `stoker_mpi`. Without a handle it takes the world, and starts MPI if need be.
 using MpiEntry = Transport*(std::optional<int> handle, std::size_t expected_rank, Seconds timeout);
 /// The Gloo plug-in's `stoker_gloo`.

@@ -77,6 +77,43 @@ void move(const Communicator& ranks, const stoker::Queue& queue, std::size_t cou
   expect(queue.download(on_device.values) == right && on_device.counts == counts);
 }
 
+void in_equal_parts(const Communicator& ranks, const stoker::Queue& queue, std::size_t each) {
+  const std::size_t count = each * ranks.size();
+  const std::vector<int> own = values_of<int>(ranks.rank(), count);
+  std::vector<int> sums = own;
+  ranks.all_reduce(sums);
+  const auto own_sums = std::span(sums).subspan(ranks.rank() * each, each);
+
+  std::vector<int> on_host(each);
+  ranks.reduce_scatter(own, on_host);
+  expect(std::ranges::equal(on_host, own_sums));
+  const auto values = queue.upload(own);
+  const auto part = queue.allocate<int>(each);
+  ranks.reduce_scatter(queue, values, part);
+  expect(queue.download(part) == on_host && queue.download(values) == own);
+
+  const auto all = queue.allocate<int>(count);
+  ranks.all_gather(queue, part, all);
+  const auto own_slice = values.slice(ranks.rank() * each, each);
+  ranks.reduce_scatter(queue, values, own_slice);
+  ranks.all_gather(queue, own_slice, values);
+  expect(queue.download(all) == sums && queue.download(values) == sums);
+}
+
+void in_a_graph(const Communicator& ranks, const stoker::Queue& queue) {
+  const auto values = queue.upload(std::vector<std::int64_t>(2000, 1));
+  const stoker::Graph graph = queue.capture([&] {
+    const auto copy = queue.allocate<std::int64_t>(values.size());
+    queue.copy(values, copy);
+    ranks.all_reduce(queue, copy);
+    queue.copy(copy, values);
+    ranks.broadcast(queue, values);
+  });
+  expect(queue.download(values).back() == 1);
+  for (int time = 0; time < 2; ++time) queue.replay(graph);
+  expect(queue.download(values).back() == static_cast<std::int64_t>(ranks.size() * ranks.size()));
+}
+
 void in_queue_order(const Communicator& ranks, const stoker::Queue& queue) {
   constexpr std::size_t kCount = 5'000'001;
   const auto add = queue.device().kernel(
@@ -117,7 +154,10 @@ void collectives(const Communicator& ranks) {
     reduce<float>(ranks, queue, count);
     reduce<double>(ranks, queue, count);
     move(ranks, queue, count);
+    in_equal_parts(ranks, queue, count);
   }
+  in_equal_parts(ranks, queue, 700'001);
+  in_a_graph(ranks, queue);
   reduce<double>(ranks, queue, 300'001);
   move(ranks, queue, 6'000'001);
   in_queue_order(ranks, queue);
@@ -206,6 +246,34 @@ void fail(const Communicator& ranks, const std::string& how) {
   ranks.all_reduce(values);
 }
 
+void name_transport(const Communicator& ranks) {
+  const stoker::Queue queue(stoker::Device::select());
+  reduce<float>(ranks, queue, 5000);
+  std::puts(ranks.device_transport(queue).c_str());
+}
+
+/// The last rank makes the call, but its device does not get to it. Then it sleeps, or is killed.
+void fail_on_device(const Communicator& ranks, bool is_killed) {
+  const stoker::Queue queue(stoker::Device::select());
+  const auto spin = queue.device().kernel(
+      "kernel void spin(volatile global int* v, long n) { while (n-- > 0) v[0] += 1; }", "spin");
+  // The stand-in for NCCL makes a call of this size stick, as its queue cannot lag behind.
+  const auto values = queue.upload(std::vector<int>(1234));
+  queue.launch(spin, {1}, values, std::int64_t{0});
+  ranks.all_reduce(queue, values.slice(0, 1000));
+  queue.finish();
+  ranks.barrier();
+  const bool is_last = ranks.rank() + 1 == ranks.size();
+  ranks.set_timeout(std::chrono::seconds(is_last ? 100 : 2));
+  if (is_last && queue.device().info().name != "CUDA on the host")
+    queue.launch(spin, {1}, values, std::int64_t{1} << 40);
+  ranks.all_reduce(queue, values);
+  std::puts("the call has returned");
+  std::fflush(stdout);
+  if (is_last) is_killed ? std::raise(SIGKILL) : ::sleep(100);
+  queue.finish();
+}
+
 /// Every rank is a thread of this process, and has a second that takes turns with the first.
 void as_threads(const std::string& folder) {
   constexpr std::size_t kSize = 3;
@@ -253,7 +321,12 @@ int main(int argc, char** argv) try {
     ranks = Communicator::meet(meeting);
   }
   const std::map<std::string, void (*)(const Communicator&)> scenarios{
-      {"collectives", collectives}, {"huge", huge}, {"disagree", disagree}};
+      {"collectives", collectives},
+      {"huge", huge},
+      {"disagree", disagree},
+      {"transport", name_transport},
+      {"hang-on-device", [](const Communicator& all) { fail_on_device(all, false); }},
+      {"kill-on-device", [](const Communicator& all) { fail_on_device(all, true); }}};
   scenarios.contains(words[0]) ? scenarios.at(words[0])(ranks) : fail(ranks, words[0]);
   std::puts("done");
   return 0;

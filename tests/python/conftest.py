@@ -36,6 +36,10 @@ def shared_file(name):
     return path
 
 
+# Before a rank's command. NCCL lets ranks share a GPU if it takes them to be on different hosts.
+OWN_HOST_ID = ["sh", "-c", 'NCCL_HOSTID=$$ exec "$@"', "sh"]
+
+
 def mpirun(ranks):
     return ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", str(ranks)]
 
@@ -120,6 +124,18 @@ def posing_gpu(width):
         "POSE_LOCAL_BYTES": 65536 if width in (8, 32) else 32768,
         "POSE_UNOPTIMISED": 1,
     }
+
+
+@pytest.fixture(params=["mock", "cuda"])
+def nccl(request, build, device_ids, tmp_path):
+    """Settings with which `cuda` has NCCL: the stand-ins of host_cuda, or the real ones."""
+    if request.param == "mock":
+        folders = [f"{build}/tests/host-cuda", f"{build}/tests/host-cuda/nccl"]
+        path = os.pathsep.join([*folders, os.environ.get("LD_LIBRARY_PATH", "")])
+        return {"LD_LIBRARY_PATH": path, "TMPDIR": str(tmp_path)}
+    if not any(name.startswith("cuda") for name in device_ids):
+        pytest.skip("there is no cuda device")
+    return {"NCCL_SOCKET_IFNAME": "lo"}
 
 
 @pytest.fixture

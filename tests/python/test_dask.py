@@ -63,6 +63,21 @@ def test_workers_inherit_the_environment_of_sycl(client, device):
     assert stoker.dask.run(client, work, 10, device=device) == expected(5)
 
 
+def test_workers_start_nccl_by_themselves(nccl, monkeypatch):
+    def transport_and_work(device, ranks):
+        return ranks.device_transport(stoker.Queue(device)), work(device, ranks, 10)
+
+    for name, value in nccl.items():
+        monkeypatch.setenv(name, value)
+    with (
+        distributed.LocalCluster(n_workers=2, dashboard_address=None) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        client.run(lambda: os.putenv("NCCL_HOSTID", str(os.getpid())))
+        found = stoker.dask.run(client, transport_and_work, device="cuda")
+    assert found == [("nccl", it) for it in expected(2)]
+
+
 def test_a_name_with_an_index_is_refused(client):
     with pytest.raises(stoker.InvalidArgument, match="leave the index out"):
         stoker.dask.run(client, work, device="cuda:0")

@@ -5,17 +5,18 @@ import subprocess
 import tempfile
 
 import pytest
-from conftest import missing, mpirun
+from conftest import OWN_HOST_ID, missing, mpirun
 
 TRANSPORTS = ["mpi", "gloo"]
+STAGED = {"STOKER_COLLECTIVES": "staged"}
 
 
 @pytest.fixture
 def job(build, tmp_path):
     """Runs a scenario, and gives the worst exit status and all that the ranks printed."""
 
-    def run_job(transport, size, scenario, device="opencl:cpu", hosts=None):
-        program = [build / "tests/ranks", scenario]
+    def run_job(transport, size, scenario, device="opencl:cpu", hosts=None, own_ids=False, **more):
+        program = [*(OWN_HOST_ID if own_ids else ()), build / "tests/ranks", scenario]
         if transport == "mpi":
             commands = [[*mpirun(size), *(hosts.mpi_flags if hosts else ()), *program]]
             if hosts:
@@ -30,7 +31,7 @@ def job(build, tmp_path):
                 else [*program, folder, rank, size, "127.0.0.1"]
                 for rank in range(size)
             ]
-        environment = os.environ | {"STOKER_DEVICE": device}
+        environment = os.environ | {"STOKER_DEVICE": device} | more
         with (tmp_path / "log").open("a+") as log:
             log.truncate(0)
             ranks = [
@@ -38,8 +39,8 @@ def job(build, tmp_path):
                 for command in commands
             ]
             try:
-                last_sleeps = scenario in ("hang", "abandon-meanwhile") and len(ranks) > 1
-                awaited = ranks[:-1] if last_sleeps else ranks
+                last_sleeps = scenario in ("hang", "hang-on-device", "abandon-meanwhile")
+                awaited = ranks[:-1] if last_sleeps and len(ranks) > 1 else ranks
                 status = max(abs(rank.wait(80)) for rank in awaited)
             finally:
                 for rank in ranks:
@@ -57,12 +58,12 @@ def test_collectives(job, transport, size):
 
 
 def test_collectives_on_each_device(job, device):
-    assert job("mpi", 3, "collectives", device) == (0, "done\n" * 3)
+    assert job("mpi", 3, "collectives", device, **STAGED) == (0, "done\n" * 3)
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
 def test_more_than_two_gibibytes(job, transport):
-    assert job(transport, 2, "huge", "auto") == (0, "done\n" * 2)
+    assert job(transport, 2, "huge", "auto", **STAGED) == (0, "done\n" * 2)
 
 
 @pytest.mark.parametrize("transport", TRANSPORTS)
@@ -98,6 +99,38 @@ def test_another_thread_may_abandon_a_wait_for_a_lost_rank(job, transport):
 def test_giving_up_does_not_wait_for_the_standard_streams(job):
     status, log = job("mpi", 2, "hang-with-locked-streams")
     assert (status != 0, "waited 1 s for rank 1;" in log) == (True, True), log
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+def test_collectives_through_nccl(job, nccl, transport):
+    assert job(transport, 2, "transport", "cuda", own_ids=True, **nccl)[1].count("nccl\n") == 2
+    status, log = job(transport, 2, "collectives", "cuda", own_ids=True, **nccl)
+    # One of those calls has a rank that gives host memory, and the other rank says so.
+    assert (status, log.count("done"), log.count("goes through the host")) == (0, 2, 1), log
+
+
+@pytest.mark.parametrize("transport", TRANSPORTS)
+@pytest.mark.parametrize("failure", ["hang-on-device", "kill-on-device"])
+def test_a_rank_that_is_lost_inside_nccl_stops_the_others(job, nccl, transport, failure):
+    status, log = job(transport, 2, failure, "cuda", own_ids=True, **nccl)
+    assert (status != 0, "the call has returned" in log, "done" in log) == (True, True, False), log
+    assert re.search("has not ended in 2 s|NCCL failed|signal 9", log), log
+    assert transport == "mpi" or "its result is not valid" in log, log
+
+
+@pytest.mark.parametrize("nccl", ["mock"], indirect=True)
+@pytest.mark.parametrize(
+    ("obstacle", "cause"),
+    [
+        ({"own_ids": False}, "some ranks share one"),
+        ({"MOCK_NCCL_REFUSES": "1"}, "on rank 1, NCCL failed: the mock refuses"),
+        (STAGED, None),
+    ],
+)
+def test_ranks_that_cannot_all_use_nccl_stage_and_say_why(job, nccl, obstacle, cause):
+    status, log = job("mpi", 2, "transport", "cuda", **{"own_ids": True} | nccl | obstacle)
+    assert (status, log.count("staged\n")) == (0, 2), log
+    assert log.count(cause) == 2 if cause else "stoker:" not in log, log
 
 
 def test_ranks_as_threads_that_share_their_communicators(run, tmp_path):

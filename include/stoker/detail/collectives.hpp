@@ -65,6 +65,10 @@ STOKER_API void broadcast(CommunicatorState* state, const Elements& values, std:
 STOKER_API std::vector<std::size_t> all_gather(
     CommunicatorState* state, const Elements& part,
     const std::function<Elements(std::size_t)>& make_room);
+STOKER_API void all_gather_into(CommunicatorState* state, const Elements& part,
+                                const Elements& all);
+STOKER_API void reduce_scatter(CommunicatorState* state, const Elements& values,
+                               const Elements& part, Reduction reduction);
 
 }  // namespace detail
 }  // namespace stoker
