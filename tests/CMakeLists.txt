@@ -40,13 +40,18 @@ stoker_embed(host_cuda host_cuda host_cuda/intrinsics.hpp
 set_target_properties(host_cuda PROPERTIES
   PREFIX "" OUTPUT_NAME cuda LIBRARY_OUTPUT_DIRECTORY ${host_cuda}/stoker)
 file(MAKE_DIRECTORY ${host_cuda}/stoker)
-file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stoker/mpi.so ${host_cuda}/stoker/mpi.so SYMBOLIC)
+foreach(name gloo.so mpi.so nccl.so)
+  file(CREATE_LINK ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stoker/${name} ${host_cuda}/stoker/${name} SYMBOLIC)
+endforeach()
+add_library(mock_nccl MODULE host_cuda/mock_nccl.cpp)
+set_target_properties(mock_nccl PROPERTIES
+  OUTPUT_NAME nccl SUFFIX .so.2 LIBRARY_OUTPUT_DIRECTORY ${host_cuda}/nccl CXX_VISIBILITY_PRESET default)
 set(library_copy ${host_cuda}/libstoker.so.${PROJECT_VERSION_MAJOR})
 add_custom_command(OUTPUT ${library_copy} DEPENDS stoker
                    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:stoker> ${library_copy})
 add_custom_target(host_cuda_library ALL DEPENDS ${library_copy} host_cuda)
 stoker_test(conformance-cuda-on-host conformance cuda conformance
-            --gtest_filter=Language/*:Conformance.*:Tiles.*:Images.*)
+            --gtest_filter=Language/*:Conformance.*:Tiles.*:Images.*:Graphs.*)
 set_tests_properties(conformance-cuda-on-host PROPERTIES
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${host_cuda})
 

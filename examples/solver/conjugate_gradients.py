@@ -28,9 +28,8 @@ def solve(
     x, r, p = map(queue.upload, (np.zeros_like(right), right, right))
     rr = stoker.dot(queue, r, r)
     goal = tolerance**2 * queue.download(rr)[0]
-    for iteration in range(10 * len(right) + CHECK_EVERY):
-        if iteration % CHECK_EVERY == 0 and queue.download(rr)[0] <= goal:
-            return queue.download(x), iteration
+
+    def iterate() -> None:
         # The matrix times p is a sum over each row's segment of the entries.
         q = stoker.sum(queue, "entry * p[column]", entry=entry, p=p, column=column, offsets=rows)
         pq = stoker.dot(queue, p, q)
@@ -38,9 +37,18 @@ def solve(
         step = stoker.transform(queue, "rr == 0 ? 0 : rr / pq", rr=rr, pq=pq)
         stoker.transform(queue, "x + step[0] * p", x=x, step=step, p=p, out=x)
         stoker.transform(queue, "r - step[0] * q", r=r, step=step, q=q, out=r)
-        old, rr = rr, stoker.dot(queue, r, r)
-        turn = stoker.transform(queue, "old == 0 ? 0 : rr / old", rr=rr, old=old)
-        stoker.transform(queue, "r + turn[0] * p", r=r, turn=turn, p=p, out=p)
+        old = stoker.transform(queue, "rr", rr=rr)
+        stoker.dot(queue, r, r, out=rr)
+        turned = "r + (old[0] == 0 ? 0 : rr[0] / old[0]) * p"
+        stoker.transform(queue, turned, r=r, old=old, rr=rr, p=p, out=p)
+
+    # An iteration is several short kernels, which a graph submits for the cost of one.
+    iteration = queue.capture(iterate)
+    for count in range(0, 10 * len(right) + CHECK_EVERY, CHECK_EVERY):
+        if queue.download(rr)[0] <= goal:
+            return queue.download(x), count
+        for _ in range(CHECK_EVERY):
+            queue.replay(iteration)
     raise SystemExit("it did not converge; is the matrix symmetric and positive definite?")
 
 

@@ -8,6 +8,7 @@
 #include "stoker/buffer.hpp"
 #include "stoker/detail/access.hpp"
 #include "stoker/image.hpp"
+#include "stoker/variable.hpp"
 
 namespace stoker {
 
@@ -25,7 +26,10 @@ struct ArgumentState {
   Memory memory{};      ///< a buffer; for local memory, only its size
   std::string value{};  ///< the bytes of a value, a native handle or a Sampler
   std::shared_ptr<const ImageState> image{};
+  std::shared_ptr<const VariableState> variable{};  ///< from which a graph renews the value
 };
+
+STOKER_API ArgumentState argument_from(const Variable& variable);
 
 }  // namespace detail
 
@@ -42,6 +46,7 @@ class Argument {
     state_.image = detail::Access::state(image);
   }
   Argument(const Sampler& sampler) : Argument(Form::sampler, &sampler, sizeof sampler) {}
+  Argument(const Variable& variable) : state_(detail::argument_from(variable)) {}
 
   /// A number, a vector such as std::array<float, 4>, or a struct with the kernel's layout.
   template <class T>

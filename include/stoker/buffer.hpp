@@ -90,15 +90,14 @@ class Buffer : public View<T, Kind> {
   }
   Buffer& operator=(const Buffer&) = delete;
   Buffer& operator=(Buffer&& other) noexcept {
-    Buffer dropped(std::move(other));
-    std::swap(this->memory_, dropped.memory_);
-    this->owner_.swap(dropped.owner_);
+    if (this == &other) return *this;
+    release_if_sole_owner();
+    this->memory_ = std::exchange(other.memory_, {});
+    if (!this->owner_.empty()) this->owner_ = {};
+    this->owner_.swap(other.owner_);
     return *this;
   }
-  ~Buffer() {
-    if (this->memory_.block != nullptr && this->owner_.empty())
-      detail::release(this->memory_.block);
-  }
+  ~Buffer() { release_if_sole_owner(); }
 
   [[nodiscard]] View<T, Kind> slice(std::size_t first, std::size_t count) const& {
     return View<T, Kind>::slice(first, count);
@@ -117,6 +116,12 @@ class Buffer : public View<T, Kind> {
 
   /// A view that does not keep the memory, even if this buffer is a temporary.
   [[nodiscard]] View<T, Kind> view() const { return *this; }
+
+ private:
+  void release_if_sole_owner() const noexcept {
+    if (this->memory_.block != nullptr && this->owner_.empty())
+      detail::release(this->memory_.block);
+  }
 };
 
 /// Pinned host memory: the host reads and writes it directly, and queues copy it without waiting.

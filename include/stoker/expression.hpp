@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "stoker/numbers.hpp"
+#include "stoker/variable.hpp"
 
 namespace stoker {
 
@@ -15,9 +16,12 @@ namespace stoker {
 struct Operand {
   Operand(std::string its_name, const Numbers& buffer) : name(std::move(its_name)), value(buffer) {}
   Operand(std::string its_name, Number number) : name(std::move(its_name)), value(number) {}
+  Operand(std::string its_name, const Variable& its_variable)
+      : name(std::move(its_name)), value(its_variable.value()), variable(its_variable) {}
 
   std::string name;
   std::variant<Numbers, Number> value;
+  std::optional<Variable> variable{};  ///< if set, `value` gives only the type
 };
 
 /// The values that an algorithm reads: a buffer, or one expression of OpenCL C for each element.

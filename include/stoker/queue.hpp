@@ -15,6 +15,7 @@
 #include "stoker/buffer.hpp"
 #include "stoker/device.hpp"
 #include "stoker/event.hpp"
+#include "stoker/graph.hpp"
 #include "stoker/image.hpp"
 #include "stoker/kernel.hpp"
 #include "stoker/range.hpp"
@@ -84,6 +85,14 @@ class STOKER_API Queue {
     transfer(detail::Access::memory(from), From, detail::Access::memory(to), To);
   }
 
+  /// Copies to a view of any device, after the work so far of this queue and of `to_queue`. Later
+  /// work of either sees the copy done. Between two devices the data passes through the host, and
+  /// the call waits until this queue has given it up.
+  template <class T>
+  void copy(const View<T>& from, const Queue& to_queue, const View<T>& to) const {
+    transfer_between(detail::Access::memory(from), to_queue, detail::Access::memory(to));
+  }
+
   template <class T>
   void fill(const View<T>& to, const std::type_identity_t<T>& value) const {
     repeat(&value, sizeof(T), detail::Access::memory(to));
@@ -143,6 +152,16 @@ class STOKER_API Queue {
   void native(std::string_view name, const Range& range, std::size_t max_group_size,
               const std::function<void(const Group&)>& submit) const;
 
+  /// Calls `work`, and records what it gives this queue in place of running it: launches, copies,
+  /// fills, algorithms and collectives. Meanwhile this thread may not wait for any queue, download,
+  /// or give work to another queue; those throw InvalidArgument. Other threads are not affected.
+  [[nodiscard]] Graph capture(const std::function<void()>& work) const;
+  /// Runs a graph of this device, with the results that the direct calls would give.
+  void replay(const Graph& graph, const std::vector<Replacement>& replacements = {}) const;
+  /// Whether the work that this thread gives the queue now is recorded and not run, by `capture`
+  /// or because the program is capturing the CUDA stream.
+  [[nodiscard]] bool is_capturing() const;
+
   [[nodiscard]] Event record() const;
   /// Makes later work here wait for `event`, of any queue of this device. Does not block.
   void wait(const Event& event) const;
@@ -160,6 +179,8 @@ class STOKER_API Queue {
   void read(const detail::Memory& from, void* to, std::size_t bytes) const;
   void transfer(const detail::Memory& from, MemoryKind from_kind, const detail::Memory& to,
                 MemoryKind to_kind) const;
+  void transfer_between(const detail::Memory& from, const Queue& to_queue,
+                        const detail::Memory& to) const;
   void repeat(const void* pattern, std::size_t pattern_bytes, const detail::Memory& to) const;
   void write_image(const void* from, std::size_t bytes, const Image& to) const;
   void read_image(const Image& from, void* to, std::size_t bytes) const;

@@ -19,6 +19,7 @@
 #include "stoker/fft.hpp"
 #include "stoker/files.hpp"
 #include "stoker/gather.hpp"
+#include "stoker/graph.hpp"
 #include "stoker/histogram.hpp"
 #include "stoker/image.hpp"
 #include "stoker/isolated_tuning.hpp"
@@ -46,3 +47,4 @@
 #include "stoker/tuning.hpp"
 #include "stoker/tuning_store.hpp"
 #include "stoker/untyped.hpp"
+#include "stoker/variable.hpp"

@@ -82,6 +82,17 @@ inline std::vector<std::size_t> all_gather(const Communicator& ranks, const Elem
   });
 }
 
+inline void all_gather(const Communicator& ranks, const Elements& part, const Elements& all) {
+  detail::all_gather_into(detail::Access::state(ranks).get(), detail::Access::state(part),
+                          detail::Access::state(all));
+}
+
+inline void reduce_scatter(const Communicator& ranks, const Elements& values, const Elements& part,
+                           Reduction reduction) {
+  detail::reduce_scatter(detail::Access::state(ranks).get(), detail::Access::state(values),
+                         detail::Access::state(part), reduction);
+}
+
 /// `fortran_handle` is what MPI_Comm_c2f returns, which is a number in every MPI.
 inline Communicator wrap_mpi(int fortran_handle) { return detail::wrap_mpi(fortran_handle); }
 

@@ -24,6 +24,8 @@ std::vector<Operand> operands_from(const nb::dict& by_name, const QueueRef& queu
     const auto name = nb::cast<std::string>(key);
     if (nb::isinstance<Array>(value)) {
       operands.emplace_back(name, elements_of(nb::cast<const Array&>(value), queue, name));
+    } else if (nb::isinstance<Variable>(value)) {
+      operands.emplace_back(name, nb::cast<const Variable&>(value));
     } else {
       operands.emplace_back(name, number_from(value, name));
     }

@@ -10,7 +10,17 @@ namespace {
 /// Another library's memory, which Stoker holds until its own work on it has ended.
 struct DeferredRelease {
   nb::object external_owner;
-  std::vector<Event> last_uses;
+  std::vector<nb::object> users;  ///< the queues whose last use has yet to be marked
+  std::vector<Event> last_uses{};
+
+  /// Inside a capture no event can be recorded, and that is left for a later call.
+  bool mark_last_uses() try {
+    for (; !users.empty(); users.pop_back())
+      last_uses.push_back(nb::cast<Queue&>(users.back()).record());
+    return true;
+  } catch (const InvalidArgument&) {
+    return false;
+  }
 };
 
 std::vector<DeferredRelease>& deferred_releases() {
@@ -40,9 +50,8 @@ Storage::~Storage() {
     }
     if (!external_owner.is_valid() || users.empty()) return;
     // Its owner would reuse the memory in the order of its own stream, not of these queues.
-    DeferredRelease release{std::move(external_owner), {}};
-    for (const nb::object& queue : users)
-      release.last_uses.push_back(nb::cast<Queue&>(queue).record());
+    DeferredRelease release{std::move(external_owner), std::move(users)};
+    release.mark_last_uses();
     deferred_releases().push_back(std::move(release));
   } catch (const std::exception&) {
     // The device has failed, and runs nothing more.
@@ -52,7 +61,7 @@ Storage::~Storage() {
 void release_external_memory() {
   // Dropping an owner runs any Python code, which may add to the list.
   for (DeferredRelease& release : std::exchange(deferred_releases(), {})) {
-    if (!std::ranges::all_of(release.last_uses, &Event::done))
+    if (!release.mark_last_uses() || !std::ranges::all_of(release.last_uses, &Event::done))
       deferred_releases().push_back(std::move(release));
   }
 }

@@ -1,14 +1,26 @@
 #pragma once
 
 #include <algorithm>
+#include <set>
 #include <span>
 
 #include "bindings.hpp"
 
 namespace stoker::python {
 
+struct Storage;
+
+/// The buffers that a graph's work uses. The library itself keeps the memory that is the pool's.
+struct UsedStorage {
+  std::set<std::weak_ptr<Storage>, std::owner_less<>> all;
+  std::set<std::shared_ptr<Storage>> external;
+};
+
+/// Null unless this thread is inside `Queue.capture`.
+inline thread_local UsedStorage* being_captured = nullptr;
+
 /// What a buffer and its views share. Only the holder of the GIL touches it.
-struct Storage {
+struct Storage : std::enable_shared_from_this<Storage> {
   Storage() = default;
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
@@ -17,6 +29,9 @@ struct Storage {
   void note_user(nb::handle queue) {
     if (std::ranges::find(users, queue.ptr(), &nb::object::ptr) == users.end())
       users.push_back(nb::borrow(queue));
+    if (being_captured == nullptr) return;
+    being_captured->all.insert(weak_from_this());
+    if (external_owner.is_valid()) being_captured->external.insert(shared_from_this());
   }
 
   Buffer<char> on_device;

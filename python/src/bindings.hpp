@@ -61,6 +61,7 @@ void bind_builds(nb::module_& module, nb::class_<Device>& device);
 void bind_checks(nb::module_& module);
 void bind_buffers(nb::module_& module);
 void bind_queues(nb::module_& module);
+void bind_graphs(nb::module_& module, nb::class_<Queue>& queue);
 void bind_algorithms(nb::module_& module);
 void bind_random(nb::module_& module);
 void bind_images(nb::module_& module);

@@ -56,6 +56,10 @@ NumpyArray host_copy(const Array& array) {
 
 void hand_to_stream(const Array& array, std::intptr_t stream) {
   const bool is_legacy = stream == kLegacyStream || stream == 0;
+  // The stream that made it, and has been its only user, needs nothing. It may be in a capture.
+  if (!is_legacy && array.storage->users.size() == 1 &&
+      reinterpret_cast<std::intptr_t>(cuda_stream(first_user(array))) == stream)
+    return;
   if (!is_legacy) array.storage->shared_with_unknown_streams = array.device;
   if (stream == kNoOrdering) return;
   // The per-thread stream cannot be wrapped, but it follows the legacy one.

@@ -28,6 +28,7 @@ class Arguments {
  private:
   Argument convert(nb::handle value, const ParameterType& expected) {
     if (nb::isinstance<Array>(value)) return from_array(nb::cast<const Array&>(value), expected);
+    if (nb::isinstance<Variable>(value)) return nb::cast<const Variable&>(value);
     if (expected.kind == ParameterKind::value) return from_value(value, expected);
     if (nb::isinstance<Local>(value)) return nb::cast<Local>(value);
     if (nb::isinstance<Image>(value)) return nb::cast<Image>(value);

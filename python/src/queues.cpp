@@ -43,8 +43,14 @@ NumpyArray download(const QueueRef& queue, const Array& from, const std::optiona
   return array;
 }
 
-void copy(const QueueRef& queue, const Array& from, const Array& to) {
+void copy(const QueueRef& queue, const Array& from, const Array& to,
+          const std::optional<QueueRef>& to_queue) {
   require_same_type(from.dtype, to.dtype);
+  if (to_queue) {
+    const View<char> source = from.bytes_for(queue);
+    const View<char> target = to.bytes_for(*to_queue);
+    return without_gil([&] { queue.p->copy(source, *to_queue->p, target); });
+  }
   if (from.pinned && to.pinned) throw InvalidArgument("copy between pinned buffers with NumPy");
   from.storage->note_user(queue.h);
   to.storage->note_user(queue.h);
@@ -128,7 +134,8 @@ void bind_queues(nb::module_& module) {
            "Waits for the queue, and copies to a new array or over `to`.")
       .def("from_dlpack", import_dlpack, "tensor"_a,
            "Another library's CUDA array, without a copy.")
-      .def("copy", copy, "source"_a, "to"_a)
+      .def("copy", copy, "source"_a, "to"_a, nb::kw_only(), "to_queue"_a = nb::none(),
+           "With `to_queue`, to a buffer of any device, in the order of both queues.")
       .def("fill", fill, "to"_a, "value"_a)
       .def("launch", launch, "kernel"_a, "range"_a, "arguments"_a, "group"_a = nb::none(),
            "offset"_a = nb::none(),
@@ -140,6 +147,7 @@ void bind_queues(nb::module_& module) {
       .def("record", &Queue::record, WithoutGil())
       .def("wait", &Queue::wait, "event"_a, WithoutGil(), "Makes later work here wait for it.")
       .def("finish", finish);
+  bind_graphs(module, queue);
 }
 
 }  // namespace stoker::python

@@ -5,7 +5,8 @@ if(OpenCL_FOUND)
   target_link_libraries(stoker_opencl_shared PUBLIC stoker_base PkgConfig::OpenCL)
   target_include_directories(stoker_opencl_shared PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
 
-  stoker_plugin(opencl opencl/driver.cpp opencl/images.cpp opencl/queue.cpp)
+  stoker_plugin(opencl opencl/command_buffer.cpp opencl/driver.cpp opencl/images.cpp opencl/kernel.cpp
+                       opencl/queue.cpp)
   target_link_libraries(stoker_plugin_opencl PRIVATE stoker_opencl_shared)
   add_dependencies(stoker stoker_plugin_opencl)
 endif()
@@ -26,7 +27,8 @@ if(OpenCL_FOUND AND VkFFT_FOUND)
 endif()
 
 if(CUDAToolkit_FOUND)
-  stoker_plugin(cuda cuda/api.cpp cuda/driver.cpp cuda/module.cpp cuda/queue.cpp)
+  stoker_plugin(cuda cuda/api.cpp cuda/driver.cpp cuda/graph.cpp cuda/module.cpp cuda/queue.cpp
+                     cuda/virtual_memory.cpp)
   if(TARGET CUDA::cublas AND TARGET CUDA::cufft)
     # Only their headers are needed to build.
     target_sources(stoker_plugin_cuda PRIVATE cuda/cublas.cpp cuda/cufft.cpp cuda/toolkit_library.cpp)

@@ -36,6 +36,7 @@ struct Description {
   std::size_t max_constant_bytes = 0;  ///< 0 if a `constant` pointer is like any other
   bool compiles_in_parallel = true;    ///< threads of one process can build at once
   bool binary_is_slow = false;         ///< asking for it generates code that no launch uses
+  bool has_cuda_streams = false;       ///< they are what Queue::submit_native hands out
   /// If the device can hold memory but not build kernels: the cause, and what to install.
   std::string why_no_compiler{};
 
@@ -99,7 +100,8 @@ class Kernel {
 class Module {
  public:
   virtual ~Module() = default;
-  virtual std::unique_ptr<Kernel> kernel(const std::string& symbol) = 0;
+  /// `parameters` is how many the source declares.
+  virtual std::unique_ptr<Kernel> kernel(const std::string& symbol, std::size_t parameters) = 0;
   /// What Context::load takes.
   virtual std::string binary() = 0;
   /// For source compiled as written: each kernel with an empty body, as the compiler saw it.
@@ -126,10 +128,13 @@ struct Launch {
   std::array<std::size_t, 3> group;
   std::span<const Value> values;
   std::size_t shared_bytes;  ///< in the dialect of CUDA C++, the one dynamic block of local memory
+  bool may_start_early;      ///< as in language::Signature
 };
 
 /// Puts a library's commands on a CUstream or a cl_command_queue.
 using NativeWork = std::function<void(void* native)>;
+
+class Graphs;  // an ability, in graphs.hpp
 
 /// In order. No command waits for the device. With `timed`, a command returns its own event, and
 /// otherwise null. Destroying a queue lets its work run to the end.
@@ -152,6 +157,15 @@ class Queue {
   /// all else. The call may come later and on another thread, so `work` owns what it uses. Only a
   /// context that has one of the abilities in libraries.hpp needs this.
   virtual void submit_native(const NativeWork& work) { work(native); }
+
+  /// Null if the driver has no graphs. It lives as long as the queue.
+  virtual Graphs* graphs() { return nullptr; }
+  /// Not 0 while the program captures this queue's commands in a graph of its own, as with
+  /// cudaStreamBeginCapture, and another number for each such capture. Until it ends, `record`,
+  /// `wait` and `finish` throw InvalidArgument. It is asked only of a queue that is exposed.
+  virtual std::uint64_t native_capture() { return 0; }
+  /// Keeps `kept` until the graph of that capture is destroyed and its last run has ended.
+  virtual void keep_with_native_capture(const std::shared_ptr<void>& /*kept*/) {}
 
   void* native = nullptr;  ///< a CUstream, a cl_command_queue or a sycl::queue*
   bool can_time = false;
@@ -207,6 +221,7 @@ class Images {
 // These abilities are in libraries.hpp.
 class MatrixProducts;
 class Transforms;
+class VirtualMemory;  // in virtual_memory.hpp
 
 /// One device in one driver context. It lives as long as the process.
 class Context {
@@ -225,6 +240,7 @@ class Context {
   // The abilities. Each lives as long as the context, and is null where the driver lacks it.
   virtual DefaultQueue* default_queue() { return nullptr; }
   virtual Images* images() { return nullptr; }
+  virtual VirtualMemory* virtual_memory() { return nullptr; }
   // These load a library at their first call, and throw Error with the remedy if it is missing.
   virtual MatrixProducts* matrix_products() { return nullptr; }
   virtual Transforms* transforms() { return nullptr; }

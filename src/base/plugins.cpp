@@ -4,6 +4,7 @@
 
 #include <string>
 
+#include "base/text.hpp"
 #include "stoker/error.hpp"
 
 namespace stoker {
@@ -26,6 +27,15 @@ const fs::path& library_folder() { return kLibraryFolder; }
 
 fs::path plugin_path(std::string_view name) {
   return kLibraryFolder / "stoker" / (std::string(name) + ".so");
+}
+
+std::vector<fs::path> nvidia_package_folders() {
+  std::vector<fs::path> folders;
+  for (fs::path above = kLibraryFolder; above.has_relative_path(); above = above.parent_path()) {
+    if (one_of(above.filename().native(), {"site-packages", "dist-packages"}))
+      folders.push_back(above / "nvidia");
+  }
+  return folders;
 }
 
 void* load_symbol(const fs::path& library, const char* symbol) {

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string_view>
+#include <vector>
 
 namespace stoker {
 
@@ -10,6 +11,9 @@ const std::filesystem::path& library_folder();
 
 /// `stoker/NAME.so`, beside the library.
 std::filesystem::path plugin_path(std::string_view name);
+
+/// Where pip puts NVIDIA's packages, if Stoker itself lies among a Python's packages.
+std::vector<std::filesystem::path> nvidia_package_folders();
 
 /// Loads a library for good. Throws Error with the loader's reason.
 void* load_symbol(const std::filesystem::path& library, const char* symbol);

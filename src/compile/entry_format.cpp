@@ -11,7 +11,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Passing, alignment, is_constant,
                                                 is_unknown, handle_type, is_written_image)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Signature, name, parameters, passing, required_group,
                                    dynamic_local_bytes, depends_on_groups, uses_sub_groups,
-                                   as_written, refusal)
+                                   may_start_early, as_written, refusal)
 }  // namespace language
 
 namespace compile {

@@ -33,6 +33,11 @@ class DriverUpstream : public memory::Upstream {
   std::optional<std::size_t> free_bytes() override {
     return is_host_memory_ ? free_memory() : context_.free_bytes();
   }
+  std::unique_ptr<backend::AddressRange> reserve_addresses(std::size_t bytes) override {
+    if (kind_ != MemoryKind::device || kPoolDebugging.slabs) return nullptr;
+    backend::VirtualMemory* ability = context_.virtual_memory();
+    return ability == nullptr ? nullptr : ability->reserve(bytes);
+  }
 
  private:
   backend::Context& context_;
@@ -72,6 +77,7 @@ OpenDevice::OpenDevice(backend::Context& its_context, const backend::Description
                   pool_settings(description, id, MemoryKind::device)),
       pinned_pool(std::make_unique<DriverUpstream>(context, description.info, MemoryKind::pinned),
                   pool_settings(description, id, MemoryKind::pinned)),
+      idle_arena(device_pool.open(std::make_shared<memory::Progress>(nullptr))),
       compiler(context, description, id, worker_command(description.info.backend, index)) {
   report_leaks_at_exit(device_pool);
   report_leaks_at_exit(pinned_pool);

@@ -10,6 +10,7 @@
 
 #include "backend/backend.hpp"
 #include "compile/job.hpp"
+#include "device/queue/failed_collectives.hpp"
 #include "memory/pool.hpp"
 #include "stoker/detail/access.hpp"
 #include "stoker/device.hpp"
@@ -33,7 +34,10 @@ struct OpenDevice {
   backend::Context& context;
   memory::Pool device_pool;
   memory::Pool pinned_pool;
+  /// It belongs to no queue, so its blocks have no work pending on any.
+  memory::Arena& idle_arena;
   compile::Compiler compiler;
+  FailedCollectives failed_collectives;
 
   std::mutex programs_mutex;
   std::map<std::string, std::weak_ptr<ProgramState>> programs;

@@ -29,6 +29,8 @@ struct Signature {
   std::size_t dynamic_local_bytes = 0;
   bool depends_on_groups = false;
   bool uses_sub_groups = false;
+  /// On CUDA from sm_90, it waits by itself for the kernel before it, so it may be started early.
+  bool may_start_early = false;
   bool as_written = false;  ///< it has no hidden arguments
   std::string refusal;      ///< why this back end cannot run it, from FILE:LINE on
 };

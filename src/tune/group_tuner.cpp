@@ -131,6 +131,12 @@ GroupTuner::Choice GroupTuner::choose(const Shape& items, bool can_time) {
   return {size_class.settled};
 }
 
+bool GroupTuner::is_exploring(const Shape& items) {
+  if (mode() != TuningMode::on || count(items) < kLeastItems) return false;
+  const std::lock_guard lock(mutex_);
+  return class_of(items).search.has_value();
+}
+
 void GroupTuner::observe(const Shape& items, const Shape& group, Timing timing) {
   const std::lock_guard lock(mutex_);
   class_of(items).samples.push_back({group, count(items), std::move(timing)});

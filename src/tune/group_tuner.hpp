@@ -32,6 +32,8 @@ class GroupTuner {
   ~GroupTuner();
 
   Choice choose(const Shape& items, bool can_time);
+  /// Whether more launches of this size could change the choice.
+  bool is_exploring(const Shape& items);
   /// Call once for each choice that wanted timing. Without an event, the launch failed.
   void observe(const Shape& items, const Shape& group, Timing timing);
   /// Stores how far it has got, so that a later process can go on.

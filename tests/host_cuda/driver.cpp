@@ -119,7 +119,7 @@ class HostModule : public Module {
     if (handle_ == nullptr) throw DeviceError(::dlerror());
   }
 
-  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
+  std::unique_ptr<Kernel> kernel(const std::string& symbol, std::size_t /*parameters*/) override {
     auto kernel = std::make_unique<HostKernel>();
     kernel->limits.max_group_size = 1024;
     kernel->host = static_cast<Host*>(::dlsym(handle_, "host"));
@@ -266,6 +266,7 @@ class HostDriver : public Driver {
     description.target = language::nvidia_target(0);
     description.target.features.sub_group_size = 1;
     description.compiler = embedded::host_cuda_version;
+    description.has_cuda_streams = true;
     DeviceInfo& info = description.info;
     info.name = "CUDA on the host";
     info.backend = Backend::cuda;

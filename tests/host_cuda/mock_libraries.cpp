@@ -141,6 +141,8 @@ struct cublasContext {
 extern "C" {
 
 CUresult cuDriverGetVersion(int* release) { return *release = 13000, CUDA_SUCCESS; }
+CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* /*mode*/) { return CUDA_SUCCESS; }
+
 CUresult cuCtxGetCurrent(CUcontext* context) { return *context = current_context, CUDA_SUCCESS; }
 CUresult cuCtxSetCurrent(CUcontext context) { return current_context = context, CUDA_SUCCESS; }
 CUresult cuCtxPushCurrent(CUcontext context) { return cuCtxSetCurrent(context); }

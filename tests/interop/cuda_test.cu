@@ -126,17 +126,52 @@ TEST_F(Cuda, AFreeWithAnotherContextCurrentLeavesItCurrent) {
   DRIVER(cuCtxDestroy)(other);
 }
 
-TEST_F(Cuda, CaptureAndThePerThreadStreamAreRefused) {
+TEST_F(Cuda, ThePerThreadStreamIsRefused) {
   EXPECT_TRUE(throws<stoker::InvalidArgument>([] { return stoker::wrap_cuda(cudaStreamPerThread); },
                                               {"per-thread"}));
-  const auto buffer = zeros<int>(1);
+}
+
+TEST_F(Cuda, TheProgramsOwnCaptureTakesLaunchesAndKeepsTheirMemory) {
+  constexpr std::size_t kCount = 1 << 22;
+  const auto total = zeros<std::int64_t>(1);
+  const auto indices = zeros<int>(kCount);
+  queue.finish();
+  const auto live_bytes = [&] { return device.pool().statistics().live_bytes; };
+  const std::size_t before = live_bytes();
   const cudaStream_t stream = stoker::cuda_stream(queue);
   ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
-  EXPECT_TRUE(throws<stoker::InvalidArgument>([&] { queue.fill(buffer, 1); }, {"being captured"}));
+  {
+    const auto source = queue.upload(std::vector<int>{1, 2});
+    const auto gathered = queue.allocate<int>(kCount);
+    stoker::gather(queue, source, indices, gathered);
+    stoker::sum(queue, gathered, total);
+  }
+  EXPECT_TRUE(throws<stoker::InvalidArgument>([&] { queue.finish(); }, {"inside a capture"}));
   cudaGraph_t graph = nullptr;
-  EXPECT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
-  cudaGraphDestroy(graph);
-  EXPECT_EQ(queue.download(buffer)[0], 0);
+  ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+  cudaGraphExec_t runnable = nullptr;
+  ASSERT_EQ(cudaGraphInstantiate(&runnable, graph), cudaSuccess);
+  ASSERT_EQ(cudaGraphDestroy(graph), cudaSuccess);
+  EXPECT_EQ(queue.download(total)[0], 0);
+
+  for (const int index : {0, 1}) {
+    const auto other = zeros<int>(kCount);
+    queue.fill(indices, index);
+    ASSERT_EQ(cudaGraphLaunch(runnable, stream), cudaSuccess);
+    EXPECT_EQ(queue.download(total)[0], (index + 1) * kCount);
+    EXPECT_EQ(queue.download(other), std::vector<int>(kCount));
+  }
+  queue.fill(indices, 2);
+  ASSERT_EQ(cudaGraphLaunch(runnable, stream), cudaSuccess);
+  EXPECT_TRUE(throws<stoker::InvalidArgument>([&] { queue.finish(); }, {"gather"}));
+
+  ASSERT_EQ(cudaGraphExecDestroy(runnable), cudaSuccess);
+  // The driver lets go on a thread of its own.
+  for (int round = 0; round < 1000 && live_bytes() != before; ++round) {
+    queue.finish();
+    ::usleep(5000);
+  }
+  EXPECT_EQ(live_bytes(), before);
 }
 
 }  // namespace

@@ -21,7 +21,9 @@ MODULES = [
 # All that the rest of the library may see of the plug-ins' folders.
 PLUG_IN_INTERFACES = {
     "src/backend/backend.hpp",
+    "src/backend/graphs.hpp",
     "src/backend/libraries.hpp",
+    "src/backend/virtual_memory.hpp",
     "src/transport/transport.hpp",
 }
 # The folders of programs, each with those of other programs that it is built on.

@@ -12,6 +12,10 @@ struct Access {
   static const auto& state(const Handle& handle) {
     return handle.state_;
   }
+  template <class Handle>
+  static auto& mutable_state(Handle& handle) {
+    return handle.state_;
+  }
   template <class AnyView>
   static const Memory& memory(const AnyView& view) {
     return view.memory_;

@@ -16,11 +16,13 @@ namespace detail {
 struct Access;
 class BatcherState;
 class DeviceState;
+class GraphState;
 class KernelState;
 class ProgramState;
 class QueueState;
 struct EventState;
 struct ExpressionAccess;
+struct VariableState;
 }  // namespace detail
 
 }  // namespace stoker

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from stoker import _core
-from stoker._core import Buffer, InvalidArgument, Queue
+from stoker._core import Buffer, InvalidArgument, Queue, Variable
 
 Scalar: TypeAlias = int | float | np.number[Any] | np.bool_
-Operand: TypeAlias = Buffer | Scalar
+Operand: TypeAlias = Buffer | Scalar | Variable
 Shape: TypeAlias = tuple[int, ...]
 
 
@@ -90,10 +90,12 @@ def typed_scalar(name: str, value: object, beside: list[np.dtype[Any]] | None = 
 
 def typed_operands(operands: dict[str, Operand], *others: Buffer) -> dict[str, Any]:
     beside = [
-        it.dtype for it in (*operands.values(), *others) if isinstance(it, Buffer | np.number)
+        it.dtype
+        for it in (*operands.values(), *others)
+        if isinstance(it, Buffer | Variable | np.number)
     ]
     return {
-        name: value if isinstance(value, Buffer) else typed_scalar(name, value, beside)
+        name: value if isinstance(value, Buffer | Variable) else typed_scalar(name, value, beside)
         for name, value in operands.items()
     }
 

@@ -53,4 +53,26 @@ class Current {
   bool pushed_ = false;
 };
 
+/// While any thread captures a stream in the default mode, the driver refuses allocations and waits
+/// on every thread, and spoils that capture. Within this scope it trusts the caller instead: such
+/// calls of Stoker's are never work that the graph should repeat.
+class OutsideCapture {
+ public:
+  OutsideCapture() noexcept { cuThreadExchangeStreamCaptureMode(&mode_); }
+  OutsideCapture(const OutsideCapture&) = delete;
+  OutsideCapture& operator=(const OutsideCapture&) = delete;
+  ~OutsideCapture() { cuThreadExchangeStreamCaptureMode(&mode_); }
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+};
+
+/// Both, for the calls that set something up or release it.
+struct Setup {
+  explicit Setup(const DeviceContext& owner) noexcept : current(owner) {}
+
+  Current current;
+  OutsideCapture outside_capture;
+};
+
 }  // namespace stoker::backend::cuda

@@ -46,7 +46,7 @@ cublasOperation_t operation(bool transposed) { return transposed ? CUBLAS_OP_T :
 class CublasProducts : public MatrixProducts {
  public:
   explicit CublasProducts(const DeviceContext& owner) : owner_(owner), api_(owner) {
-    const Current current(owner_);
+    const Setup setup(owner_);
     check(api_.cublasCreate_v2(&handle_), "cublasCreate");
   }
 

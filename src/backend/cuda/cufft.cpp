@@ -53,7 +53,7 @@ class CufftPlan : public TransformPlan {
       : api_(api),
         type_(transform_type(transform)),
         direction_(transform.is_inverse ? CUFFT_INVERSE : CUFFT_FORWARD) {
-    const Current current(api_.owner);
+    const Setup setup(api_.owner);
     api_.check(api_.cufftCreate(&handle_), "cufftCreate");
     try {
       api_.check(api_.cufftSetAutoAllocation(handle_, 0), "cufftSetAutoAllocation");
@@ -73,7 +73,7 @@ class CufftPlan : public TransformPlan {
   CufftPlan(const CufftPlan&) = delete;
   CufftPlan& operator=(const CufftPlan&) = delete;
   ~CufftPlan() override {
-    const Current current(api_.owner);
+    const Setup setup(api_.owner);
     api_.cufftDestroy(handle_);
   }
 

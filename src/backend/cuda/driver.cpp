@@ -7,6 +7,7 @@
 #include "backend/cuda/libraries.hpp"
 #include "backend/cuda/module.hpp"
 #include "backend/cuda/queue.hpp"
+#include "backend/cuda/virtual_memory.hpp"
 #include "base/fallback.hpp"
 #include "language/nvidia_target.hpp"
 
@@ -53,6 +54,7 @@ Description describe(CUdevice device, nvrtc::Release driver) {
                           attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y),
                           attribute(CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z)};
   info.sub_group_size = attribute(CU_DEVICE_ATTRIBUTE_WARP_SIZE);
+  description.has_cuda_streams = true;
   description.take_features_from_info();
   return description;
 }
@@ -64,10 +66,11 @@ class CudaContext : public Context, public DefaultQueue {
               static_cast<int>(description.info.local_memory_bytes), is_first},
         plan_(std::move(plan)) {
     check(cuDevicePrimaryCtxRetain(&owner.context, device), "cuDevicePrimaryCtxRetain", owner.name);
+    virtual_memory_ = make_virtual_memory(owner, device);
   }
 
   std::optional<Slab> allocate(MemoryKind kind, std::size_t bytes) override {
-    const Current current(owner);
+    const Setup setup(owner);
     Slab slab{.kind = kind};
     const CUresult result = kind == MemoryKind::device
                                 ? cuMemAlloc(reinterpret_cast<CUdeviceptr*>(&slab.base), bytes)
@@ -78,7 +81,7 @@ class CudaContext : public Context, public DefaultQueue {
   }
 
   void release(const Slab& slab) noexcept override {
-    const Current current(owner);
+    const Setup setup(owner);
     if (slab.kind == MemoryKind::device) {
       cuMemFree(reinterpret_cast<CUdeviceptr>(slab.base));
     } else {
@@ -87,7 +90,7 @@ class CudaContext : public Context, public DefaultQueue {
   }
 
   std::optional<std::size_t> free_bytes() override {
-    const Current current(owner);
+    const Setup setup(owner);
     std::size_t free = 0;
     std::size_t total = 0;
     check(cuMemGetInfo(&free, &total), "cuMemGetInfo", owner.name);
@@ -95,16 +98,17 @@ class CudaContext : public Context, public DefaultQueue {
   }
 
   DefaultQueue* default_queue() override { return this; }
+  VirtualMemory* virtual_memory() override { return virtual_memory_.get(); }
   MatrixProducts* matrix_products() override { return libraries_.matrix_products(); }
   Transforms* transforms() override { return libraries_.transforms(); }
 
   void finish_every_queue() override {
-    const Current current(owner);
+    const Setup setup(owner);
     check(cuCtxSynchronize(), "cuCtxSynchronize", owner.name);
   }
 
   std::unique_ptr<Queue> create_queue(bool /*timed*/) override {
-    const Current current(owner);
+    const Setup setup(owner);
     CUstream stream = nullptr;
     check(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING), "cuStreamCreate", owner.name);
     return make_queue(owner, stream, true);
@@ -123,6 +127,7 @@ class CudaContext : public Context, public DefaultQueue {
 
  private:
   const nvrtc::Plan plan_;
+  std::unique_ptr<VirtualMemory> virtual_memory_;
   Libraries libraries_{owner};
 };
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "backend/cuda/queue.hpp"
+#include "backend/cuda/kernel_call.hpp"
 #include "nvrtc/symbols.hpp"
 
 namespace stoker::backend::cuda {
@@ -17,20 +17,20 @@ class CudaModule : public Module {
       : owner_(owner),
         image_(std::move(compiled.image)),
         declarations_(std::move(compiled.declarations)) {
-    const Current current(owner_);
+    const Setup setup(owner_);
     check(cuModuleLoadData(&module_, image_.data()), "cuModuleLoadData", owner_.name);
   }
   CudaModule(const CudaModule&) = delete;
   CudaModule& operator=(const CudaModule&) = delete;
   ~CudaModule() override {
-    const Current current(owner_);
+    const Setup setup(owner_);
     // Its kernels may still be queued.
     cuCtxSynchronize();
     cuModuleUnload(module_);
   }
 
-  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
-    const Current current(owner_);
+  std::unique_ptr<Kernel> kernel(const std::string& symbol, std::size_t parameters) override {
+    const Setup setup(owner_);
     auto kernel = std::make_unique<CudaKernel>();
     CUfunction& function = kernel->function;
     check(cuModuleGetFunction(&function, module_, symbol_for(symbol).c_str()),
@@ -48,9 +48,9 @@ class CudaModule : public Module {
     limits.max_group_size =
         static_cast<std::size_t>(attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK));
     limits.local_bytes = static_cast<std::size_t>(static_bytes);
-    // The driver tells the number of parameters only by refusing an index past them.
-    for (std::size_t offset = 0, bytes = 0; cuFuncGetParamInfo(function, limits.value_bytes.size(),
-                                                               &offset, &bytes) == CUDA_SUCCESS;) {
+    // Asking until the driver refuses would show as an error under compute-sanitizer.
+    for (std::size_t index = 0, offset = 0, bytes = 0; index < parameters; ++index) {
+      if (cuFuncGetParamInfo(function, index, &offset, &bytes) != CUDA_SUCCESS) break;
       limits.value_bytes.push_back(bytes);
     }
     return kernel;

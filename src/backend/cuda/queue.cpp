@@ -1,17 +1,12 @@
 #include "backend/cuda/queue.hpp"
 
-#include <fmt/core.h>
-
 #include <cstring>
-#include <memory_resource>
-#include <vector>
+
+#include "backend/cuda/graph.hpp"
+#include "backend/cuda/kernel_call.hpp"
 
 namespace stoker::backend::cuda {
 namespace {
-
-CUdeviceptr address_of(Place place) {
-  return reinterpret_cast<CUdeviceptr>(place.base) + place.offset;
-}
 
 class CudaEvent : public Event {
  public:
@@ -24,12 +19,16 @@ class CudaEvent : public Event {
   }
 
   bool done() override {
+    const OutsideCapture outside_capture;
     const CUresult result = cuEventQuery(end);
     if (result != CUDA_ERROR_NOT_READY) check(result, "cuEventQuery", owner_.name);
     return result == CUDA_SUCCESS;
   }
 
-  void wait() override { check(cuEventSynchronize(end), "cuEventSynchronize", owner_.name); }
+  void wait() override {
+    const OutsideCapture outside_capture;
+    check(cuEventSynchronize(end), "cuEventSynchronize", owner_.name);
+  }
 
   Interval since(Event& origin) override {
     const std::int64_t finish = between(static_cast<CudaEvent&>(origin).end, end);
@@ -41,7 +40,7 @@ class CudaEvent : public Event {
 
  private:
   std::int64_t between(CUevent first, CUevent second) const {
-    const Current current(owner_);
+    const Setup setup(owner_);
     float milliseconds = 0;
     if (first != second)
       check(cuEventElapsedTime(&milliseconds, first, second), "cuEventElapsedTime", owner_.name);
@@ -51,12 +50,14 @@ class CudaEvent : public Event {
   const DeviceContext& owner_;
 };
 
-class CudaQueue : public Queue {
+class CudaQueue : public Queue, public Graphs {
  public:
   CudaQueue(const DeviceContext& owner, CUstream stream, bool owned)
       : owner_(owner), stream_(stream), owned_(owned) {
     native = stream;
     can_time = true;
+    takes_every_command = true;
+    changes_launches = true;
   }
   CudaQueue(const CudaQueue&) = delete;
   CudaQueue& operator=(const CudaQueue&) = delete;
@@ -88,34 +89,21 @@ class CudaQueue : public Queue {
   }
 
   EventPointer launch(Kernel& kernel, const Launch& launch, bool timed) override {
-    const auto& groups = launch.groups;
-    if (groups[0] > INT32_MAX || groups[1] > UINT16_MAX || groups[2] > UINT16_MAX) {
-      throw InvalidArgument(fmt::format("a CUDA C++ kernel cannot have a grid of {}x{}x{} blocks",
-                                        groups[0], groups[1], groups[2]));
-    }
-    // The first half points to the values; the second holds those that are addresses.
-    const std::size_t count = launch.values.size();
-    std::array<std::byte, 512> stack;
-    std::pmr::monotonic_buffer_resource resource(stack.data(), stack.size());
-    std::pmr::vector<void*> slots(2 * count, &resource);
-    for (std::size_t index = 0; index < count; ++index) {
-      const Value& value = launch.values[index];
-      slots[count + index] = value.place.address();
-      slots[index] = value.form == Value::Form::bytes ? value.place.base : &slots[count + index];
-    }
-    const auto narrow = [](std::size_t size) { return static_cast<unsigned>(size); };
-    return enqueue("cuLaunchKernel", timed, [&] {
-      return cuLaunchKernel(static_cast<CudaKernel&>(kernel).function, narrow(groups[0]),
-                            narrow(groups[1]), narrow(groups[2]), narrow(launch.group[0]),
-                            narrow(launch.group[1]), narrow(launch.group[2]),
-                            narrow(launch.shared_bytes), stream_, slots.data(), nullptr);
-    });
+    const KernelCall call(kernel, launch);
+    return enqueue("cuLaunchKernel", timed, [&] { return call.launch(stream_); });
   }
 
   void submit_native(const NativeWork& work) override {
-    const Current current(owner_);
-    refuse_capture();
+    const Setup setup(owner_);
     work(stream_);
+  }
+
+  Graphs* graphs() override { return this; }
+  std::unique_ptr<Graph> create_graph() override { return make_graph(owner_, stream_); }
+
+  std::uint64_t native_capture() override { return is_captured() ? capture_info().first + 1 : 0; }
+  void keep_with_native_capture(const std::shared_ptr<void>& kept) override {
+    keep_with_graph(owner_, capture_info().second, kept);
   }
 
   EventPointer record(bool timed) override {
@@ -127,24 +115,44 @@ class CudaQueue : public Queue {
   }
 
   void wait(Event& event) override {
+    refuse_capture();
     enqueue("cuStreamWaitEvent", false,
             [&] { return cuStreamWaitEvent(stream_, static_cast<CudaEvent&>(event).end, 0); });
   }
 
   void finish() override {
+    refuse_capture();
+    const OutsideCapture outside_capture;
     enqueue("cuStreamSynchronize", false, [&] { return cuStreamSynchronize(stream_); });
   }
 
  private:
-  /// A graph runs later, and again and again, when the pool has long since reused its buffers.
-  void refuse_capture() const {
-    if (!exposed) return;
+  /// The default stream cannot be captured, and to ask about it could spoil another's capture.
+  [[nodiscard]] bool is_captured() const {
+    if (!exposed || stream_ == nullptr || stream_ == CU_STREAM_LEGACY) return false;
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     check(cuStreamIsCapturing(stream_, &status), "cuStreamIsCapturing", owner_.name);
-    if (status == CU_STREAM_CAPTURE_STATUS_NONE) return;
+    return status != CU_STREAM_CAPTURE_STATUS_NONE;
+  }
+
+  /// The number of the capture that is under way, and its graph.
+  [[nodiscard]] std::pair<cuuint64_t, CUgraph> capture_info() const {
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    std::pair<cuuint64_t, CUgraph> info{};
+    check(cuStreamGetCaptureInfo_v3(stream_, &status, &info.first, &info.second, nullptr, nullptr,
+                                    nullptr),
+          "cuStreamGetCaptureInfo", owner_.name);
+    if (status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
+      throw InvalidArgument("an earlier call has spoilt this stream's capture; end that capture");
+    return info;
+  }
+
+  /// An event in a capture marks a place in the graph, and not a time.
+  void refuse_capture() const {
+    if (!is_captured()) return;
     throw InvalidArgument(
-        "Stoker cannot put work on a stream that is being captured; allocate first, capture only "
-        "native calls, and keep the buffers for as long as the graph");
+        "cannot wait for a stream's work while that stream is being captured; wait before the "
+        "capture begins");
   }
 
   void mark(CUevent& event, bool timed) const {
@@ -156,7 +164,6 @@ class CudaQueue : public Queue {
   template <class Call>
   EventPointer enqueue(std::string_view what, bool timed, const Call& call) {
     const Current current(owner_);
-    refuse_capture();
     const auto event = timed ? std::make_shared<CudaEvent>(owner_) : nullptr;
     if (timed) mark(event->start, true);
     check(call(), what, owner_.name);

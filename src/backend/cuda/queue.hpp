@@ -7,10 +7,6 @@
 
 namespace stoker::backend::cuda {
 
-struct CudaKernel : Kernel {
-  CUfunction function = nullptr;
-};
-
 /// Destroys the stream at the end only if `owned`.
 std::unique_ptr<Queue> make_queue(const DeviceContext& owner, CUstream stream, bool owned);
 

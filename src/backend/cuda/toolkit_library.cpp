@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/plugins.hpp"
-#include "base/text.hpp"
 #include "stoker/error.hpp"
 
 namespace stoker::backend::cuda {
@@ -20,10 +19,8 @@ namespace fs = std::filesystem;
 std::vector<fs::path> folders_for(std::string_view name, int major) {
   std::vector<fs::path> folders{fs::path(), STOKER_TOOLKIT_LIBRARIES, "/usr/local/cuda/lib64",
                                 fmt::format("/usr/local/cuda-{}/lib64", major)};
-  for (fs::path above = library_folder(); above.has_relative_path(); above = above.parent_path()) {
-    if (one_of(above.filename().native(), {"site-packages", "dist-packages"}))
-      folders.push_back(above / "nvidia" / (major == 12 ? name : "cu13") / "lib");
-  }
+  for (const fs::path& packages : nvidia_package_folders())
+    folders.push_back(packages / (major == 12 ? name : "cu13") / "lib");
   return folders;
 }
 

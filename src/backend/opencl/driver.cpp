@@ -5,6 +5,7 @@
 #include "backend/opencl/description.hpp"
 #include "backend/opencl/free_memory.hpp"
 #include "backend/opencl/images.hpp"
+#include "backend/opencl/kernel.hpp"
 #include "backend/opencl/libraries.hpp"
 #include "backend/opencl/queue.hpp"
 #include "base/numbers.hpp"
@@ -16,7 +17,7 @@ class ClModule : public Module {
  public:
   explicit ClModule(Program program) : program_(std::move(program)) {}
 
-  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
+  std::unique_ptr<Kernel> kernel(const std::string& symbol, std::size_t /*parameters*/) override {
     auto kernel = std::make_unique<ClKernel>();
     kernel->handle = program_.kernel(symbol);
     kernel->limits = program_.limits(kernel->handle.get());

@@ -2,12 +2,12 @@
 
 #include <utility>
 
+#include "backend/opencl/command_buffer.hpp"
+#include "backend/opencl/kernel.hpp"
 #include "backend/opencl/stamp.hpp"
 
 namespace stoker::backend::opencl {
 namespace {
-
-using OwnedMemory = Owned<cl_mem, clReleaseMemObject>;
 
 cl_mem memory_of(Place place) { return static_cast<cl_mem>(place.base); }
 
@@ -83,24 +83,17 @@ class ClQueue : public Queue {
     });
   }
 
-  EventPointer launch(Kernel& any_kernel, const Launch& launch, bool timed) override {
-    auto& kernel = static_cast<ClKernel&>(any_kernel);
-    std::vector<OwnedMemory> sub_buffers;
-    const std::lock_guard lock(kernel.mutex);
-    const std::size_t releases = owner_.releases;
-    if (std::exchange(kernel.releases, releases) != releases) kernel.last_values.clear();
-    kernel.last_values.resize(launch.values.size());
-    for (cl_uint index = 0; index < launch.values.size(); ++index) {
-      check(set_argument(kernel, index, launch.values[index], sub_buffers), "clSetKernelArg",
-            owner_.name);
-    }
-    const auto& [x, y, z] = launch.group;
-    const std::array items{launch.groups[0] * x, launch.groups[1] * y, launch.groups[2] * z};
+  EventPointer launch(Kernel& kernel, const Launch& launch, bool timed) override {
+    const KernelCall call(owner_, kernel, launch);
     return enqueue("clEnqueueNDRangeKernel", timed, [&](cl_event* event) {
-      return clEnqueueNDRangeKernel(get(), kernel.handle.get(),
-                                    static_cast<cl_uint>(launch.dimensions), nullptr, items.data(),
-                                    launch.group.data(), 0, nullptr, event);
+      return clEnqueueNDRangeKernel(get(), call.handle(), call.dimensions, nullptr,
+                                    call.items.data(), launch.group.data(), 0, nullptr, event);
     });
+  }
+
+  Graphs* graphs() override {
+    std::call_once(has_asked_for_graphs_, [&] { graphs_ = make_command_buffers(owner_, get()); });
+    return graphs_.get();
   }
 
   EventPointer record(bool timed) override {
@@ -134,42 +127,10 @@ class ClQueue : public Queue {
     return with_event ? std::make_shared<ClEvent>(owner_, event) : nullptr;
   }
 
-  cl_int set_argument(ClKernel& kernel, cl_uint index, const Value& value,
-                      std::vector<OwnedMemory>& sub_buffers) {
-    cl_kernel handle = kernel.handle.get();
-    if (value.form == Value::Form::local)
-      return clSetKernelArg(handle, index, value.bytes, nullptr);
-    // A handle that is not a slab's may have been released, and another may have taken its address.
-    // Eight bytes may be an image's handle.
-    const bool is_bytes = value.form == Value::Form::bytes;
-    const bool is_stable = is_bytes ? value.bytes != sizeof(cl_mem)
-                                    : value.is_pooled && value.form == Value::Form::memory;
-    std::string& last = kernel.last_values[index];
-    const auto set_if_changed = [&](const void* data, std::size_t size) {
-      const std::string_view bytes(static_cast<const char*>(data), size);
-      if (is_stable && bytes == last) return CL_SUCCESS;
-      const cl_int status = clSetKernelArg(handle, index, size, data);
-      last = is_stable && status == CL_SUCCESS ? bytes : "";
-      return status;
-    };
-    if (is_bytes) return set_if_changed(value.place.base, value.bytes);
-    cl_mem memory = memory_of(value.place);
-    const bool is_whole =
-        value.form == Value::Form::memory ||
-        (value.place.offset == 0 &&
-         query<cl_mem>(clGetMemObjectInfo, memory, CL_MEM_ASSOCIATED_MEMOBJECT) != nullptr);
-    if (!is_whole) {
-      const cl_buffer_region region{value.place.offset, value.bytes};
-      cl_int status = CL_SUCCESS;
-      memory = clCreateSubBuffer(memory, 0, CL_BUFFER_CREATE_TYPE_REGION, &region, &status);
-      check(status, "clCreateSubBuffer", owner_.name);
-      sub_buffers.emplace_back(memory);
-    }
-    return set_if_changed(&memory, sizeof(cl_mem));
-  }
-
   const DeviceContext& owner_;
   Owned<cl_command_queue, clReleaseCommandQueue> handle_;
+  std::once_flag has_asked_for_graphs_;
+  std::unique_ptr<Graphs> graphs_;
 };
 
 }  // namespace

@@ -11,6 +11,8 @@
 
 namespace stoker::backend::dpcpp {
 
+namespace experimental = sycl::ext::oneapi::experimental;
+
 /// Runs `call`, and turns SYCL's exceptions into Stoker's.
 template <class Call>
 auto translated(const char* what, const std::string& device, const Call& call) {
@@ -52,6 +54,13 @@ inline void follow(sycl::queue& queue, const sycl::event& event, const std::stri
       handler.ext_oneapi_barrier({event});
     });
   });
+}
+
+/// SYCL does not tell when a graph of the program's is gone, so the pool could not keep its memory.
+inline void refuse_recording(const sycl::queue& queue) {
+  if (queue.ext_oneapi_get_state() != experimental::queue_state::recording) return;
+  throw InvalidArgument(
+      "Stoker cannot put work on a SYCL queue that is recording a graph; use Queue::capture");
 }
 
 struct SyclKernel : Kernel {

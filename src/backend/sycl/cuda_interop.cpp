@@ -27,10 +27,10 @@ class SharedModule : public Module {
  public:
   explicit SharedModule(std::shared_ptr<Module> module) : module_(std::move(module)) {}
 
-  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
+  std::unique_ptr<Kernel> kernel(const std::string& symbol, std::size_t parameters) override {
     auto kernel = std::make_unique<SharedKernel>();
     kernel->loaded = std::make_shared<SharedKernel::Loaded>(
-        SharedKernel::Loaded{module_, module_->kernel(symbol)});
+        SharedKernel::Loaded{module_, module_->kernel(symbol, parameters)});
     kernel->limits = kernel->loaded->kernel->limits;
     return kernel;
   }

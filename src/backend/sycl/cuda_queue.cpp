@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "backend/graphs.hpp"
 #include "backend/sycl/cuda_interop.hpp"
 
 namespace stoker::backend::dpcpp {
@@ -74,7 +75,7 @@ class KeptLaunch {
 /// that stream. Once the program has it too, SYCL must know of each command, to order it with host
 /// tasks and to wait for it, so they go as native commands
 /// (sycl_ext_codeplay_enqueue_native_command).
-class StreamQueue : public Queue {
+class StreamQueue : public Queue, public Graphs {
  public:
   StreamQueue(sycl::queue queue, const std::string& device)
       : queue_(std::move(queue)),
@@ -84,6 +85,8 @@ class StreamQueue : public Queue {
         }))) {
     native = &queue_;
     can_time = true;
+    takes_every_command = true;
+    changes_launches = true;
   }
 
   EventPointer copy(Direction direction, Place from, Place to, std::size_t bytes,
@@ -113,6 +116,9 @@ class StreamQueue : public Queue {
       return EventPointer();
     });
   }
+
+  Graphs* graphs() override { return this; }
+  std::unique_ptr<Graph> create_graph() override { return std::make_unique<StreamGraph>(*this); }
 
   EventPointer record(bool timed) override {
     return submit(true, [=](Queue& stream) { return stream.record(timed); });
@@ -146,6 +152,58 @@ class StreamQueue : public Queue {
   }
 
  private:
+  /// A graph of the CUDA plug-in, whose replays take the same way as any other command.
+  class StreamGraph : public Graph {
+   public:
+    explicit StreamGraph(StreamQueue& queue)
+        : queue_(queue),
+          kept_(std::make_shared<Kept>(Kept{{}, queue.stream_->graphs()->create_graph()})) {}
+
+    void add_launch(Kernel& kernel, const Launch& launch) override {
+      const auto& loaded = kept_->kernels.emplace_back(static_cast<SharedKernel&>(kernel).loaded);
+      kept_->graph->add_launch(*loaded->kernel, launch);
+    }
+    void add_copy(Direction direction, Place from, Place to, std::size_t bytes) override {
+      kept_->graph->add_copy(direction, from, to, bytes);
+    }
+    void add_fill(Place to, std::size_t bytes, std::string_view pattern) override {
+      kept_->graph->add_fill(to, bytes, pattern);
+    }
+    void add_native(const NativeWork& work) override { kept_->graph->add_native(work); }
+    void finalize() override { kept_->graph->finalize(); }
+
+    void replay() override {
+      queue_.submit(false, [kept = kept_](Queue& /*stream*/) {
+        kept->graph->replay();
+        return EventPointer();
+      });
+    }
+
+    /// A replay that SYCL is holding back must still get the old values.
+    void change_launch(std::size_t index, Kernel& kernel, const Launch& launch) override {
+      queue_.wait_for_held_back();
+      kept_->graph->change_launch(index, *static_cast<SharedKernel&>(kernel).loaded->kernel,
+                                  launch);
+    }
+
+   private:
+    struct Kept {
+      std::vector<std::shared_ptr<const SharedKernel::Loaded>> kernels;
+      std::unique_ptr<Graph> graph;
+    };
+
+    StreamQueue& queue_;
+    const std::shared_ptr<Kept> kept_;
+  };
+
+  void wait_for_held_back() {
+    std::unique_lock lock(mutex_);
+    if (held_back_.empty()) return;
+    const Outcome last = held_back_.back();
+    lock.unlock();
+    last.wait();
+  }
+
   [[nodiscard]] EventPointer wrapped(EventPointer event) const {
     return event ? std::make_shared<StreamEvent>(std::move(event), queue_) : nullptr;
   }
@@ -154,6 +212,7 @@ class StreamQueue : public Queue {
   template <class Command>
   EventPointer submit(bool gives_event, Command command) {
     if (!exposed) return wrapped(command(*stream_));
+    refuse_recording(queue_);
     throw_late_errors();
     const auto task = std::make_shared<std::packaged_task<EventPointer()>>(
         [stream = stream_, kept = std::move(command)] { return kept(*stream); });

@@ -8,6 +8,7 @@
 #include "backend/sycl/description.hpp"
 #include "backend/sycl/module.hpp"
 #include "backend/sycl/queue.hpp"
+#include "backend/sycl/virtual_memory.hpp"
 
 #include <sycl/backend/opencl.hpp>
 
@@ -21,7 +22,8 @@ class SyclContext : public Context {
         device(std::move(its_device)),
         owner{nullptr, nullptr, description.info.name},
         description_(description),
-        cuda_(cuda_context(device)) {
+        cuda_(cuda_context(device)),
+        virtual_memory_(make_virtual_memory(context, device)) {
     if (!runs_on_opencl(device)) return;
     owner.context = sycl::get_native<sycl::backend::opencl>(context);
     owner.device = sycl::get_native<sycl::backend::opencl>(device);
@@ -88,6 +90,8 @@ class SyclContext : public Context {
     return module_from_source(std::string(binary), context, device, owner.name);
   }
 
+  VirtualMemory* virtual_memory() override { return virtual_memory_.get(); }
+
   MatrixProducts* matrix_products() override {
     if (cuda_ != nullptr) return cuda_->matrix_products();
     return libraries_ ? libraries_->matrix_products() : nullptr;
@@ -104,7 +108,8 @@ class SyclContext : public Context {
 
  private:
   const Description& description_;
-  Context* cuda_;                               ///< null unless SYCL drives the device through CUDA
+  Context* cuda_;  ///< null unless SYCL drives the device through CUDA
+  std::unique_ptr<VirtualMemory> virtual_memory_;
   std::optional<opencl::Libraries> libraries_;  ///< if it drives it through OpenCL
 };
 

@@ -9,14 +9,12 @@
 namespace stoker::backend::dpcpp {
 namespace {
 
-namespace experimental = sycl::ext::oneapi::experimental;
-
 class InteropModule : public Module {
  public:
   InteropModule(opencl::Program program, sycl::context context, const std::string& device)
       : program_(std::move(program)), context_(std::move(context)), device_(device) {}
 
-  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
+  std::unique_ptr<Kernel> kernel(const std::string& symbol, std::size_t /*parameters*/) override {
     const opencl::OwnedKernel native = program_.kernel(symbol);
     auto kernel = std::make_unique<SyclKernel>(translated("make_kernel", device_, [&] {
       return sycl::make_kernel<sycl::backend::opencl>(native.get(), context_);
@@ -51,7 +49,7 @@ class CompiledModule : public Module {
               experimental::properties{experimental::build_options(options)});
         })) {}
 
-  std::unique_ptr<Kernel> kernel(const std::string& symbol) override {
+  std::unique_ptr<Kernel> kernel(const std::string& symbol, std::size_t /*parameters*/) override {
     return translated("ext_oneapi_get_kernel", name_, [&] {
       auto kernel = std::make_unique<SyclKernel>(bundle_.ext_oneapi_get_kernel(symbol));
       kernel->limits.max_group_size =

@@ -56,6 +56,7 @@ class OutOfOrderQueue : public Queue {
  private:
   template <class Command>
   EventPointer between_barriers(const Command& command) {
+    refuse_recording(theirs_);
     const std::lock_guard lock(mutex_);
     order(theirs_, ours_);
     EventPointer event = command();

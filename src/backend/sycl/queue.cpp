@@ -7,13 +7,13 @@
 #include <utility>
 
 #include "backend/opencl/stamp.hpp"
+#include "backend/sycl/graph.hpp"
+#include "backend/sycl/launch.hpp"
 
 #include <sycl/backend/opencl.hpp>
 
 namespace stoker::backend::dpcpp {
 namespace {
-
-namespace experimental = sycl::ext::oneapi::experimental;
 
 class SyclEvent : public Event {
  public:
@@ -51,33 +51,12 @@ class SyclEvent : public Event {
   const std::string& device_;
 };
 
-void set_argument(sycl::handler& handler, int index, const Value& value) {
-  if (value.form == Value::Form::bytes) {
-    handler.set_arg(index, experimental::raw_kernel_arg(value.place.base, value.bytes));
-  } else if (value.form == Value::Form::local) {
-    handler.set_arg(index, sycl::local_accessor<char>(value.bytes, handler));
-  } else {
-    handler.set_arg(index, static_cast<void*>(value.place.address()));
-  }
-}
-
-/// SYCL's last dimension is OpenCL's first.
-template <int Dimensions>
-sycl::nd_range<Dimensions> range_of(const Launch& launch) {
-  sycl::range<Dimensions> items;
-  sycl::range<Dimensions> group;
-  for (int d = 0; d < Dimensions; ++d) {
-    const auto ours = static_cast<std::size_t>(Dimensions - 1 - d);
-    group[d] = launch.group.at(ours);
-    items[d] = launch.groups.at(ours) * group[d];
-  }
-  return {items, group};
-}
-
-class SyclQueue : public Queue {
+class SyclQueue : public Queue, public Graphs {
  public:
   SyclQueue(sycl::queue queue, const std::string& device)
-      : queue_(std::move(queue)), device_(device) {
+      : queue_(std::move(queue)),
+        device_(device),
+        has_graphs_(queue_.get_device().has(sycl::aspect::ext_oneapi_limited_graph)) {
     native = &queue_;
     can_stamp = queue_.get_backend() == sycl::backend::opencl;
     can_time = queue_.has_property<sycl::property::queue::enable_profiling>();
@@ -100,18 +79,15 @@ class SyclQueue : public Queue {
     });
   }
 
-  EventPointer launch(Kernel& any_kernel, const Launch& launch, bool timed) override {
-    const sycl::kernel& kernel = static_cast<SyclKernel&>(any_kernel).handle;
+  EventPointer launch(Kernel& kernel, const Launch& launch, bool timed) override {
     return submit("a launch", timed, [&] {
-      return queue_.submit([&](sycl::handler& handler) {
-        int index = 0;
-        for (const Value& value : launch.values) set_argument(handler, index++, value);
-        if (launch.dimensions == 1) handler.parallel_for(range_of<1>(launch), kernel);
-        if (launch.dimensions == 2) handler.parallel_for(range_of<2>(launch), kernel);
-        if (launch.dimensions == 3) handler.parallel_for(range_of<3>(launch), kernel);
-      });
+      return queue_.submit(
+          [&](sycl::handler& handler) { describe_launch(handler, kernel, launch); });
     });
   }
+
+  Graphs* graphs() override { return has_graphs_ ? this : nullptr; }
+  std::unique_ptr<Graph> create_graph() override { return make_graph(queue_, device_); }
 
   /// Only over OpenCL, whose adapter has no native commands. So the work goes straight to the
   /// command queue, and a marker after it tells SYCL that the queue is busy.
@@ -174,12 +150,14 @@ class SyclQueue : public Queue {
 
   template <class Call>
   EventPointer submit(const char* what, bool with_event, const Call& call) {
+    if (exposed) refuse_recording(queue_);
     sycl::event event = translated(what, device_, call);
     return with_event ? std::make_shared<SyclEvent>(std::move(event), device_) : nullptr;
   }
 
   sycl::queue queue_;
   const std::string& device_;
+  const bool has_graphs_;
   std::atomic<bool> has_followed_{false};
   std::once_flag has_onlooker_;
   std::optional<sycl::queue> onlooker_;

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "base/process.hpp"
+#include "device/buffer/allocation.hpp"
 #include "device/buffer/pool_debugging.hpp"
+#include "device/graph/capture.hpp"
 #include "device/queue/queue_state.hpp"
 #include "stoker/allocator.hpp"
 
@@ -33,6 +35,15 @@ void order_after_last_tenant(QueueState& state, memory::Block* block) {
 
 }  // namespace
 
+Memory allocate_in(DeviceState& device, memory::Arena& arena, const memory::Request& request) {
+  if (kPoolDebugging.check) return allocate_guarded(device, arena, request);
+  const std::int64_t start = trace::kEnabled ? trace::now() : 0;
+  memory::Block* block = arena.pool.allocate(arena, request);
+  if (trace::kEnabled) trace_pool(arena.pool, "allocate", start, request.bytes);
+  return {&device,         block,         block->span->slab.base,
+          block->offset(), request.bytes, block->generation};
+}
+
 Memory allocate(const Queue& queue, MemoryKind kind, std::size_t count, std::size_t element_bytes,
                 const AllocationOptions& options, Site site) {
   process::require_drivers();
@@ -45,17 +56,16 @@ Memory allocate(const Queue& queue, MemoryKind kind, std::size_t count, std::siz
                     element_bytes, arena.pool.settings().name));
   }
   if (request.bytes == 0) return {.device = &state.device};
-  if (kPoolDebugging.check) return allocate_guarded(state.device, arena, request);
-  const std::int64_t start = trace::kEnabled ? trace::now() : 0;
-  memory::Block* block = arena.pool.allocate(arena, request);
-  if (state.queue->overlaps_native_work) order_after_last_tenant(state, block);
-  if (trace::kEnabled) trace_pool(arena.pool, "allocate", start, request.bytes);
-  return {&state.device,   block,         block->span->slab.base,
-          block->offset(), request.bytes, block->generation};
+  if (kind == MemoryKind::device && Capture::is_possible(state)) {
+    if (const auto capture = Capture::of(state)) return capture->allocate(request);
+  }
+  const Memory memory = allocate_in(state.device, arena, request);
+  if (state.queue->overlaps_native_work) order_after_last_tenant(state, memory.block);
+  return memory;
 }
 
 void release(memory::Block* block) noexcept {
-  if (!process::drivers_usable()) return;
+  if (!process::drivers_usable() || memory::Pool::remove_owner(*block)) return;
   if (kPoolDebugging.check) inspect_guarded(*block);
   if (!trace::kEnabled) return memory::Pool::free(block);
   memory::Pool& pool = block->span->arena->pool;
@@ -92,7 +102,11 @@ void declare_use(const Memory& memory, const Queue& queue) {
   if (memory.block == nullptr) return;
   QueueState& state = *Access::state(queue);
   require_device(memory.device, &state.device, "the buffer");
-  if (memory::Pool::prepare_use(*memory.block, *state.progress)) {
+  if (const auto capture = Capture::of(state)) {
+    capture->hold(memory);
+    if (memory.block->span->arena->queue != state.progress)
+      memory::Pool::note_use(*memory.block, *state.progress, memory::Use::kUntilFreed);
+  } else if (memory::Pool::prepare_use(*memory.block, *state.progress)) {
     memory::Pool::note_use(*memory.block, *state.progress, memory::Use::kUntilFreed);
   }
 }

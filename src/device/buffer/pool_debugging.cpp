@@ -76,14 +76,15 @@ const PoolDebugging kPoolDebugging = [] {
   const auto has = [&](std::string_view mode) {
     return std::count(modes.begin(), modes.end(), mode) != 0;
   };
-  return PoolDebugging{has("check"), has("passthrough"), has("leaks")};
+  return PoolDebugging{has("check"), has("passthrough"), has("leaks"), has("slabs")};
 }();
 
 void require_known_pool_modes() {
   for (const std::string_view mode : split(setting("STOKER_POOL"), ',')) {
-    if (one_of(mode, {"", "check", "passthrough", "leaks"})) continue;
+    if (one_of(mode, {"", "check", "passthrough", "leaks", "slabs"})) continue;
     throw InvalidArgument(fmt::format(
-        "STOKER_POOL has the unknown mode '{}'; the modes are check, passthrough and leaks", mode));
+        "STOKER_POOL has the unknown mode '{}'; the modes are check, passthrough, leaks and slabs",
+        mode));
   }
 }
 

@@ -12,6 +12,7 @@ struct PoolDebugging {
   bool check = false;
   bool pass_through = false;
   bool leaks = false;
+  bool slabs = false;  ///< even where the pool could grow in place
 };
 
 extern const PoolDebugging kPoolDebugging;

@@ -5,6 +5,7 @@
 
 #include "base/process.hpp"
 #include "device/image/image_state.hpp"
+#include "device/queue/commands.hpp"
 #include "language/images.hpp"
 #include "stoker/queue.hpp"
 
@@ -191,11 +192,16 @@ void Queue::transfer_image(const Image& image, const detail::Memory& buffer, boo
     return transfer(to_image ? buffer : pixels, MemoryKind::device, to_image ? pixels : buffer,
                     MemoryKind::device);
   }
-  detail::Submission submission(*state_);
-  auto event = detail::driver_images(state_->device)
-                   .copy(*state_->queue, *held.native, submission.use(buffer), to_image,
-                         state_->traces_device());
-  if (trace::kEnabled) state_->trace({"copy", "copy", "bytes", held.bytes, std::move(event)});
+  const auto copy = [image, to_image](const Queue& queue, std::span<const detail::Memory> buffers) {
+    detail::Submission submission(*Access::state(queue));
+    detail::QueueState& state = submission.queue;
+    auto event = detail::driver_images(state.device)
+                     .copy(*state.queue, *Access::state(image)->native, submission.use(buffers[0]),
+                           to_image, submission.traces_device());
+    if (submission.traces())
+      state.trace({"copy", "copy", "bytes", image.size_bytes(), std::move(event)});
+  };
+  detail::submit(*this, detail::HostCall{{buffer}, copy});
 }
 
 }  // namespace stoker

@@ -3,7 +3,7 @@
 #include <memory>
 #include <string>
 
-#include "device/queue/queue_state.hpp"
+#include "device/queue/submission.hpp"
 #include "stoker/argument.hpp"
 #include "stoker/buffer.hpp"
 #include "stoker/image.hpp"

@@ -1,13 +1,16 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <forward_list>
 #include <memory_resource>
 
+#include "device/graph/capture.hpp"
 #include "device/image/image_state.hpp"
+#include "device/launch/checked_launch.hpp"
 #include "device/launch/launch_checks.hpp"
-#include "device/queue/queue_state.hpp"
+#include "device/queue/submission.hpp"
 #include "device/tuning/tuned_launch.hpp"
 #include "stoker/queue.hpp"
 
@@ -20,9 +23,12 @@ using backend::Value;
 /// A launch's arguments as the driver takes them.
 class BoundArguments {
  public:
-  BoundArguments(QueueState& queue, Submission& submission, const language::Signature& signature,
+  BoundArguments(Submission& submission, const language::Signature& signature,
                  std::span<const Argument> arguments)
-      : queue_(queue), signature_(signature), shared_bytes_(signature.dynamic_local_bytes) {
+      : submission_(submission),
+        queue_(submission.queue),
+        signature_(signature),
+        shared_bytes_(signature.dynamic_local_bytes) {
     values_.reserve(arguments.size() + 1);
     // Values point into these two, so neither may grow past this.
     shared_offsets_.reserve(arguments.size());
@@ -39,7 +45,7 @@ class BoundArguments {
       } else if (argument.form == ArgumentState::Form::image) {
         add_kept(kernel_value(*argument.image, submission));
       } else if (argument.form == ArgumentState::Form::sampler) {
-        add_kept(kernel_value(sampler_in(argument), queue.device));
+        add_kept(kernel_value(sampler_in(argument), queue_.device));
       } else {
         add_bytes(argument.value.data(), argument.value.size());
       }
@@ -47,13 +53,25 @@ class BoundArguments {
     if (!signature.as_written) add_bytes(hidden_.data(), hidden_.size() * sizeof(std::uint64_t));
   }
 
-  void set_piece(const language::HiddenLaunch& piece) {
-    std::memcpy(hidden_.data(), &piece, sizeof piece);
-  }
-
-  [[nodiscard]] backend::Launch launch(std::size_t dimensions, const Shape& groups,
-                                       const Shape& group) const {
-    return {dimensions, groups, group, values_, shared_bytes_};
+  /// Calls `visit(launch, items)` for each piece of the range that the driver is to be given.
+  template <class Visit>
+  void for_each_launch(const Range& range, const Shape& group, const Visit& visit) {
+    const Shape& items = range.sizes();
+    const auto visit_groups = [&](const Shape& groups, std::size_t count) {
+      visit(backend::Launch{range.dimensions(), groups, group, values_, shared_bytes_,
+                            signature_.may_start_early},
+            count);
+    };
+    if (signature_.as_written) {
+      return visit_groups({items[0] / group[0], items[1] / group[1], items[2] / group[2]},
+                          items[0] * items[1] * items[2]);
+    }
+    for_each_piece(items, range.offset(), group, range.dimensions(),
+                   [&](const language::HiddenLaunch& piece, const Shape& groups) {
+                     std::memcpy(hidden_.data(), &piece, sizeof piece);
+                     const auto& [x, y, z] = piece.piece_items;
+                     visit_groups(groups, std::size_t{x} * y * z);
+                   });
   }
 
  private:
@@ -98,7 +116,7 @@ class BoundArguments {
       slab = *larger;
       capacity = wanted;
     }
-    queue_.copy(backend::Direction::on_device, from, {slab.base, 0}, bytes);
+    submission_.copy(backend::Direction::on_device, from, {slab.base, 0}, bytes);
     return {slab.base, 0};
   }
 
@@ -116,6 +134,7 @@ class BoundArguments {
     shared_bytes_ += bytes;
   }
 
+  Submission& submission_;
   QueueState& queue_;
   const language::Signature& signature_;
   std::array<std::byte, 2048> stack_;
@@ -152,46 +171,63 @@ void launch(QueueState& queue, const Kernel& handle, const Range& range, const G
   Submission submission(queue);
   KernelState& state = *Access::state(handle);
   require_device(&state.program.device, &queue.device, "the kernel");
-  ResolvedKernel& kernel = state.resolve();
+  const ResolvedKernel& kernel = state.resolve();
   check_arguments(kernel, queue.device, arguments);
   check_range(kernel, range);
-  const std::optional<Shape> fixed = fixed_group(kernel, queue.device, range, given);
+  std::optional<Shape> group = fixed_group(kernel, queue.device, range, given);
   const Shape& items = range.sizes();
   if (items[0] == 0 || items[1] == 0 || items[2] == 0) return;
+  if (!group && kernel.signature.as_written) group = dividing_group(kernel, queue.device, items);
 
-  if (CandidateRun::current != nullptr) CandidateRun::current->note_launch(state, arguments);
-  BoundArguments bound(queue, submission, kernel.signature, arguments);
-  const auto submit = [&](const Shape& group, bool wants_event) {
-    backend::EventPointer event;
-    const auto submit_piece = [&](const Shape& groups, const Shape& piece_items) {
-      event = queue.queue->launch(*kernel.kernel, bound.launch(range.dimensions(), groups, group),
-                                  wants_event || queue.traces_device());
-      if (!trace::kEnabled) return;
-      queue.trace(
-          {"kernel", state.name, "items", piece_items[0] * piece_items[1] * piece_items[2], event});
-    };
-    if (kernel.signature.as_written) {
-      submit_piece({items[0] / group[0], items[1] / group[1], items[2] / group[2]}, items);
-      return event;
-    }
-    for_each_piece(items, range.offset(), group, range.dimensions(),
-                   [&](const language::HiddenLaunch& piece, const Shape& groups) {
-                     bound.set_piece(piece);
-                     const auto& sizes = piece.piece_items;
-                     submit_piece(groups, {sizes[0], sizes[1], sizes[2]});
-                   });
-    return event;
-  };
-  if (fixed) {
-    submit(*fixed, false);
-  } else if (kernel.signature.as_written) {
-    submit(dividing_group(kernel, queue.device, items), false);
-  } else {
-    launch_tuned(queue, kernel.tuner, items, is_surely_one_piece(items), submit);
+  if (Capture* capture = submission.capture()) {
+    capture->add(StoredLaunch{handle, range, group,
+                              std::vector<Argument>(arguments.begin(), arguments.end())});
+    if (submission.is_stored()) return;
   }
+  run(submission, {state, range, group, arguments});
 }
 
 }  // namespace
+
+void run(Submission& submission, const CheckedLaunch& launch) {
+  QueueState& queue = submission.queue;
+  ResolvedKernel& kernel = launch.kernel.resolve();
+  if (CandidateRun::current != nullptr)
+    CandidateRun::current->note_launch(launch.kernel, launch.arguments);
+  BoundArguments bound(submission, kernel.signature, launch.arguments);
+  const auto submit = [&](const Shape& group, bool wants_event) {
+    backend::EventPointer event;
+    bound.for_each_launch(
+        launch.range, group, [&](const backend::Launch& piece, std::size_t items) {
+          event =
+              queue.queue->launch(*kernel.kernel, piece, wants_event || submission.traces_device());
+          if (submission.traces())
+            queue.trace({"kernel", launch.kernel.name, "items", items, event});
+        });
+    return event;
+  };
+  if (launch.group) {
+    submit(*launch.group, false);
+  } else {
+    const Shape& items = launch.range.sizes();
+    launch_tuned(submission, kernel.tuner, items, is_surely_one_piece(items), submit);
+  }
+}
+
+void for_each_driver_launch(Submission& submission, const CheckedLaunch& launch, const Shape& group,
+                            const std::function<void(const backend::Launch&)>& visit) {
+  BoundArguments(submission, launch.kernel.resolve().signature, launch.arguments)
+      .for_each_launch(launch.range, group,
+                       [&](const backend::Launch& piece, std::size_t /*items*/) { visit(piece); });
+}
+
+bool needs_preparation(const DeviceState& device, const CheckedLaunch& launch) {
+  const language::Signature& signature = launch.kernel.resolve().signature;
+  return !device.description.target.features.has_pointers &&
+         (signature.as_written ||
+          std::ranges::any_of(signature.passing, &language::Passing::is_constant));
+}
+
 }  // namespace detail
 
 void Queue::launch_list(const Kernel& kernel, const Range& range,

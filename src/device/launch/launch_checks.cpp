@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "base/text.hpp"
+#include "device/buffer/addresses.hpp"
 #include "device/image/image_state.hpp"
 
 namespace stoker::detail {
@@ -57,9 +58,7 @@ void check_buffer(const ResolvedKernel& kernel, const DeviceState& device, std::
   const std::size_t alignment = kernel.signature.as_written && !has_pointers
                                     ? description.buffer_alignment
                                     : passing.alignment;
-  const std::size_t address =
-      memory.offset + (has_pointers ? reinterpret_cast<std::uintptr_t>(memory.base) : 0);
-  if (memory.bytes != 0 && (address & (alignment - 1)) != 0) {
+  if (memory.bytes != 0 && (start_of(memory) & (alignment - 1)) != 0) {
     refuse(kernel,
            fmt::format("the slice for {} must start at a multiple of {} bytes", name, alignment));
   }

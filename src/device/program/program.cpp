@@ -141,7 +141,7 @@ void KernelState::resolve_slowly() {
   }
   const std::string symbol = signature->as_written ? name : language::symbol(name, built.index);
   resolved_ = std::make_unique<ResolvedKernel>(
-      *signature, built.module->kernel(symbol), device.info,
+      *signature, built.module->kernel(symbol, signature->parameters.size()), device.info,
       tune::key_for(device.info, "group", name, program.fingerprint()));
   ready_.store(true, std::memory_order_release);
 }

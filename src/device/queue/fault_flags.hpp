@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/backend.hpp"
 #include "stoker/queue.hpp"
 
 /// Some bad input, such as an index out of range, shows only on the device, and an algorithm never
@@ -18,6 +19,8 @@ struct FaultFlag {
   Buffer<std::uint32_t> word;
 };
 
+void clear(backend::Queue& queue, const FaultFlag& flag);
+
 /// The flags of one queue that have yet to be read. Thread-safe.
 class FaultFlags {
  public:
@@ -26,11 +29,14 @@ class FaultFlags {
   /// Null if no flag has this message.
   std::shared_ptr<FaultFlag> find(const std::string& message);
   void add(const std::shared_ptr<FaultFlag>& flag);
+  /// For the flag of a native graph, which may have run at any time.
+  void watch_for_life(const std::shared_ptr<FaultFlag>& flag);
   Flags take();
 
  private:
   std::mutex mutex_;
   Flags flags_;
+  std::vector<std::weak_ptr<FaultFlag>> lasting_;
 };
 
 /// A flag for the launches that are submitted while this lives. Calls with one message share a
@@ -48,11 +54,12 @@ class FaultWatch {
   [[nodiscard]] View<std::uint32_t> flag() const { return flag_->word.view(); }
 
  private:
-  FaultFlags& flags_;
+  FaultFlags* flags_ = nullptr;  ///< null in a capture, whose replays hand over the flag
   std::shared_ptr<FaultFlag> flag_;
 };
 
-/// Waits for the queue. Throws InvalidArgument, once, if a flag has been set.
+/// Waits for the queue. Throws InvalidArgument, once, if a flag has been set, and
+/// CollectiveError, once, if a collective on the device has failed.
 void finish_and_read_flags(QueueState& queue);
 
 }  // namespace stoker::detail

@@ -8,6 +8,7 @@
 #include "base/process.hpp"
 #include "device/buffer/pool_debugging.hpp"
 #include "device/discovery/registry.hpp"
+#include "device/graph/capture.hpp"
 #include "device/queue/queue_state.hpp"
 #include "stoker/detail/native.hpp"
 
@@ -40,7 +41,8 @@ QueueState::QueueState(DeviceState& its_device, std::unique_ptr<backend::Queue> 
     : device(its_device),
       queue(std::move(its_queue)),
       progress(std::make_shared<memory::Progress>(queue.get())),
-      timed(is_timed) {
+      timed(is_timed),
+      failures_seen(device.open().failed_collectives.count()) {
   process::watch();
   OpenDevice& open = device.open();
   if (trace::kEnabled && queue->can_time) {
@@ -75,32 +77,6 @@ void QueueState::trace(trace::Command command) const {
     trace::span(trace::thread_row(), "untimed", command.name, trace::now(), trace::now(),
                 {{command.unit, command.amount}});
   }
-}
-
-void QueueState::copy(backend::Direction direction, backend::Place from, backend::Place to,
-                      std::size_t bytes) const {
-  auto event = queue->copy(direction, from, to, bytes, traces_device());
-  progress->submitted();
-  if (!trace::kEnabled) return;
-  constexpr std::array kNames{"upload", "download", "copy"};
-  trace({"copy", kNames.at(static_cast<std::size_t>(direction)), "bytes", bytes, std::move(event)});
-}
-
-Submission::Submission(QueueState& queue) : queue_(queue) { process::require_drivers(); }
-
-Submission::~Submission() {
-  memory::Progress& progress = *queue_.progress;
-  progress.submitted();
-  for (memory::Block* block : foreign_) memory::Pool::note_use(*block, progress, progress.stamp());
-}
-
-backend::Place Submission::use(const Memory& memory) {
-  require_live(memory);
-  if (memory.device != nullptr) require_device(memory.device, &queue_.device, "a buffer");
-  if (memory.block != nullptr && memory::Pool::prepare_use(*memory.block, *queue_.progress)) {
-    foreign_.push_back(memory.block);
-  }
-  return {memory.base, memory.offset};
 }
 
 namespace {
@@ -177,12 +153,15 @@ Device Queue::device() const { return state_->device.handle(); }
 
 Event Queue::record() const {
   process::require_drivers();
-  return detail::Access::make<Event>(std::make_shared<const detail::EventState>(detail::EventState{
-      &state_->device, state_->progress, state_->progress->record(state_->timed), state_->timed}));
+  detail::Capture::refuse_waiting(*state_);
+  return detail::Access::make<Event>(std::make_shared<const detail::EventState>(
+      detail::EventState{&state_->device, state_->progress, state_->progress->record(state_->timed),
+                         state_->timed, state_->failures_seen}));
 }
 
 void Queue::wait(const Event& event) const {
   process::require_drivers();
+  detail::Capture::refuse_waiting(*state_);
   const detail::EventState& other = *detail::Access::state(event);
   detail::require_device(other.device, &state_->device, "the event");
   state_->progress->follow(*other.queue, other.marker);
@@ -190,6 +169,7 @@ void Queue::wait(const Event& event) const {
 
 void Queue::finish() const {
   process::require_drivers();
+  detail::Capture::refuse_waiting(*state_);
   detail::finish_and_read_flags(*state_);
   if (detail::kPoolDebugging.check) detail::throw_if_guards_were_damaged();
 }
@@ -205,6 +185,8 @@ void Event::wait() const {
   process::require_drivers();
   state_->marker.event->wait();
   state_->queue->note_completed(state_->marker.epoch);
+  const detail::FailedCollectives& failed = state_->device->open().failed_collectives;
+  if (failed.count() != state_->failures_seen) failed.throw_latest();
 }
 
 double Event::seconds_since(const Event& start) const {

@@ -14,11 +14,14 @@
 
 namespace stoker::detail {
 
+class Capture;
+
 struct EventState {
   DeviceState* device;
   std::shared_ptr<memory::Progress> queue;
   memory::Marker marker;
   bool timed;
+  std::size_t failures_seen;  ///< as its queue had it
 };
 
 class QueueState {
@@ -31,14 +34,15 @@ class QueueState {
   [[nodiscard]] memory::Arena& arena(MemoryKind kind) const {
     return kind == MemoryKind::device ? *device_arena_ : *pinned_arena_;
   }
-  /// Whether commands should return their events, for `trace`.
-  [[nodiscard]] bool traces_device() const { return track_ != nullptr; }
+  /// Whether the timeline has a row with this queue's times.
+  [[nodiscard]] bool has_track() const { return track_ != nullptr; }
   /// Call if trace::kEnabled. A queue that cannot time shows only when the command was submitted.
   void trace(trace::Command command) const;
-
-  /// Submits a copy. It does not note the uses of any block.
-  void copy(backend::Direction direction, backend::Place from, backend::Place to,
-            std::size_t bytes) const;
+  /// Throws InvalidArgument unless the memory is live, and on this device.
+  void require_usable(const Memory& memory) const {
+    require_live(memory);
+    if (memory.device != nullptr) require_device(memory.device, &device, "a buffer");
+  }
 
   DeviceState& device;
   std::unique_ptr<backend::Queue> queue;
@@ -55,27 +59,16 @@ class QueueState {
   memory::Epoch staged_epoch = 0;
 
   FaultFlags fault_flags;
+  std::atomic<std::size_t> failures_seen;  ///< of the device's collectives
+
+  /// The latest of the program's own captures. Its graph owns it.
+  std::mutex native_capture_mutex;
+  std::weak_ptr<Capture> native_capture;
 
  private:
   memory::Arena* device_arena_;
   memory::Arena* pinned_arena_;
   std::shared_ptr<trace::DeviceTrack> track_;
-};
-
-/// The buffers of one submission. Making it orders the queue after their earlier tenants, and its
-/// end tells the pool of the new work, even if only part of that was submitted.
-class Submission {
- public:
-  explicit Submission(QueueState& queue);
-  Submission(const Submission&) = delete;
-  Submission& operator=(const Submission&) = delete;
-  ~Submission();
-
-  backend::Place use(const Memory& memory);
-
- private:
-  QueueState& queue_;
-  std::vector<memory::Block*> foreign_;  ///< allocated on other queues
 };
 
 }  // namespace stoker::detail

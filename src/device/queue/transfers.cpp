@@ -8,7 +8,9 @@
 #include "base/fallback.hpp"
 #include "base/numbers.hpp"
 #include "base/resources.hpp"
-#include "device/queue/queue_state.hpp"
+#include "device/buffer/addresses.hpp"
+#include "device/graph/capture.hpp"
+#include "device/queue/submission.hpp"
 #include "stoker/queue.hpp"
 
 namespace stoker {
@@ -16,7 +18,6 @@ namespace {
 
 using backend::Direction;
 using backend::Place;
-using detail::Access;
 
 /// An upload up to this size is copied to pinned memory whole, so the caller need not wait.
 constexpr std::size_t kSmallBytes = 4 * kMiB;
@@ -47,7 +48,7 @@ HostBuffer<char> try_staging(const Queue& queue, std::size_t bytes) {
 /// One thread's part of a large transfer. While the device moves one chunk of pinned memory, the
 /// thread fills or empties the other.
 struct StagedCopy {
-  detail::QueueState& queue;
+  const detail::Submission& submission;
   char* staging;
   Place device;
   char* host;
@@ -64,17 +65,18 @@ struct StagedCopy {
     for (std::size_t at = 0; at < bytes; at += kChunkBytes) {
       if (event(at)) event(at)->wait();
       std::memcpy(chunk(at), host + at, length(at));
-      queue.copy(Direction::to_device, {chunk(at), 0}, {device.base, device.offset + at},
-                 length(at));
-      event(at) = queue.queue->record(false);
+      submission.copy(Direction::to_device, {chunk(at), 0}, {device.base, device.offset + at},
+                      length(at));
+      event(at) = submission.queue.queue->record(false);
     }
   }
 
   void download() {
     const auto fetch = [&](std::size_t at) {
       if (at >= bytes) return;
-      queue.copy(Direction::to_host, {device.base, device.offset + at}, {chunk(at), 0}, length(at));
-      event(at) = queue.queue->record(false);
+      submission.copy(Direction::to_host, {device.base, device.offset + at}, {chunk(at), 0},
+                      length(at));
+      event(at) = submission.queue.queue->record(false);
     };
     fetch(0);
     for (std::size_t at = 0; at < bytes; at += kChunkBytes) {
@@ -87,19 +89,18 @@ struct StagedCopy {
 
 /// One core copies memory far more slowly than the bus does, so several feed it. Returns false if
 /// that would not pay.
-bool copy_staged(const Queue& queue, Place device, char* host, std::size_t bytes,
-                 void (StagedCopy::*direction)()) {
-  detail::QueueState& state = *Access::state(queue);
+bool copy_staged(const Queue& queue, const detail::Submission& submission, Place device, char* host,
+                 std::size_t bytes, void (StagedCopy::*direction)()) {
   static const std::size_t cores = usable_cores();
   const std::size_t threads = std::min({bytes / kBytesPerThread, cores, kMaxThreads});
-  if (state.device.info.integrated || threads < 2) return false;
+  if (submission.queue.device.info.integrated || threads < 2) return false;
   const HostBuffer<char> staging = try_staging(queue, threads * 2 * kChunkBytes);
   if (staging.empty()) return false;
 
   const std::size_t share = round_up(divide_up(bytes, threads), kChunkBytes);
   std::vector<std::future<void>> parts;
   for (std::size_t first = 0; first < bytes; first += share) {
-    StagedCopy part{state,
+    StagedCopy part{submission,
                     staging.data() + parts.size() * 2 * kChunkBytes,
                     {device.base, device.offset + first},
                     host + first,
@@ -134,27 +135,35 @@ std::string_view shortest_period(std::string_view pattern) {
 void Queue::write(const void* from, std::size_t bytes, const detail::Memory& to) const {
   require_same_size(bytes, to.bytes);
   if (bytes == 0) return;
+  if (is_capturing()) {
+    // The graph keeps these values, and uploads them in each replay.
+    const HostBuffer<char> kept = allocate_host<char>(bytes, kStaging);
+    std::memcpy(kept.data(), from, bytes);
+    return copy(kept, View<char>(to));
+  }
   detail::Submission submission(*state_);
   const Place device = submission.use(to);
   char* host = const_cast<char*>(static_cast<const char*>(from));
   if (const auto staging = bytes <= kSmallBytes ? try_staging(*this, bytes) : HostBuffer<char>();
       !staging.empty()) {
     std::memcpy(staging.data(), host, bytes);
-    state_->copy(Direction::to_device, {staging.data(), 0}, device, bytes);
+    submission.copy(Direction::to_device, {staging.data(), 0}, device, bytes);
     limit_staged_bytes(*state_, bytes);
-  } else if (!copy_staged(*this, device, host, bytes, &StagedCopy::upload)) {
-    state_->copy(Direction::to_device, {host, 0}, device, bytes);
+  } else if (!copy_staged(*this, submission, device, host, bytes, &StagedCopy::upload)) {
+    submission.copy(Direction::to_device, {host, 0}, device, bytes);
     state_->progress->finish();
   }
 }
 
 void Queue::read(const detail::Memory& from, void* to, std::size_t bytes) const {
   require_same_size(from.bytes, bytes);
+  detail::Capture::refuse_waiting(*state_);
   if (bytes != 0) {
     detail::Submission submission(*state_);
     const Place device = submission.use(from);
-    if (!copy_staged(*this, device, static_cast<char*>(to), bytes, &StagedCopy::download)) {
-      state_->copy(Direction::to_host, device, {to, 0}, bytes);
+    if (!copy_staged(*this, submission, device, static_cast<char*>(to), bytes,
+                     &StagedCopy::download)) {
+      submission.copy(Direction::to_host, device, {to, 0}, bytes);
     }
   }
   finish();
@@ -168,39 +177,64 @@ void Queue::transfer(const detail::Memory& from, MemoryKind from_kind, const det
   // name.
   detail::require_live(from);
   detail::require_live(to);
-  if (from.base == to.base && from.offset < to.offset + to.bytes &&
-      to.offset < from.offset + from.bytes) {
+  if (detail::overlap(from, to)) {
     throw InvalidArgument("cannot copy between views that overlap; copy through a third buffer");
   }
   Direction direction =
       from_kind == MemoryKind::pinned ? Direction::to_device : Direction::on_device;
   if (to_kind == MemoryKind::pinned) direction = Direction::to_host;
-  detail::Submission submission(*state_);
-  state_->copy(direction, submission.use(from), submission.use(to), from.bytes);
+  detail::submit(*this, detail::Copy{direction, from, to});
+}
+
+void Queue::transfer_between(const detail::Memory& from, const Queue& to_queue,
+                             const detail::Memory& to) const {
+  require_same_size(from.bytes, to.bytes);
+  state_->require_usable(from);
+  to_queue.state_->require_usable(to);
+  if (to_queue == *this) return transfer(from, MemoryKind::device, to, MemoryKind::device);
+  if (to_queue.device() == device()) {
+    wait(to_queue.record());
+    transfer(from, MemoryKind::device, to, MemoryKind::device);
+    return to_queue.wait(record());
+  }
+  // One driver's pinned memory is ordinary memory to another, so each piece is staged twice. This
+  // device fetches the next piece while the other takes the one before.
+  const View<char> source(from);
+  const View<char> target(to);
+  const auto length = [&](std::size_t at) { return std::min(kSmallBytes, from.bytes - at); };
+  const HostBuffer<char> staging =
+      allocate_host<char>(std::min(from.bytes, 2 * kSmallBytes), kStaging);
+  const auto slot = [&](std::size_t at) {
+    return staging.slice(at % (2 * kSmallBytes), length(at));
+  };
+  const auto fetch = [&](std::size_t at) {
+    if (at < from.bytes) copy(source.slice(at, length(at)), slot(at));
+    return record();
+  };
+  detail::Capture::refuse_waiting(*state_);
+  detail::Capture::refuse_waiting(*to_queue.state_);
+  Event next = fetch(0);
+  for (std::size_t at = 0; at < from.bytes; at += kSmallBytes) {
+    std::exchange(next, fetch(at + kSmallBytes)).wait();
+    to_queue.upload(slot(at), target.slice(at, length(at)));
+  }
 }
 
 void Queue::repeat(const void* pattern, std::size_t pattern_bytes, const detail::Memory& to) const {
   if (to.bytes == 0) return;
-  detail::Submission submission(*state_);
-  const Place start = submission.use(to);
   const std::string_view period =
       shortest_period({static_cast<const char*>(pattern), pattern_bytes});
-  const bool has_pointers = state_->device.description.target.features.has_pointers;
-  const std::size_t address =
-      start.offset + (has_pointers ? reinterpret_cast<std::uintptr_t>(start.base) : 0);
-  if (period.size() <= 4 && period.size() != 3 && address % period.size() == 0) {
-    auto event = state_->queue->fill(start, to.bytes, period, state_->traces_device());
-    if (trace::kEnabled) state_->trace({"copy", "fill", "bytes", to.bytes, std::move(event)});
-    return;
-  }
+  if (period.size() <= 4 && period.size() != 3 && detail::start_of(to) % period.size() == 0)
+    return detail::submit(*this, detail::Fill{to, std::string(period)});
   // Upload a run of the pattern, and double it on the device.
   std::string run(static_cast<const char*>(pattern), pattern_bytes);
   while (run.size() < std::min(to.bytes, 64 * kKiB)) run += run;
   run.resize(std::min(run.size(), to.bytes));
   write(run.data(), run.size(), detail::slice(to, 0, run.size(), 1));
   for (std::size_t done = run.size(); done < to.bytes; done *= 2) {
-    state_->copy(Direction::on_device, start, {start.base, start.offset + done},
-                 std::min(done, to.bytes - done));
+    const std::size_t bytes = std::min(done, to.bytes - done);
+    detail::submit(*this, detail::Copy{Direction::on_device, detail::slice(to, 0, bytes, 1),
+                                       detail::slice(to, done, bytes, 1)});
   }
 }
 

@@ -2,20 +2,15 @@
 
 #include <algorithm>
 
-#include "base/process.hpp"
+#include "device/graph/capture.hpp"
 #include "device/tuning/tuned_launch.hpp"
 #include "stoker/detail/native.hpp"
 
 namespace stoker {
 
 void Queue::native(std::string_view name, const std::function<void()>& submit) const {
-  process::require_drivers();
-  const bool timed = state_->traces_device();
-  auto before = timed ? state_->queue->record(true) : nullptr;
-  submit();
-  if (!trace::kEnabled) return;
-  state_->trace({"kernel", std::string(name), "native", 1,
-                 timed ? state_->queue->record(true) : nullptr, std::move(before)});
+  detail::Capture::refuse("submit native work");
+  detail::Submission(*state_).traced(name, submit);
 }
 
 void Queue::native(std::string_view name, const Range& range, std::size_t max_group_size,
@@ -41,10 +36,12 @@ void Queue::native(std::string_view name, const Range& range, std::size_t max_gr
     native(name, [&] { submit(group); });
     return backend::EventPointer();
   };
-  detail::launch_tuned(*state_, tuner->second, range.sizes(), false, submit_group);
+  detail::launch_tuned(detail::Submission(*state_), tuner->second, range.sizes(), false,
+                       submit_group);
 }
 
 double detail::time_work(const Queue& queue, const std::function<void()>& submit) {
+  Capture::refuse_waiting(*Access::state(queue));
   backend::Queue& commands = *Access::state(queue)->queue;
   if (!commands.can_time) {
     queue.finish();

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/fallback.hpp"
-#include "device/queue/queue_state.hpp"
+#include "device/queue/submission.hpp"
 #include "device/tuning/candidate_run.hpp"
 #include "tune/group_tuner.hpp"
 #include "tune/store.hpp"
@@ -11,14 +11,14 @@ namespace stoker::detail {
 /// Calls `submit(group, wants_event)` once, with the tuner's choice. `gives_event` says that it can
 /// return one event that times all its work; other work is timed between two events.
 template <class Submit>
-void launch_tuned(QueueState& state, tune::GroupTuner& tuner, const tune::Shape& items,
+void launch_tuned(const Submission& submission, tune::GroupTuner& tuner, const tune::Shape& items,
                   bool gives_event, const Submit& submit) {
-  backend::Queue& queue = *state.queue;
+  backend::Queue& queue = *submission.queue.queue;
   const bool can_time = queue.can_time || queue.can_stamp;
   if (!can_time && tune::mode() == TuningMode::on)
     report_fallback("untimed queue", "groups are not tuned on a queue without profiling");
-  const auto [group, wants_timing] =
-      tuner.choose(items, can_time && CandidateRun::current == nullptr);
+  const bool may_time = CandidateRun::current == nullptr && submission.capture() == nullptr;
+  const auto [group, wants_timing] = tuner.choose(items, can_time && may_time);
   if (!wants_timing) {
     submit(group, false);
     return;

@@ -51,6 +51,10 @@ Source Writer::write(std::vector<Signature>& kernels) && {
                     function.type.target->is_void() ? "" : " return {}; ");
   }
   source_.text = data_definitions() + prototypes + definitions;
+  // Either of these lets a load take memory for unchanging, and so come before the kernel's wait.
+  const bool may_load_early = source_.text.find("__restrict__") != std::string::npos ||
+                              source_.text.find(".nc") != std::string::npos;
+  for (Signature& each : kernels) each.may_start_early = !may_load_early;
   return std::move(source_);
 }
 
@@ -67,7 +71,8 @@ std::string Writer::function_head(const c::Function& function) {
 
 std::string Writer::kernel_definition(const c::Function& kernel, Signature& signature) {
   Texts parameters;
-  std::string prologue = local_variables(kernel, &signature.dynamic_local_bytes);
+  std::string prologue =
+      local_variables(kernel, &signature.dynamic_local_bytes) + " __wait_for_earlier_kernel();";
   for (const c::FunctionParameter& parameter : kernel.parameters()) {
     const c::Variable& named = *parameter.variable;
     if (signature.parameters[parameters.size()].kind != ParameterKind::local) {

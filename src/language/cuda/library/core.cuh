@@ -32,6 +32,13 @@ To as_type(From from) {
   return to;
 }
 
+// A graph may start a kernel while the one before it still runs. Otherwise this does nothing.
+inline void __wait_for_earlier_kernel() {
+#if __CUDA_ARCH__ >= 900
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 inline void __clear(void* place, ulong bytes) { memset(place, 0, bytes); }
 
 template <class T>
