@@ -2,8 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <cstdint>
-#include <optional>
+#include "device/buffer/addresses.hpp"
 
 namespace stoker::algorithm {
 namespace {
@@ -12,24 +11,10 @@ const detail::Memory& memory_of(const Numbers& numbers) {
   return detail::Access::memory(numbers.bytes());
 }
 
-/// How many bytes `other` starts after `one`, or nothing if they cannot meet. Wrapped memory has
-/// an address of its own as its base, even where it lies inside other memory.
-std::optional<std::int64_t> distance(const detail::Memory& one, const detail::Memory& other) {
-  if (one.device != other.device || one.bytes == 0 || other.bytes == 0) return std::nullopt;
-  const bool are_handles =
-      detail::Access::make<Device>(one.device).info().backend == Backend::opencl;
-  if (are_handles && one.base != other.base) return std::nullopt;
-  const auto start = [](const detail::Memory& memory) {
-    return reinterpret_cast<std::uintptr_t>(memory.base) + memory.offset;
-  };
-  return static_cast<std::int64_t>(start(other) - start(one));
-}
-
 }  // namespace
 
 bool overlap(const Numbers& one, const Numbers& other) {
-  const auto ahead = distance(memory_of(one), memory_of(other));
-  return ahead && *ahead < std::ssize(one.bytes()) && -*ahead < std::ssize(other.bytes());
+  return detail::overlap(memory_of(one), memory_of(other));
 }
 
 void Call::refuse(std::string_view why) const {
@@ -88,7 +73,7 @@ void Call::require_apart(const Named& written, const Named& other) const {
 
 void Call::require_apart_or_in_place(const Named& written, const Named& read) const {
   if (!overlap(written.numbers, read.numbers)) return;
-  if (distance(memory_of(written.numbers), memory_of(read.numbers)) == 0 &&
+  if (detail::distance(memory_of(written.numbers), memory_of(read.numbers)) == 0 &&
       size_of(written.numbers.type()) == size_of(read.numbers.type())) {
     return;
   }

@@ -26,8 +26,8 @@ Combiner Combiner::extreme(NumberType type, bool is_minimum, bool finds_position
 Combiner Combiner::from(const Call& call, const Operator& users, NumberType type) {
   std::shared_ptr<const Formula> formula;
   try {
-    const std::array<Variable, 2> variables{{{"a", type, false}, {"b", type, false}}};
-    formula = read_formula(users.expression, variables, false);
+    const std::array<Symbol, 2> symbols{{{"a", type, false}, {"b", type, false}}};
+    formula = read_formula(users.expression, symbols, false);
   } catch (const InvalidArgument& error) {
     call.refuse(fmt::format("the operator is wrong {}", error.what()));
   }
@@ -39,7 +39,7 @@ Combiner Combiner::from(const Call& call, const Operator& users, NumberType type
 }
 
 void Combiner::define_in(KernelSource& source) const {
-  source.define("OPERATOR", fmt::format("({})", code))
+  source.define("OPERATOR", "(" + code + ")")
       .define("IDENTITY", literal_of(identity))
       .define("OUTPUT", finds_position ? NumberType::int64 : type())
       .define("ORDER_IS_FREE", !is_floating(type()) && !finds_position);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "algorithm/conversion.hpp"
+#include "algorithm/remembered.hpp"
 
 namespace stoker::algorithm {
 namespace {
@@ -72,6 +73,14 @@ EvenBins::EvenBins(NumberType type, double low, double high, std::size_t count)
   }
   margin =
       real == NumberType::float64 ? margin_of<double>(*this, type) : margin_of<float>(*this, type);
+}
+
+std::shared_ptr<const EvenBins> even_bins(NumberType type, double low, double high,
+                                          std::size_t count) {
+  constexpr std::size_t kMostKeptBins = 1024;
+  static auto* const kept = new Remembered<std::shared_ptr<const EvenBins>>;
+  const auto make = [&] { return std::make_shared<const EvenBins>(type, low, high, count); };
+  return count > kMostKeptBins ? make() : kept->find_or_make(key_of(type, low, high, count), make);
 }
 
 }  // namespace stoker::algorithm

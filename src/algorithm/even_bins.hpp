@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <vector>
 
 #include "stoker/numbers.hpp"
@@ -23,5 +24,9 @@ struct EvenBins {
   double shift = 0;
   double margin = -1;
 };
+
+/// The same, kept for the next call: working out a few hundred takes longer than a short histogram.
+std::shared_ptr<const EvenBins> even_bins(NumberType type, double low, double high,
+                                          std::size_t count);
 
 }  // namespace stoker::algorithm

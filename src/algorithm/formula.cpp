@@ -33,13 +33,13 @@ bool is_name(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::ranges::all_of(text, is_word);
 }
 
-void check_names(std::span<const Variable> variables) {
-  if (variables.size() > kMostOperands)
-    refuse(fmt::format("it has {} operands, and the most is {}", variables.size(), kMostOperands));
-  for (const Variable& variable : variables) {
+void check_names(std::span<const Symbol> symbols) {
+  if (symbols.size() > kMostOperands)
+    refuse(fmt::format("it has {} operands, and the most is {}", symbols.size(), kMostOperands));
+  for (const Symbol& variable : symbols) {
     if (!is_name(variable.name))
       refuse(fmt::format("`{}` cannot be the name of an operand", variable.name));
-    if (std::ranges::count(variables, variable.name, &Variable::name) > 1)
+    if (std::ranges::count(symbols, variable.name, &Symbol::name) > 1)
       refuse(fmt::format("two operands are called `{}`", variable.name));
   }
 }
@@ -64,16 +64,16 @@ bool is_plain_float_literal(std::string_view text) {
 /// same on every device, and never speaks of the kernel around the expression.
 class Rewriter {
  public:
-  Rewriter(Tokens tokens, std::span<const Variable> variables, bool has_index)
+  Rewriter(Tokens tokens, std::span<const Symbol> symbols, bool has_index)
       : tokens_(std::move(tokens)),
-        variables_(variables),
+        variables_(symbols),
         has_index_(has_index),
-        is_mentioned_(variables.size()) {
-    for (const Variable& variable : variables)
+        is_mentioned_(symbols.size()) {
+    for (const Symbol& variable : symbols)
       formula.uses.push_back(variable.is_buffer ? Formula::Use::elementwise : Formula::Use::scalar);
-    formula.least_sizes.resize(variables.size());
+    formula.least_sizes.resize(symbols.size());
     const auto has = [&](NumberType type) {
-      return std::ranges::any_of(variables, [&](auto it) { return computed_as(it.type) == type; });
+      return std::ranges::any_of(symbols, [&](auto it) { return computed_as(it.type) == type; });
     };
     literals_are_single_ = has(NumberType::float32) && !has(NumberType::float64);
 
@@ -116,7 +116,7 @@ class Rewriter {
       return write(token.text);
     }
     if (is_member) return write(token.text);
-    const auto variable = std::ranges::find(variables_, token.text, &Variable::name);
+    const auto variable = std::ranges::find(variables_, token.text, &Symbol::name);
     // An operand may have the name of a function, such as `step` or `length`.
     if (variable != variables_.end() && !comes(0, "("))
       return take_operand(variable - variables_.begin());
@@ -155,7 +155,7 @@ class Rewriter {
   }
 
   void take_operand(std::size_t index) {
-    const Variable& variable = variables_[index];
+    const Symbol& variable = variables_[index];
     const std::string_view type = kernel_type(computed_as(variable.type));
     const std::string_view load = variable.type == NumberType::float16 ? "from_half" : "";
     const std::string any_value = fmt::format("(({})1)", type);
@@ -181,7 +181,7 @@ class Rewriter {
   }
 
   const Tokens tokens_;
-  const std::span<const Variable> variables_;
+  const std::span<const Symbol> variables_;
   const bool has_index_;
   bool literals_are_single_ = false;
   std::vector<bool> is_mentioned_;
@@ -207,12 +207,12 @@ NumberType type_of(const std::string& probe) {
   refuse("its value must be one number");
 }
 
-Formula read(std::string_view text, std::span<const Variable> variables, bool has_index) {
+Formula read(std::string_view text, std::span<const Symbol> symbols, bool has_index) {
   if (text.size() > kLongestText)
     refuse(fmt::format("it has {} characters, and the most is {}", text.size(), kLongestText));
-  check_names(variables);
+  check_names(symbols);
   try {
-    Rewriter rewriter(language::lex(text, language::start_of(kSourceName)), variables, has_index);
+    Rewriter rewriter(language::lex(text, language::start_of(kSourceName)), symbols, has_index);
     rewriter.formula.type = type_of(rewriter.probe);
     return std::move(rewriter.formula);
   } catch (const BuildError& error) {
@@ -226,17 +226,14 @@ Formula read(std::string_view text, std::span<const Variable> variables, bool ha
 
 }  // namespace
 
-std::shared_ptr<const Formula> read_formula(std::string_view text,
-                                            std::span<const Variable> variables, bool has_index) {
+std::shared_ptr<const Formula> read_formula(std::string_view text, std::span<const Symbol> symbols,
+                                            bool has_index) {
   static auto* const formulas = new Remembered<std::shared_ptr<const Formula>>;
-  std::string key(1, has_index ? 'i' : '-');
-  for (const Variable& it : variables) {
-    fmt::format_to(std::back_inserter(key), "{} {} {} {:d},", it.name.size(), it.name,
-                   static_cast<int>(it.type), it.is_buffer);
-  }
-  return formulas->find_or_make(std::move(key.append(";").append(text)), [&] {
+  std::string key = key_of(has_index, text);
+  for (const Symbol& it : symbols) add_to_key(key, it.name, it.type, it.is_buffer);
+  return formulas->find_or_make(key, [&] {
     try {
-      return std::make_shared<const Formula>(read(text, variables, has_index));
+      return std::make_shared<const Formula>(read(text, symbols, has_index));
     } catch (const InvalidArgument& error) {
       constexpr std::size_t kMostQuoted = 200;
       const std::string quoted = text.size() > kMostQuoted ? "" : fmt::format(" `{}`", text);

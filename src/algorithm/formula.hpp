@@ -11,7 +11,7 @@
 namespace stoker::algorithm {
 
 /// What reading an expression needs to know of an operand.
-struct Variable {
+struct Symbol {
   std::string_view name;
   NumberType type;
   bool is_buffer;
@@ -31,7 +31,7 @@ struct Formula {
 
 /// Throws InvalidArgument unless the text is one expression of OpenCL C with a number as its value
 /// and no effects. With `has_index`, it may use `i`. Formulas are remembered, so this is quick.
-std::shared_ptr<const Formula> read_formula(std::string_view text,
-                                            std::span<const Variable> variables, bool has_index);
+std::shared_ptr<const Formula> read_formula(std::string_view text, std::span<const Symbol> symbols,
+                                            bool has_index);
 
 }  // namespace stoker::algorithm

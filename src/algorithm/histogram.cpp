@@ -93,7 +93,8 @@ void histogram(const Queue& queue, const Expression& values, double low, double 
         "the range from `low` to `high` must be finite and rise, and is {} to {}", low, high));
 
   const NumberType type = input.type();
-  const algorithm::EvenBins bins(type, low, high, out.size());
+  const auto kept = algorithm::even_bins(type, low, high, out.size());
+  const algorithm::EvenBins& bins = *kept;
   const Buffer<char> edges =
       bins.margin < 0 ? Buffer<char>() : algorithm::upload_edges(queue, bins, type);
   const auto number = [](long double value, NumberType as) {

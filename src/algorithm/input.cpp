@@ -21,11 +21,11 @@ NumberType operand_type(const Operand& operand) {
 }
 
 std::shared_ptr<const Formula> formula_of(const Expression& expression) {
-  std::vector<algorithm::Variable> variables;
+  std::vector<algorithm::Symbol> symbols;
   for (const Operand& operand : Parts::operands(expression))
-    variables.push_back(
+    symbols.push_back(
         {operand.name, operand_type(operand), std::holds_alternative<Numbers>(operand.value)});
-  return algorithm::read_formula(Parts::text(expression), variables, true);
+  return algorithm::read_formula(Parts::text(expression), symbols, true);
 }
 
 struct Size {
@@ -131,8 +131,9 @@ void Input::define_in(KernelSource& source, NumberType result) const {
   const auto list = [&](Formula::Use use) {
     std::string text;
     for (std::size_t index = 0; index < operands.size(); ++index) {
-      if (formula_->uses[index] == use)
-        text += fmt::format("X({}, operand{}) ", stored_type(operand_type(operands[index])), index);
+      if (formula_->uses[index] != use) continue;
+      text.append("X(").append(stored_type(operand_type(operands[index]))).append(", operand");
+      text.append(std::to_string(index)).append(") ");
     }
     return text;
   };
@@ -142,9 +143,9 @@ void Input::define_in(KernelSource& source, NumberType result) const {
       .define("RESULT", result);
   // A plain cast of a float that the integer cannot hold gives what each device pleases.
   const bool saturates = is_floating(type()) && !is_floating(result);
-  source.define("EXPRESSION",
-                fmt::format(fmt::runtime(saturates ? "convert_{}_sat(({}))" : "(({})({}))"),
-                            kernel_type(result), formula_->code));
+  std::string converted(saturates ? "convert_" : "((");
+  converted.append(kernel_type(result)).append(saturates ? "_sat((" : ")(");
+  source.define("EXPRESSION", converted.append(formula_->code).append("))"));
 }
 
 Arguments Input::arguments(std::initializer_list<Argument> others) {
@@ -155,7 +156,10 @@ Arguments Input::arguments(std::initializer_list<Argument> others) {
   for (const Formula::Use use : {elementwise, indexed, scalar}) {
     for (std::size_t index = 0; index < operands.size(); ++index) {
       if (formula_->uses[index] != use) continue;
-      all.push_back(std::visit([](const auto& it) { return argument(it); }, operands[index].value));
+      const Operand& operand = operands[index];
+      const auto as_argument = [](const auto& it) { return argument(it); };
+      all.push_back(operand.variable ? Argument(*operand.variable)
+                                     : std::visit(as_argument, operand.value));
       if (use == indexed) all.emplace_back(std::uint64_t{buffer_at(index).numbers.size()});
     }
   }

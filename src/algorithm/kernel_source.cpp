@@ -16,6 +16,11 @@ KernelSource::KernelSource(const Call& call, const Shape& shape,
   define("WIDE", shape.is_wide).define("GROUP", shape.group);
 }
 
+KernelSource& KernelSource::define(std::string_view name, std::string_view value) {
+  defines_.append("#define ").append(name).append(1, ' ').append(value).push_back('\n');
+  return *this;
+}
+
 KernelSource& KernelSource::include_first(std::string_view file) {
   files_.insert(files_.begin(), file);
   return *this;
@@ -32,8 +37,12 @@ Program KernelSource::build() const {
                        {.math = has_exact_division ? Math::strict : Math::standard});
 }
 
-Kernel KernelSource::kernel(std::string_view name) const {
-  return remembered_kernel(device_, name, defines_, [this] { return build(); });
+Kernel KernelSource::kernel(std::string_view name, const std::function<void()>& meanwhile) const {
+  return remembered_kernel(device_, name, defines_, [&] {
+    Program program = build();
+    if (meanwhile && !program.ready()) meanwhile();
+    return program;
+  });
 }
 
 void launch_each(const Call& call, const Kernel& kernel, std::size_t count,

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <concepts>
+#include <functional>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -17,15 +19,14 @@ class KernelSource {
  public:
   KernelSource(const Call& call, const Shape& shape, std::initializer_list<std::string_view> files);
 
-  template <class Value>
-  KernelSource& define(std::string_view name, const Value& value) {
-    fmt::format_to(std::back_inserter(defines_), "#define {} {}\n", name, value);
-    return *this;
+  KernelSource& define(std::string_view name, std::string_view value);
+  template <std::integral Whole>
+  KernelSource& define(std::string_view name, Whole value) {
+    return define(name, std::string_view(fmt::format_int(+value).c_str()));
   }
   KernelSource& define(std::string_view name, NumberType type) {
     return define(name, kernel_type(type));
   }
-  KernelSource& define(std::string_view name, bool flag) { return define(name, flag ? 1 : 0); }
   /// For a file that only some variants need. It comes before the others.
   KernelSource& include_first(std::string_view file);
 
@@ -33,8 +34,9 @@ class KernelSource {
   [[nodiscard]] std::string text() const;
   /// Starts the build, or finds it.
   [[nodiscard]] Program build() const;
-  /// Waits for the build, the first time.
-  [[nodiscard]] Kernel kernel(std::string_view name) const;
+  /// Waits for the build, the first time. Before it has to wait, it calls `meanwhile`.
+  [[nodiscard]] Kernel kernel(std::string_view name,
+                              const std::function<void()>& meanwhile = {}) const;
 
  private:
   Device device_;

@@ -1,7 +1,5 @@
 #include "algorithm/kernels.hpp"
 
-#include <fmt/format.h>
-
 #include "algorithm/remembered.hpp"
 #include "stoker/detail/access.hpp"
 
@@ -10,12 +8,11 @@ namespace stoker::algorithm {
 Kernel remembered_kernel(const Device& device, std::string_view name, std::string_view variant,
                          const std::function<Program()>& build) {
   static auto* const kernels = new Remembered<Kernel>;
-  return kernels->find_or_make(
-      fmt::format("{} {} {}", fmt::ptr(detail::Access::state(device)), name, variant), [&] {
-        const Program program = build();
-        program.wait();
-        return program.kernel(name);
-      });
+  return kernels->find_or_make(key_of(detail::Access::state(device), name, variant), [&] {
+    const Program program = build();
+    program.wait();
+    return program.kernel(name);
+  });
 }
 
 }  // namespace stoker::algorithm

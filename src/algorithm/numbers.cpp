@@ -5,34 +5,6 @@
 #include <array>
 
 namespace stoker {
-namespace {
-
-struct TypeFacts {
-  std::string_view name;
-  std::string_view in_kernels;
-  std::size_t bytes;
-};
-
-/// In the order of NumberType.
-constexpr std::array<TypeFacts, 11> kTypes{{{"int8", "char", 1},
-                                            {"uint8", "uchar", 1},
-                                            {"int16", "short", 2},
-                                            {"uint16", "ushort", 2},
-                                            {"int32", "int", 4},
-                                            {"uint32", "uint", 4},
-                                            {"int64", "long", 8},
-                                            {"uint64", "ulong", 8},
-                                            {"float16", "half", 2},
-                                            {"float32", "float", 4},
-                                            {"float64", "double", 8}}};
-
-const TypeFacts& facts_of(NumberType type) { return kTypes.at(static_cast<std::size_t>(type)); }
-
-}  // namespace
-
-std::string_view to_string(NumberType type) { return facts_of(type).name; }
-std::size_t size_of(NumberType type) { return facts_of(type).bytes; }
-
 Numbers::Numbers(const View<char>& bytes, NumberType type)
     : bytes_(detail::Access::memory(bytes)), type_(type) {
   const std::size_t offset = detail::Access::memory(bytes).offset;
@@ -49,8 +21,15 @@ Numbers Numbers::slice(std::size_t first, std::size_t count) const {
 
 namespace algorithm {
 
-std::string_view kernel_type(NumberType type) { return facts_of(type).in_kernels; }
-bool is_floating(NumberType type) { return to_string(type).starts_with('f'); }
+std::string_view kernel_type(NumberType type) {
+  // In the order of NumberType.
+  constexpr std::array<std::string_view, 11> kNames{"char", "uchar", "short", "ushort",
+                                                    "int",  "uint",  "long",  "ulong",
+                                                    "half", "float", "double"};
+  return kNames.at(static_cast<std::size_t>(type));
+}
+
+bool is_floating(NumberType type) { return type >= NumberType::float16; }
 bool is_signed(NumberType type) { return !to_string(type).starts_with('u'); }
 
 NumberType unsigned_type(std::size_t bytes) {

@@ -8,6 +8,7 @@
 #include "algorithm/keys.hpp"
 #include "algorithm/tuner.hpp"
 #include "base/numbers.hpp"
+#include "device/graph/capture.hpp"
 #include "embedded/algorithm.hpp"
 #include "stoker/scan.hpp"
 
@@ -21,7 +22,6 @@ constexpr std::uint32_t kDropsKeys = 4;
 
 /// Each of so few groups adds up the counts in less time than a scan's launches would take.
 constexpr std::size_t kFewGroups = 32;
-constexpr std::size_t kGroupsForEachUnit = 32;
 
 /// The keys that an item of the wide shape takes at a time, as far as local memory has room.
 Choices item_choices(const Shape& shape, std::size_t widest_bytes) {
@@ -29,7 +29,7 @@ Choices item_choices(const Shape& shape, std::size_t widest_bytes) {
   constexpr std::size_t kOtherBytes = 3 * kKiB;
   const std::size_t tally_bytes = shape.group / shape.lanes * kDigits * sizeof(std::uint16_t);
   Choices choices{"ITEMS", {}, true};
-  for (const std::size_t items : {16, 12, 20, 24, 8, 6, 4}) {
+  for (const std::size_t items : {16, 18, 14, 12, 8, 6, 4}) {
     const std::size_t bytes = shape.group * items * widest_bytes + tally_bytes + kOtherBytes;
     if (bytes <= shape.local_bytes && choices.values.size() < kMostChoices)
       choices.values.push_back(items);
@@ -37,26 +37,46 @@ Choices item_choices(const Shape& shape, std::size_t widest_bytes) {
   return choices;
 }
 
-std::size_t span_of(const Shape& shape, std::size_t count, std::size_t chosen) {
-  if (!shape.is_wide) return shape.serial_tile(count, chosen);
-  const std::size_t share = divide_up(count, kGroupsForEachUnit * shape.compute_units);
-  return round_up(std::min(share, kLongestSpan), shape.group * chosen);
+/// The keys that one group counts, and those that one group moves.
+struct Cuts {
+  std::uint32_t span;
+  std::uint32_t tile;
+};
+
+Cuts cuts_of(const Shape& shape, std::size_t count, std::size_t chosen) {
+  const auto tile = static_cast<std::uint32_t>(shape.is_wide ? shape.group * chosen
+                                                             : shape.serial_tile(count, chosen));
+  if (!shape.is_wide) return {tile, tile};
+  // Longer spans leave fewer counts to scan, but those within a span have 16 bits.
+  constexpr std::size_t kSpansForEachUnit = 8;
+  const std::size_t tiles = std::clamp<std::size_t>(
+      count / tile / (kSpansForEachUnit * shape.compute_units), 1, UINT16_MAX / tile + 1);
+  return {static_cast<std::uint32_t>(tiles * tile), tile};
 }
 
 void launch_passes(const Call& call, const RadixSort& sort, const Shape& shape,
-                   const KernelSource& source, std::uint32_t span) {
+                   const KernelSource& source, Cuts cuts) {
   const Queue& queue = call.queue();
   const std::uint64_t count = sort.keys.size();
   const std::size_t passes = sort.significant_bytes.value_or(size_of(sort.keys.type()));
-  const std::size_t groups = divide_up(count, span);
-  const bool scans_counts = groups > kFewGroups || count > UINT32_MAX;
-  const Kernel count_digits = source.kernel("count_digits");
+  const auto spans = static_cast<std::uint32_t>(divide_up(count, cuts.span));
+  const std::size_t tiles = divide_up(count, cuts.tile);
+  const bool scans_counts = spans > kFewGroups || count > UINT32_MAX;
+  const Temporary counts(queue, index_type(count), kDigits * spans);
+  // A scan of zeros has its kernel built beside the sort's, which halves a first call. A capture
+  // would keep that scan.
+  const auto build_scan = [&] {
+    if (!scans_counts || detail::Capture::of(*detail::Access::state(queue))) return;
+    queue.fill(counts.numbers().bytes(), 0);
+    exclusive_scan(queue, counts.numbers(), counts.numbers());
+  };
+  const Kernel count_digits = source.kernel("count_digits", std::ref(build_scan));
   const Kernel move_keys = source.kernel("move_keys");
 
   // The passes move the data to and fro between two places, and the last one writes the first
   // place. Keys that must not change have a temporary there instead.
   const Numbers values = sort.values.value_or(Numbers(View<char>(), NumberType::uint8));
-  const Temporary counts(queue, index_type(count), kDigits * groups);
+  const Temporary earlier(queue, NumberType::uint16, cuts.span == cuts.tile ? 0 : kDigits * tiles);
   const Temporary home_keys(queue, sort.keys.type(),
                             sort.finds_positions && passes > 2 ? count : 0);
   const Temporary spare_keys(queue, sort.keys.type(),
@@ -72,7 +92,6 @@ void launch_passes(const Call& call, const RadixSort& sort, const Shape& shape,
   }
 
   const std::uint32_t flip = sort.order == Order::descending ? kDigits - 1 : 0;
-  const Range range{groups * shape.group};
   for (std::size_t pass = 0; pass < passes; ++pass) {
     const std::size_t from = (passes - pass) % 2;
     const std::size_t to = 1 - from;
@@ -80,18 +99,24 @@ void launch_passes(const Call& call, const RadixSort& sort, const Shape& shape,
     const bool drops_keys = sort.finds_positions && pass + 1 == passes;
     const Argument keys = argument(starts_positions ? sort.keys : key_places.at(from));
     const auto shift = static_cast<std::uint32_t>(8 * pass);
-    queue.launch(count_digits, range, keys, argument(counts.numbers()), count, span, shift, flip);
+    Arguments arguments{keys,
+                        argument(counts.numbers()),
+                        argument(earlier.numbers()),
+                        count,
+                        cuts.span,
+                        spans,
+                        shift,
+                        flip};
+    queue.launch_list(count_digits, {spans * shape.group}, arguments);
     if (scans_counts) exclusive_scan(queue, counts.numbers(), counts.numbers());
     const std::uint32_t flags = (scans_counts ? kCountsAreScanned : 0) |
                                 (starts_positions ? kValuesArePositions : 0) |
                                 (drops_keys ? kDropsKeys : 0);
-    Arguments arguments{
-        keys, argument(key_places.at(to)), argument(counts.numbers()), count, span, shift, flip,
-        flags};
+    arguments.insert(arguments.end(), {argument(key_places.at(to)), flags});
     if (sort.values)
       arguments.insert(arguments.end(),
                        {argument(value_places.at(from)), argument(value_places.at(to))});
-    queue.launch_list(move_keys, range, arguments);
+    queue.launch_list(move_keys, {tiles * shape.group}, arguments);
   }
 }
 
@@ -103,7 +128,7 @@ NumberType index_type(std::size_t largest) {
 
 void run(const Call& call, const RadixSort& sort) {
   const std::size_t count = sort.keys.size();
-  const Shape shape(call);
+  const Shape shape = Shape(call).with_large_groups(count);
   require_within_limit(call, count);
   if (count == 0) return;
   const std::size_t value_bytes = sort.values ? size_of(sort.values->type()) : 0;
@@ -116,8 +141,7 @@ void run(const Call& call, const RadixSort& sort) {
                                         : Choices{"TILE", {kLongestSpan, 262144, 65536}, false};
   run_tuned(call, std::move(source), choices, {count},
             [&](const KernelSource& chosen, std::size_t value) {
-              launch_passes(call, sort, shape, chosen,
-                            static_cast<std::uint32_t>(span_of(shape, count, value)));
+              launch_passes(call, sort, shape, chosen, cuts_of(shape, count, value));
             });
 }
 

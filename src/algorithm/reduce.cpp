@@ -17,10 +17,8 @@ namespace {
 /// As in kernels/reduce.cl.
 enum class Step : std::uint32_t { rows, rows_of_partials, tiles_of_long_segments, segments };
 
-/// The elements that a lane of the wide shape takes in one round.
-constexpr std::size_t kLaneRound = kRun * kLoads;
-/// One sub-group reduces so many partial results in less time than another launch would take.
-constexpr std::size_t kFewPartials = 2048;
+/// One group makes so many rounds in less time than another launch would take.
+constexpr std::size_t kFewRounds = 4;
 /// Finding the long segments costs two searches for each tile of the input.
 constexpr std::size_t kLeastSegmentTile = 4096;
 
@@ -28,7 +26,7 @@ constexpr std::size_t kLeastSegmentTile = 4096;
 class Reducer {
  public:
   Reducer(const Call& call, const Shape& shape, Input& values, const Combiner& combiner,
-          const Numbers& out, Kernel kernel, std::size_t wanted_tile)
+          const Numbers& out, Kernel kernel, std::size_t loads, std::size_t wanted_tile)
       : call_(call),
         shape_(shape),
         values_(values),
@@ -36,19 +34,22 @@ class Reducer {
         kernel_(std::move(kernel)),
         partial_bytes_(combiner.finds_position ? 2 * sizeof(std::int64_t)
                                                : size_of(combiner.type())),
+        lane_round_(kRun * loads),
         wanted_tile_(wanted_tile) {}
 
   /// Each launch leaves shorter rows of partial results, until they have one element.
   void reduce_rows(std::size_t rows, std::size_t length) {
     Buffer<char> earlier;
     for (Step step = Step::rows;; step = Step::rows_of_partials) {
-      const std::size_t tile = tile_for_rows(rows, length, step);
-      const std::size_t tiles = std::max<std::size_t>(divide_up(length, tile), 1);
-      Buffer<char> partials = tiles == 1 ? Buffer<char>() : allocate_partials(rows * tiles);
-      launch({step, rows * tiles, length, tile, std::min(length, tile)}, earlier, partials, {});
-      if (tiles == 1) return;
+      const std::size_t joined = joined_tiles(rows, length);
+      const std::size_t tile = tile_for_rows(rows, length, joined);
+      const std::size_t slots = std::max<std::size_t>(divide_up(length, tile * joined), 1);
+      Buffer<char> partials = slots == 1 ? Buffer<char>() : allocate_partials(rows * slots);
+      launch({step, rows * slots * joined, length, tile, std::min(length, tile), joined}, earlier,
+             partials, {});
+      if (slots == 1) return;
       earlier = std::move(partials);
-      length = tiles;
+      length = slots;
     }
   }
 
@@ -78,33 +79,45 @@ class Reducer {
     std::uint64_t length;
     std::size_t tile;
     std::size_t usual_size;
+    std::size_t joined = 1;
   };
 
   [[nodiscard]] Buffer<char> allocate_partials(std::size_t count) const {
     return call_.queue().allocate<char>(count * partial_bytes_);
   }
 
-  [[nodiscard]] std::size_t tile_for_rows(std::size_t rows, std::size_t length, Step step) const {
-    if (!shape_.is_wide) return shape_.serial_tile(rows * length, wanted_tile_);
-    if (step == Step::rows_of_partials && length <= kFewPartials) return kFewPartials;
+  /// The tiles whose results a group joins. Many short rows fill the device with one tile each.
+  [[nodiscard]] std::size_t joined_tiles(std::size_t rows, std::size_t length) const {
+    const bool fits_a_tile = length <= shape_.lanes * lane_round_ ||
+                             (length <= wanted_tile_ && rows >= tasks_to_fill_device());
+    return !shape_.is_wide || fits_a_tile ? 1 : shape_.group / shape_.lanes;
+  }
+
+  [[nodiscard]] std::size_t tasks_to_fill_device() const {
     constexpr std::size_t kTasksForEachUnit = 32;
-    const std::size_t fills_device =
-        std::bit_floor(rows * length / (kTasksForEachUnit * shape_.compute_units));
-    const std::size_t leaves_few = std::bit_ceil(divide_up(length, kFewPartials));
-    return std::max(std::min(std::max(fills_device, leaves_few), wanted_tile_),
-                    shape_.lanes * kLaneRound);
+    return kTasksForEachUnit * shape_.compute_units;
+  }
+
+  [[nodiscard]] std::size_t tile_for_rows(std::size_t rows, std::size_t length,
+                                          std::size_t joined) const {
+    if (!shape_.is_wide) return shape_.serial_tile(rows * length, wanted_tile_);
+    const std::size_t one_round = shape_.lanes * lane_round_;
+    const std::size_t whole_row = std::max(std::bit_ceil(divide_up(length, joined)), one_round);
+    if (joined == 1 || whole_row <= kFewRounds * one_round) return whole_row;
+    const std::size_t fills_device = std::bit_floor(rows * length / tasks_to_fill_device());
+    return std::clamp(std::min(fills_device, wanted_tile_), one_round, whole_row);
   }
 
   void launch(const Tasks& tasks, const View<char>& earlier, const View<char>& partials,
               const Arguments& more) {
     const std::size_t team =
-        std::min(std::bit_ceil(divide_up(tasks.usual_size, kLaneRound)), shape_.lanes);
+        std::min(std::bit_ceil(divide_up(tasks.usual_size, lane_round_)), shape_.lanes);
     const std::size_t tasks_per_team =
-        shape_.is_wide ? 1 : divide_up(tasks.tile, std::max(tasks.usual_size, kLaneRound));
-    Arguments arguments =
-        values_.arguments({argument(out_), earlier, partials, tasks.step, tasks.count, tasks.length,
-                           static_cast<std::uint32_t>(tasks.tile), std::countr_zero(team),
-                           static_cast<std::uint32_t>(tasks_per_team)});
+        shape_.is_wide ? 1 : divide_up(tasks.tile, std::max(tasks.usual_size, lane_round_));
+    Arguments arguments = values_.arguments(
+        {argument(out_), earlier, partials, tasks.step, tasks.count, tasks.length,
+         static_cast<std::uint32_t>(tasks.tile), std::countr_zero(team),
+         static_cast<std::uint32_t>(tasks_per_team), static_cast<std::uint32_t>(tasks.joined)});
     arguments.insert(arguments.end(), more.begin(), more.end());
     const std::size_t items = divide_up(tasks.count, tasks_per_team) * team;
     call_.queue().launch_list(kernel_, {round_up(items, shape_.group)}, arguments);
@@ -116,6 +129,7 @@ class Reducer {
   const Numbers& out_;
   const Kernel kernel_;
   const std::size_t partial_bytes_;
+  const std::size_t lane_round_;  ///< the elements that a lane of the wide shape takes in a round
   const std::size_t wanted_tile_;
 };
 
@@ -136,13 +150,18 @@ void reduce_checked(const Call& call, Input& values, const Combiner& combiner, c
                        embedded::pairwise_cl, embedded::reduce_cl});
   values.define_in(source, combiner.type());
   combiner.define_in(source);
-  source.define("LOADS", kLoads);
+  // One long row goes fastest in tiles of a single round, with many loads in flight.
+  const bool is_light = size_of(combiner.type()) <= 4 && !combiner.finds_position;
+  const std::size_t loads = is_light && is_whole(segments) ? 2 * kLoads : kLoads;
+  source.define("LOADS", loads);
   if (offsets) source.define("OFFSET", offsets->type()).include_first(embedded::offsets_cl);
-  const Choices tiles = shape.is_wide ? Choices{"TILE", {4096, 2048, 8192, 16384}, false}
-                                      : Choices{"TILE", {32768, 8192, 262144}, false};
+  const Choices tiles = !shape.is_wide    ? Choices{"TILE", {32768, 8192, 262144}, false}
+                        : loads == kLoads ? Choices{"TILE", {4096, 2048, 8192, 16384}, false}
+                                          : Choices{"TILE", {1024, 2048, 4096}, false};
   run_tuned(call, std::move(source), tiles, {values.size(), segments.count()},
             [&](const KernelSource& chosen, std::size_t tile) {
-              Reducer reducer(call, shape, values, combiner, out, chosen.kernel("reduce"), tile);
+              Reducer reducer(call, shape, values, combiner, out, chosen.kernel("reduce"), loads,
+                              tile);
               if (offsets) return reducer.reduce_segments(*offsets);
               reducer.reduce_rows(segments.count(), row_length(segments, values.size()));
             });

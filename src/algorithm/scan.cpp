@@ -23,7 +23,7 @@ void scan(const Call& call, const Expression& expression, const Operator* users,
   Input values(call, "values", expression, &output);
   const std::uint64_t count = values.size();
   const auto& offsets = segments.offsets();
-  Shape shape(call);
+  Shape shape = Shape(call).with_large_groups(count);
   require_within_limit(call, count);
   require_result_type(call, values, output);
   values.require_same_size(output);
@@ -42,6 +42,7 @@ void scan(const Call& call, const Expression& expression, const Operator* users,
                        embedded::pairwise_cl, embedded::tiles_cl, embedded::scan_cl});
   values.define_in(source, combiner.type());
   combiner.define_in(source);
+  TileTree::define_in(source, shape);
   source.define("EXCLUSIVE", is_exclusive).define("LARGEST_TILE", kLargestSerialTile);
   std::size_t value_bytes = size_of(out.type());
   Arguments segment_arguments;
@@ -65,12 +66,13 @@ void scan(const Call& call, const Expression& expression, const Operator* users,
         const std::size_t tile =
             shape.is_wide ? shape.group * value * kRun : shape.serial_tile(count, value);
         const std::size_t tiles = divide_up(count, tile);
-        TileTree(call, tiles, value_bytes).run(shape, chosen, [&](Pass pass, const auto& nodes) {
-          Arguments arguments = values.arguments({argument(out), nodes, count, pass});
-          if (!shape.is_wide) arguments.emplace_back(static_cast<std::uint32_t>(tile));
-          arguments.insert(arguments.end(), segment_arguments.begin(), segment_arguments.end());
-          call.queue().launch_list(chosen.kernel("scan"), {tiles * shape.group}, arguments);
-        });
+        TileTree(call, shape, tiles, divide_up(value_bytes, 4))
+            .run(chosen, [&](Pass pass, const auto& nodes) {
+              Arguments arguments = values.arguments({argument(out), nodes, count, pass});
+              if (!shape.is_wide) arguments.emplace_back(static_cast<std::uint32_t>(tile));
+              arguments.insert(arguments.end(), segment_arguments.begin(), segment_arguments.end());
+              call.queue().launch_list(chosen.kernel("scan"), {tiles * shape.group}, arguments);
+            });
       });
 }
 

@@ -32,11 +32,17 @@ Expression expression_of(const Numbers& x, const Predicate& predicate) {
   return {predicate.text, std::move(operands)};
 }
 
+Choices choices_for(const Shape& shape, std::size_t element_bytes, std::size_t count) {
+  if (!shape.is_wide) return {"TILE", {32768, 8192, 262144}, false};
+  if (element_bytes > 4 || !shape.is_filled_by(count)) return {"ITEMS", {16, 12, 8}, true};
+  return {"ITEMS", {32, 24, 16}, true};
+}
+
 void launch_selection(const Call& call, std::string_view variant, Input& input, NumberType element,
                       const Outputs& out) {
   const Queue& queue = call.queue();
   const std::uint64_t count = input.size();
-  const Shape shape(call);
+  const Shape shape = Shape(call).with_large_groups(count);
   require_within_limit(call, count);
   if (count == 0) return queue.fill(out.count.bytes(), 0);
 
@@ -44,12 +50,11 @@ void launch_selection(const Call& call, std::string_view variant, Input& input, 
                       {embedded::expression_cl, embedded::counting_cl, embedded::pairwise_cl,
                        embedded::tiles_cl, embedded::select_cl});
   input.define_in(source, input.type());
+  TileTree::define_in(source, shape);
   source.define(variant, true)
       .define("ELEMENT_TYPE", stored_type(element))
       .define("POSITION", out.positions.type());
-  const Choices choices = !shape.is_wide          ? Choices{"TILE", {32768, 8192, 262144}, false}
-                          : size_of(element) <= 4 ? Choices{"ITEMS", {24, 16, 32, 12}, true}
-                                                  : Choices{"ITEMS", {12, 8, 16}, true};
+  const Choices choices = choices_for(shape, size_of(element), count);
   run_tuned(call, std::move(source), choices, {count},
             [&](const KernelSource& chosen, std::size_t value) {
               const std::size_t tile =
@@ -63,9 +68,9 @@ void launch_selection(const Call& call, std::string_view variant, Input& input, 
                 if (!shape.is_wide) arguments.emplace_back(static_cast<std::uint32_t>(tile));
                 queue.launch_list(chosen.kernel("select_kept"), {tiles * shape.group}, arguments);
               };
-              TileTree tree(call, tiles, sizeof(std::uint64_t));
+              TileTree tree(call, shape, tiles, 1);
               if (variant == kPartition) return tree.run_in_two_passes(chosen, launch);
-              tree.run(shape, chosen, launch);
+              tree.run(chosen, launch);
               if (variant != kRunLengths) return;
               measures_lengths = 1;
               tree.run_again(launch);

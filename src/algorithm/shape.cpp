@@ -48,6 +48,7 @@ Shape::Shape(const Call& call) {
   may_wait = groups_may_wait(features) && is_wide;
   lanes = is_wide ? features.sub_group_size : 1;
   group = is_wide ? kWideGroup : 1;
+  max_group = features.max_group_size;
   compute_units = device.info.compute_units;
   local_bytes = std::min(features.local_memory_bytes, kMostLocalBytes);
   if (!is_wide && !is_cpu) {
@@ -56,6 +57,21 @@ Shape::Shape(const Call& call) {
                                 "they need sub-groups of a known width, and groups of {}",
                                 device.id, kWideGroup));
   }
+}
+
+bool Shape::is_filled_by(std::size_t count) const {
+  constexpr std::size_t kElementsForEachUnit = 32768;
+  return count >= kElementsForEachUnit * compute_units;
+}
+
+Shape Shape::with_large_groups(std::size_t count) const {
+  constexpr std::size_t kLeastLanesOfLarge = 32;
+  Shape large = *this;
+  if (is_wide && is_filled_by(count) && lanes >= kLeastLanesOfLarge && max_group >= 4 * group &&
+      local_bytes == kMostLocalBytes) {
+    large.group = 2 * group;
+  }
+  return large;
 }
 
 void require_within_limit(const Call& call, std::size_t count) {

@@ -22,12 +22,21 @@ struct Shape {
   /// less where that gives each core some tiles.
   [[nodiscard]] std::size_t serial_tile(std::size_t count, std::size_t wanted) const;
 
+  /// Whether so many elements give each compute unit a few of the largest tiles. Fewer are done
+  /// sooner in small tiles, which more units share.
+  [[nodiscard]] bool is_filled_by(std::size_t count) const;
+
+  /// For work that gains from a large tile: this shape with twice the group, if the elements fill
+  /// the device and that is still a modest group for it.
+  [[nodiscard]] Shape with_large_groups(std::size_t count) const;
+
   bool is_wide;
   bool may_wait;      ///< a group may wait for another that has started
   std::size_t lanes;  ///< of a sub-group, and 1 in the serial shape
   std::size_t group;  ///< items, and 1 in the serial shape
   std::size_t compute_units;
   std::size_t local_bytes;
+  std::size_t max_group;
 };
 
 /// Refuses more elements than the algorithms can count.

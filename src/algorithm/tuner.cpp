@@ -9,7 +9,7 @@
 #include "algorithm/remembered.hpp"
 #include "base/fallback.hpp"
 #include "base/hash.hpp"
-#include "device/queue/queue_state.hpp"
+#include "device/graph/capture.hpp"
 #include "device/tuning/candidate_run.hpp"
 #include "tune/store.hpp"
 
@@ -145,9 +145,7 @@ std::shared_ptr<Search> search_for(const Call& call, const KernelSource& source,
   const Device device = call.queue().device();
   const std::string size = tune::size_class({workload.elements, workload.segments, 1});
   return searches->find_or_make(
-      fmt::format("{} {} {} {}", fmt::ptr(detail::Access::state(device)), call.algorithm(), size,
-                  source.defines()),
-      [&] {
+      key_of(detail::Access::state(device), call.algorithm(), size, source.defines()), [&] {
         const std::string problem = hash(
             fmt::format("{} {} {}", choices.name, fmt::join(choices.values, " "), source.text()));
         tune::Key key =
@@ -167,9 +165,10 @@ void run_tuned(const Call& call, KernelSource source, const Choices& choices, Wo
   };
   if (workload.elements < kLeastElements || tune::mode() == TuningMode::off) return run(0);
 
-  backend::Queue& queue = *detail::Access::state(call.queue())->queue;
+  detail::QueueState& state = *detail::Access::state(call.queue());
+  backend::Queue& queue = *state.queue;
   const bool may_explore = tune::mode() == TuningMode::on && (queue.can_time || queue.can_stamp) &&
-                           detail::CandidateRun::current == nullptr;
+                           detail::CandidateRun::current == nullptr && !detail::Capture::of(state);
   const std::shared_ptr<Search> search = search_for(call, source, choices, workload);
   const auto [index, wants_timing] = search->choose(source, may_explore);
   if (!wants_timing) return run(index);

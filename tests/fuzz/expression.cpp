@@ -8,13 +8,13 @@
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace stoker;
-  const std::array<algorithm::Variable, 4> variables{{{"x", NumberType::float32, true},
-                                                      {"h", NumberType::float16, true},
-                                                      {"n", NumberType::int64, true},
-                                                      {"k", NumberType::uint8, false}}};
+  const std::array<algorithm::Symbol, 4> symbols{{{"x", NumberType::float32, true},
+                                                  {"h", NumberType::float16, true},
+                                                  {"n", NumberType::int64, true},
+                                                  {"k", NumberType::uint8, false}}};
   std::string code;
   try {
-    code = algorithm::read_formula(fuzz::as_text(data, size), variables, true)->code;
+    code = algorithm::read_formula(fuzz::as_text(data, size), symbols, true)->code;
   } catch (const InvalidArgument&) {
     return 0;
   }

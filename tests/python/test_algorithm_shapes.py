@@ -23,7 +23,7 @@ def passes(run, build):
 
 def test_in_one_pass_with_sub_groups_of_32(passes, posing):
     """As on NVIDIA's GPUs. A CPU's threads do keep running while another waits."""
-    passes("opencl:gpu", STOKER_GROUPS_MAY_WAIT=1, **posing | posing_gpu(32))
+    passes("opencl:gpu", STOKER_GROUPS_MAY_WAIT=1, **posing | posing_gpu(32) | {"POSE_GROUP": 1024})
 
 
 @pytest.mark.parametrize("width", [8, 16, 64])

@@ -24,12 +24,12 @@ SOURCES = [
     (
         ALGORITHMS,
         f"{EVALUATING} operator.cl pairwise.cl tiles.cl scan.cl",
-        f"{SUMS} LOADS=4 SEGMENTED=1 EXCLUSIVE=1",
+        f"{SUMS} LOADS=4 SEGMENTED=1 EXCLUSIVE=1 RADIX_BITS=4",
     ),
     (
         ALGORITHMS,
         "prelude.cl expression.cl counting.cl pairwise.cl tiles.cl select.cl",
-        f"{FLOATS} SELECT=1 ITEMS=12 ELEMENT_TYPE=float POSITION=long",
+        f"{FLOATS} SELECT=1 ITEMS=12 ELEMENT_TYPE=float POSITION=long RADIX_BITS=4",
     ),
     (
         ALGORITHMS,

@@ -24,6 +24,11 @@ INLINE Value shuffle_value(Value value, uint lane) {
   }
   return packed.value;
 }
+
+// One level of the tree across lanes: the total of this lane's subtree and its partner.
+INLINE Value join_lanes(Value own, Value partner, bool is_right) {
+  return combine(is_right ? partner : own, is_right ? own : partner);
+}
 #endif
 
 // The subtrees that are complete and have no partner yet, the largest and earliest first.

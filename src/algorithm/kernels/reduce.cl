@@ -1,6 +1,6 @@
 // Reduces stretches of elements. Each stretch is the task of one team: some lanes of a sub-group,
 // or one item in the serial shape. A long segment is cut into tiles, whose partial results a later
-// launch reduces in the same way.
+// launch reduces in the same way. In the wide shape, a group can first join its own tiles' results.
 
 // The steps, as in reduce.cpp.
 enum { ROWS, ROWS_OF_PARTIALS, TILES_OF_LONG_SEGMENTS, SEGMENTS };
@@ -15,13 +15,16 @@ typedef struct {
   bool is_idle;
 } Task;
 
-INLINE Task row_task(ulong index, ulong length, uint tile, bool reads_partials) {
-  const ulong tiles = length <= tile ? 1 : (length + tile - 1) / tile;
-  const ulong row = tiles == 1 ? index : index / tiles;
-  const ulong first = (index - row * tiles) * tile;
+// A row's tiles are padded with empty ones to a multiple of `joined`, and so many share a slot.
+INLINE Task row_task(ulong index, ulong length, uint tile, uint joined, bool reads_partials) {
+  const ulong span = (ulong)tile * joined;
+  const ulong slots = length <= span ? 1 : (length + span - 1) / span;
+  const ulong slot = index >> popcount(joined - 1);
+  const ulong row = slots == 1 ? slot : slot / slots;
+  const ulong first = min((index - row * slots * joined) * tile, length);
   const ulong origin = row * length;
   return (Task){
-      origin + first, size_from(first, length, tile), origin, index, reads_partials, tiles == 1,
+      origin + first, size_from(first, length, tile), origin, slot, reads_partials, slots == 1,
       false};
 }
 
@@ -114,7 +117,8 @@ INLINE Value perform(const Operands* in, global const Value* partials, const Tas
                          (lane & (team - 1)) * RUN, team * RUN};
       combine_runs(in, partials, task, runs, totals);
     }
-    for (uint distance = 1; distance < team; distance *= 2) {
+    UNROLL for (uint distance = 1; distance < LANES; distance *= 2) {
+      if (distance >= team) break;
       UNROLL for (uint load = 0; load < LOADS; ++load) {
         totals[load] = combine(totals[load], shuffle_value(totals[load], lane ^ distance));
       }
@@ -127,6 +131,16 @@ INLINE Value perform(const Operands* in, global const Value* partials, const Tas
     }
   }
   return fold(&stack, rest);
+}
+
+// Combines the results of the group's sub-groups. Every item calls it.
+INLINE Value join_tiles(Value own, local Value* totals) {
+  if (stoker_sub_group_lane() == 0) totals[stoker_sub_group_id()] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  Value values[SUB_GROUPS];
+  UNROLL for (uint k = 0; k < SUB_GROUPS; ++k) values[k] = totals[k];
+  COMBINE_UNROLLED(values, SUB_GROUPS)
+  return values[0];
 }
 
 #else
@@ -168,10 +182,10 @@ INLINE Value perform(const Operands* in, global const Value* partials, const Tas
 #endif
 
 // `length` is that of a row, or for segments that of the whole input. A team has 1 << `team_bits`
-// lanes.
+// lanes. `joined` is 1, or else SUB_GROUPS, and a team is then a whole sub-group.
 KERNEL void reduce(OPERAND_PARAMETERS, global OUTPUT* out, global const Value* earlier_partials,
                    global Value* partials, uint step, ulong tasks, ulong length, uint tile,
-                   uint team_bits, uint tasks_per_team
+                   uint team_bits, uint tasks_per_team, uint joined
 #ifdef OFFSET
                    ,
                    global const OFFSET* offsets, ulong segments, global uint* offsets_fault
@@ -180,6 +194,7 @@ KERNEL void reduce(OPERAND_PARAMETERS, global OUTPUT* out, global const Value* e
   const Operands in = OPERANDS;
   const uint team = 1 << team_bits;
 #if WIDE
+  local Value tile_totals[SUB_GROUPS];
   const ulong item =
       get_group_id(0) * GROUP + stoker_sub_group_id() * LANES + stoker_sub_group_lane();
 #else
@@ -193,11 +208,14 @@ KERNEL void reduce(OPERAND_PARAMETERS, global OUTPUT* out, global const Value* e
       task = step == SEGMENTS ? segment_task(index, offsets, length, tile, offsets_fault)
                               : long_segment_task(index, offsets, segments, length, tile);
 #else
-      task = row_task(index, length, tile, step == ROWS_OF_PARTIALS);
+      task = row_task(index, length, tile, joined, step == ROWS_OF_PARTIALS);
 #endif
     }
-    const Value total = perform(&in, earlier_partials, &task, team);
-    if (task.is_idle || (item & (team - 1)) != 0) continue;
+    Value total = perform(&in, earlier_partials, &task, team);
+#if WIDE
+    if (joined != 1) total = join_tiles(total, tile_totals);
+#endif
+    if (task.is_idle || (item & (team * joined - 1)) != 0) continue;
     if (task.is_final) {
       out[task.slot] = output_of(total);
     } else {

@@ -65,11 +65,6 @@ INLINE void item_takes_in(Value left, Value outputs[LOADS][RUN]) {
   UNROLL for (uint load = 0; load < LOADS; ++load) run_takes_in(left, outputs[load]);
 }
 
-// One level of the tree across lanes: the total of this lane's subtree and its partner.
-INLINE Value join_lanes(Value own, Value partner, bool is_right) {
-  return combine(is_right ? partner : own, is_right ? own : partner);
-}
-
 KERNEL void scan(OPERAND_PARAMETERS, global OUTPUT* out, Nodes nodes, ulong count,
                  uint pass SEGMENT_PARAMETERS) {
   local uint claimed;
@@ -161,7 +156,7 @@ KERNEL void scan(OPERAND_PARAMETERS, global OUTPUT* out, Nodes nodes, ulong coun
   Value total = fold(&stack, identity());
   if (pass == TOTALS_PASS) {
     for (; done < size; ++done) total = combine(total, VALUE_AT(done));
-    write_node(nodes, tile, total);
+    write_own_node(nodes, tile, 0, total);
     return;
   }
   for (; done < size; ++done) {
@@ -178,7 +173,7 @@ KERNEL void scan(OPERAND_PARAMETERS, global OUTPUT* out, Nodes nodes, ulong coun
       COMBINE_UNROLLED(block, BLOCK)
       push(&stack, block[0], done / BLOCK);
     }
-    write_node(nodes, tile, fold(&stack, identity()));
+    write_own_node(nodes, tile, 0, fold(&stack, identity()));
     return;
   }
   for (; done + BLOCK <= size; done += BLOCK) {

@@ -59,9 +59,19 @@ INLINE void conclude(const Destination* to, global long* kept_count, ulong all_k
   if (to->measures_lengths) to->positions[all_kept - 1] = count - to->positions[all_kept - 1];
 }
 
+// In the wide shape, every item of a sub-group calls it.
 INLINE ulong kept_before(Nodes nodes, uint tile) {
   ulong kept = 0;
-  for (uint bits = tile; bits != 0; bits &= bits - 1) kept += read_node(nodes, bits - 1);
+  for (uint level = 0; index_on(level, tile) != 0; ++level) {
+    const uint digit = index_on(level, tile) % RADIX;
+#if WIDE
+    const uint lane = stoker_sub_group_lane();
+    kept += stoker_sub_group_reduce_add(lane < digit ? read_sibling(nodes, tile, level, lane) : 0);
+#else
+    for (uint sibling = 0; sibling < digit; ++sibling)
+      kept += read_sibling(nodes, tile, level, sibling);
+#endif
+  }
   return kept;
 }
 
@@ -151,7 +161,7 @@ KERNEL void select_kept(SELECT_PARAMETERS, uint tile_size) {
   if (pass == TOTALS_PASS) {
     uint total = 0;
     for (uint offset = 0; offset < size; ++offset) total += is_kept(&in, start, offset);
-    write_node(nodes, tile, total);
+    write_own_node(nodes, tile, 0, total);
     return;
   }
   const Destination to = destination(elements, positions, room, measures_lengths, nodes, pass);

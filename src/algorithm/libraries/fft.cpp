@@ -139,9 +139,8 @@ void run_plan(const Call& call, const std::shared_ptr<backend::TransformPlan>& p
               const Values& from, const Values& to) {
   const Buffer<char> workspace =
       call.queue().allocate<char>(plan->workspace_bytes, {.tag = "stoker fft"});
-  submit_to_library(
-      call, {from.parts.bytes(), to.parts.bytes(), workspace},
-      [plan](void* native, const Places& at) { plan->run(native, at[0], at[1], at[2]); });
+  submit_to_library(call, {from.parts.bytes(), to.parts.bytes(), workspace},
+                    [plan](void* native, Places at) { plan->run(native, at[0], at[1], at[2]); });
 }
 
 void run_fft(const Call& call, const FftRequest& request, const Values& x, const Values& out) {

@@ -39,7 +39,7 @@ void run_product(const Call& call, const backend::Product& product, const Number
   const std::size_t bytes = library->workspace_bytes(product);
   const Buffer<char> workspace = call.queue().allocate<char>(bytes, {.tag = "stoker matmul"});
   submit_to_library(call, {a.bytes(), b.bytes(), out.bytes(), workspace},
-                    [library, product, bytes](void* native, const Places& at) {
+                    [library, product, bytes](void* native, Places at) {
                       library->multiply(native, product, {at[0], at[1], at[2], at[3], bytes});
                     });
 }

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "base/process.hpp"
-#include "device/queue/queue_state.hpp"
+#include "device/queue/commands.hpp"
 
 namespace stoker::algorithm::libraries {
 namespace {
@@ -13,7 +13,7 @@ namespace {
 template <class Ability>
 Ability& ability_for(const Call& call, Ability* (backend::Context::*ask)()) {
   process::require_drivers();
-  detail::DeviceState& device = detail::Access::state(call.queue())->device;
+  detail::DeviceState& device = *detail::Access::state(call.queue().device());
   if (Ability* ability = (device.open().context.*ask)()) return *ability;
   throw Error(
       fmt::format("{}: Stoker has no library for this on {}; select it as an opencl: device",
@@ -31,17 +31,11 @@ backend::Transforms& transforms_for(const Call& call) {
 }
 
 void submit_to_library(const Call& call, std::initializer_list<View<char>> buffers,
-                       std::function<void(void*, const Places&)> work) {
-  detail::QueueState& state = *detail::Access::state(call.queue());
-  detail::Submission submission(state);
-  Places places{};
-  std::size_t count = 0;
+                       std::function<void(void*, Places)> work) {
+  detail::LibraryCall command{std::string(call.algorithm()), {}, std::move(work)};
   for (const View<char>& buffer : buffers)
-    places.at(count++) = submission.use(detail::Access::memory(buffer));
-  call.queue().native(call.algorithm(), [&] {
-    state.queue->submit_native(
-        [places, kept = std::move(work)](void* native) { kept(native, places); });
-  });
+    command.buffers.push_back(detail::Access::memory(buffer));
+  detail::submit(call.queue(), std::move(command));
 }
 
 }  // namespace stoker::algorithm::libraries

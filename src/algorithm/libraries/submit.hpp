@@ -1,8 +1,8 @@
 #pragma once
 
-#include <array>
 #include <functional>
 #include <initializer_list>
+#include <span>
 
 #include "algorithm/call.hpp"
 #include "backend/libraries.hpp"
@@ -14,11 +14,11 @@ namespace stoker::algorithm::libraries {
 backend::MatrixProducts& matrix_products_for(const Call& call);
 backend::Transforms& transforms_for(const Call& call);
 
-using Places = std::array<backend::Place, 4>;
+using Places = std::span<const backend::Place>;
 
 /// Puts `work` on the call's queue and on the timeline, and tells the pool that it uses `buffers`,
 /// whose places it is given in that order. It must own all else that it uses.
 void submit_to_library(const Call& call, std::initializer_list<View<char>> buffers,
-                       std::function<void(void* native, const Places& places)> work);
+                       std::function<void(void* native, Places places)> work);
 
 }  // namespace stoker::algorithm::libraries
