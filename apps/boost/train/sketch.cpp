@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
+#include <utility>
 
 #include "data/exact_sum.hpp"
 #include "parallel.hpp"
@@ -15,49 +17,108 @@ namespace {
 
 /// Each is a value's key, then its weight.
 using Sketch = std::vector<std::uint64_t>;
+/// Room for what `Values` adds to a sketch.
+constexpr std::size_t kEnds = 3;
 
-void sort_by_key(Sketch& sketch) {
+/// Calls `store(entry, place(entry))` for each entry, in order. Virtual machines often forbid a
+/// load to pass a store whose address is not yet known, which makes the plain loop three times as
+/// slow. So the loads of several entries come before their stores.
+template <class Place, class Store>
+void scatter(const Sketch& sketch, const Place& place, const Store& store) {
+  constexpr std::size_t kTogether = 8;
+  const std::uint64_t* from = sketch.data();
+  const std::uint64_t* const end = from + sketch.size();
+  for (; end - from >= std::ptrdiff_t{kTogether}; from += kTogether) {
+    std::array<std::uint64_t, kTogether> entries, places;
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < kTogether; ++at) entries[at] = from[at];
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < kTogether; ++at) places[at] = place(entries[at]);
+#pragma GCC unroll 8
+    for (std::size_t at = 0; at < kTogether; ++at) store(entries[at], places[at]);
+  }
+  for (; from != end; ++from) store(*from, place(*from));
+}
+
+/// `spare` is scratch. A thread keeps it for its next feature, as fresh memory costs more than the
+/// sort.
+void sort_by_key(Sketch& sketch, Sketch& spare) {
   constexpr std::size_t kDigits = 2048;
   if (sketch.size() < kDigits) return std::sort(sketch.begin(), sketch.end());
-  Sketch spare(sketch.size());
-  for (int shift = 32; shift < 64; shift += 11) {
-    std::array<std::uint32_t, kDigits> starts{};
-    for (const std::uint64_t entry : sketch) ++starts[(entry >> shift) % kDigits];
-    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), 0U);
-    for (const std::uint64_t entry : sketch) spare[starts[(entry >> shift) % kDigits]++] = entry;
+  spare.reserve(sketch.capacity());
+  spare.resize(sketch.size());
+  std::array<std::array<std::uint32_t, kDigits>, 3> starts{};
+  scatter(sketch, std::identity(), [&](std::uint64_t entry, std::uint64_t /*place*/) {
+    ++starts[0][(entry >> 32) % kDigits];
+    ++starts[1][(entry >> 43) % kDigits];
+    ++starts[2][entry >> 54];
+  });
+  int shift = 32;
+  for (auto& next : starts) {
+    std::exclusive_scan(next.begin(), next.end(), next.begin(), 0U);
+    scatter(
+        sketch, [&next, shift](std::uint64_t entry) { return next[(entry >> shift) % kDigits]++; },
+        [to = spare.data()](std::uint64_t entry, std::size_t place) { to[place] = entry; });
     sketch.swap(spare);
+    shift += 11;
   }
 }
 
-/// A value that is heavier than a bin has one to itself, and the others share the rest evenly.
-std::vector<float> lower_bounds(const Sketch& sorted, float least, float most, std::size_t bins) {
-  std::vector<std::pair<std::uint32_t, std::uint64_t>> values{{key_of(least), 0}};
-  values.reserve(sorted.size() + 2);
-  std::uint64_t total = 0;
-  for (const std::uint64_t entry : sorted) {
-    if (values.back().first != entry >> 32) values.emplace_back(entry >> 32, 0);
-    values.back().second += entry & 0xFFFFFFFFU;
-    total += entry & 0xFFFFFFFFU;
+/// The distinct values of a sample, in order, with the two ends of its feature among them.
+class Values {
+ public:
+  /// It lives in the memory of `sketch` and `spare`, and overwrites both.
+  Values(Sketch& sketch, Sketch& spare, float least, float most) : keys_(sketch), before_(spare) {
+    sketch.push_back(std::uint64_t{key_of(least)} << 32);
+    sketch.push_back(std::uint64_t{key_of(most)} << 32);
+    sort_by_key(sketch, spare);
+    before_.resize(sketch.size() + 1);
+    before_[0] = 0;
+    std::size_t last = 0;
+    std::uint64_t total = 0, last_key = sketch[0] >> 32;
+    const auto place_of = [&](std::uint64_t entry) {
+      return last += std::exchange(last_key, entry >> 32) != entry >> 32 ? 1 : 0;
+    };
+    scatter(sketch, place_of,
+            [&total, keys = keys_.data(), sums = &before_[1]](std::uint64_t entry, std::size_t at) {
+              keys[at] = entry >> 32;
+              sums[at] = total += entry & 0xFFFFFFFFU;
+            });
+    keys_.resize(last + 1);
   }
-  if (values.back().first != key_of(most)) values.emplace_back(key_of(most), 0);
 
-  const std::uint64_t heavy = total / bins + 1;
-  std::uint64_t light_left = total;
+  [[nodiscard]] std::size_t size() const { return keys_.size(); }
+  float operator[](std::size_t at) const { return from_key(narrow(keys_[at])); }
+  [[nodiscard]] std::uint64_t weight(std::size_t first, std::size_t count) const {
+    return before_[std::min(first + count, size())] - before_[first];
+  }
+
+ private:
+  Sketch &keys_, &before_;
+};
+
+/// A value that is heavier than a bin has one to itself, and the others share the rest evenly.
+std::vector<float> lower_bounds(const Values& values, std::size_t bins) {
+  // Most runs of this many values hold no heavy one and start no bin, and are taken in one step.
+  constexpr std::size_t kRun = 16;
+  std::uint64_t light_left = values.weight(0, values.size());
+  const std::uint64_t heavy = light_left / bins + 1;
   std::size_t heavy_left = 0;
-  for (const auto& [key, weight] : values) {
-    if (weight < heavy) continue;
-    light_left -= weight;
+  for (std::size_t at = 0; at < values.size(); at += values.weight(at, kRun) < heavy ? kRun : 1) {
+    if (values.weight(at, 1) < heavy) continue;
+    light_left -= values.weight(at, 1);
     ++heavy_left;
   }
   std::vector<float> bounds;
   std::uint64_t filled = 0, wanted = 0;
-  for (std::size_t at = 0; at < values.size() && bounds.size() < bins; ++at) {
-    const auto [key, weight] = values[at];
-    const std::size_t bins_left = bins - bounds.size();
+  for (std::size_t at = 0, step = 0; at < values.size() && bounds.size() < bins; at += step) {
+    const std::size_t bins_left = bins - bounds.size(), values_left = values.size() - at;
+    const std::uint64_t run = values.weight(at, kRun);
+    step = run < heavy && filled + run < wanted && values_left >= bins_left + kRun ? kRun : 1;
+    const std::uint64_t weight = values.weight(at, step);
     const bool is_heavy = weight >= heavy;
-    if (filled >= wanted || values.size() - at <= bins_left ||
-        (is_heavy && bins_left > heavy_left)) {
-      bounds.push_back(from_key(key));
+    if (filled >= wanted || values_left <= bins_left || (is_heavy && bins_left > heavy_left)) {
+      bounds.push_back(values[at]);
       wanted = is_heavy ? 0 : light_left / (std::max(bins_left, heavy_left + 1) - heavy_left);
       filled = 0;
     }
@@ -91,6 +152,7 @@ class Sampler {
       });
     const WholeWeight whole(table.is_weighted ? reduced(engine.ranks, largest, Reduction::max) : 1);
     const std::uint64_t widest = std::ranges::max(drawn_below_);
+    rows_.reserve(std::min(table.rows, size * 9 / 8));
     for (const Part& part : table.parts) {
       is_dense_ = is_dense_ && part.matrix.is_dense();
       for (std::size_t row = 0; row < part.matrix.rows; ++row) {
@@ -102,7 +164,7 @@ class Sampler {
     }
   }
 
-  /// Calls `use(column, sorted)` from several threads.
+  /// Calls `use(column, sketch, spare)` from several threads.
   template <class Use>
   void sketch(std::size_t first, std::size_t end, const Use& use) const {
     // A dense row is read a cache line at a time, and a sparse one as seldom as can be.
@@ -110,22 +172,10 @@ class Sampler {
     in_parallel(divide_up(end - first, block), threads_, [&](std::size_t task) {
       const std::size_t from = first + task * block, to = std::min(from + block, end);
       std::vector<Sketch> sketches(to - from);
-      for (Sketch& sketch : sketches)
-        sketch.reserve(is_dense_ ? std::min(rows_.size(), size_ * 9 / 8) : 0);
-      for (std::size_t at = 0; at < rows_.size(); ++at) {
-        const Row &row = rows_[at], &soon = rows_[std::min(at + 16, rows_.size() - 1)];
-        if (is_dense_)
-          __builtin_prefetch(&soon.matrix->values[soon.row * soon.matrix->width + to - 1]);
-        row.matrix->for_cells(row.row, from, to, [&](std::size_t column, float value) {
-          if (row.draw < drawn_below_[column] && !std::isnan(value))
-            sketches[column - from].push_back(std::uint64_t{key_of(value + 0.0F)} << 32 |
-                                              row.weight);
-        });
-      }
-      for (std::size_t column = from; column < to; ++column) {
-        sort_by_key(sketches[column - from]);
-        use(column, std::move(sketches[column - from]));
-      }
+      is_dense_ ? draw_dense(from, sketches) : draw_sparse(from, sketches);
+      Sketch spare;
+      for (std::size_t column = from; column < to; ++column)
+        use(column, std::move(sketches[column - from]), spare);
     });
   }
 
@@ -136,6 +186,47 @@ class Sampler {
     std::size_t row;
     std::uint32_t draw, weight;
   };
+
+  static std::uint64_t entry_of(float value, const Row& row) {
+    return std::uint64_t{key_of(value + 0.0F)} << 32 | row.weight;
+  }
+
+  /// Each of these fills the sketches of the columns from `first` on.
+  void draw_dense(std::size_t first, std::span<Sketch> sketches) const {
+    for (Sketch& sketch : sketches) sketch.reserve(std::min(rows_.size(), size_ * 9 / 8) + kEnds);
+    // These rows stay in the nearest cache from one column to the next.
+    constexpr std::size_t kTile = 128;
+    std::array<const float*, kTile> cells{};
+    std::array<std::uint64_t, kTile> drawn{};
+    for (std::size_t start = 0; start < rows_.size(); start += kTile) {
+      const std::size_t count = std::min(kTile, rows_.size() - start);
+      const Row* const tile = &rows_[start];
+      for (std::size_t at = 0; at < count; ++at) {
+        const Matrix& matrix = *tile[at].matrix;
+        cells[at] = &matrix.values[tile[at].row * matrix.width + first];
+        __builtin_prefetch(cells[at] + sketches.size() - 1);
+      }
+      for (std::size_t column = 0; column < sketches.size(); ++column) {
+        const std::uint64_t below = drawn_below_[first + column];
+        std::uint64_t* end = drawn.data();
+        for (std::size_t at = 0; at < count; ++at) {
+          const float value = cells[at][column];
+          if (tile[at].draw < below && !std::isnan(value)) *end++ = entry_of(value, tile[at]);
+        }
+        sketches[column].insert(sketches[column].end(), drawn.data(), end);
+      }
+    }
+  }
+
+  void draw_sparse(std::size_t first, std::span<Sketch> sketches) const {
+    for (const Row& row : rows_) {
+      const auto draw = [&](std::size_t column, float value) {
+        if (row.draw < drawn_below_[column] && !std::isnan(value))
+          sketches[column - first].push_back(entry_of(value, row));
+      };
+      row.matrix->for_cells(row.row, first, first + sketches.size(), draw);
+    }
+  }
 
   std::size_t threads_, size_;
   bool is_dense_ = true;
@@ -149,11 +240,13 @@ std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table
                                                const std::vector<Feature>& features,
                                                const FeatureRanges& ranges, std::size_t bins) {
   const std::size_t size = std::max<std::size_t>(1U << 16, 64 * bins);
+  const Span span("find quantiles");
   const Sampler sampler(engine, table, features, ranges, size);
   std::vector<std::vector<float>> bounds(table.width);
-  const auto cut = [&](std::size_t column, const Sketch& sorted) {
-    if (ranges.present[column] != 0 && !features[column].is_categorical())
-      bounds[column] = lower_bounds(sorted, ranges.least[column], ranges.most[column], bins);
+  const auto cut = [&](std::size_t column, Sketch sketch, Sketch& spare) {
+    if (ranges.present[column] == 0 || features[column].is_categorical()) return;
+    const Values values(sketch, spare, ranges.least[column], ranges.most[column]);
+    bounds[column] = lower_bounds(values, bins);
   };
   if (engine.ranks.size() == 1) {
     sampler.sketch(0, table.width, cut);
@@ -165,8 +258,8 @@ std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table
     for (std::size_t entries = 0; end < table.width && entries < kEntriesAtOnce; ++end)
       entries += std::min<std::size_t>(size, ranges.present[end]);
     std::vector<Sketch> sketches(end - first);
-    sampler.sketch(first, end, [&](std::size_t column, Sketch sorted) {
-      sketches[column - first] = std::move(sorted);
+    sampler.sketch(first, end, [&](std::size_t column, Sketch own, Sketch& /*spare*/) {
+      sketches[column - first] = std::move(own);
     });
     Sketch message;
     for (Sketch& sketch : sketches) {
@@ -180,8 +273,8 @@ std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table
       sketch.insert(sketch.end(), all.begin() + at + 1, all.begin() + at + 1 + all[at]);
     }
     in_parallel(sketches.size(), engine.threads, [&](std::size_t place) {
-      sort_by_key(sketches[place]);
-      cut(first + place, sketches[place]);
+      Sketch spare;
+      cut(first + place, std::move(sketches[place]), spare);
     });
   }
   return bounds;
