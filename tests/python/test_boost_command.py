@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import xgboost
 from boost_data import SAMPLED, table
-from conftest import mpirun, shared_file
+from conftest import OWN_HOST_ID, mpirun, posing_gpu, shared_file
 
 FRAME, SIGNAL = table(400)
 FRAME = FRAME.drop(columns="many").astype({"few": str})
@@ -274,3 +274,34 @@ def test_other_refusals(train, boost):
         in boost("train", "data", "--target", "y", "--model", "data", status=2).stderr
     )
     assert "data is not a usable XGBoost model" in boost("predict", "data", "data", status=1).stderr
+
+
+TURNS = [
+    ["max_depth=1"],
+    ["max_depth=2"],
+    ["max_depth=6", "max_leaves=11"],
+    ["max_depth=11", "min_child_weight=0", "max_bin=600"],
+    ["max_depth=4", "objective=reg:absoluteerror", "--target=x"],
+]
+
+
+def model_for(train, case, **options):
+    frame = FRAME.assign(x=SIGNAL).drop(columns="y") if "--target=x" in case else FRAME
+    settings = [*(f"{k}={v}" for k, v in SAMPLED.items()), *(it for it in case if it[0] != "-")]
+    target = "x" if "--target=x" in case else "y"
+    return train(frame.to_csv(index=False), "--rounds", 9, *settings, target=target, **options)
+
+
+@pytest.mark.parametrize("case", TURNS, ids=" ".join)
+def test_ranks_on_gpus_grow_the_subtrees_by_turns_to_the_same_bytes(train, posing, case):
+    expected = model_for(train, case, STOKER_DEVICE="opencl:cpu")
+    assert model_for(train, case, before=mpirun(2), **posing | posing_gpu(8)) == expected
+    # Alone, a GPU replays a graph for each tree.
+    assert model_for(train, case, **posing | posing_gpu(8)) == expected
+
+
+def test_ranks_get_the_same_bytes_through_nccl(train, nccl):
+    expected = model_for(train, TURNS[2], STOKER_DEVICE="opencl:cpu")
+    on_gpu = nccl | {"STOKER_DEVICE": "cuda", "STOKER_FALLBACK": "error", "STOKER_TUNE": "off"}
+    assert model_for(train, TURNS[2], before=[*mpirun(2), *OWN_HOST_ID], **on_gpu) == expected
+    assert model_for(train, TURNS[2], **on_gpu) == expected

@@ -33,6 +33,13 @@ def digests(device, rows):
         for result in model.save_raw(), model.predict(frame), repr(scores).encode():
             yield hashlib.sha256(result).hexdigest()
 
+    # A GPU replays a graph for each tree, and downloads eight small trees together, fewer larger
+    # ones, and the largest singly.
+    few = boost.DMatrix(frame[["few", "many"]], signal)
+    for depth, rounds in (3, 21), (9, 6), (12, 2):
+        model = boost.train({"max_depth": depth, "device": device}, few, rounds)
+        yield hashlib.sha256(model.save_raw()).hexdigest()
+
     # Rows that local memory does not hold have a kernel of their own.
     wide = np.random.default_rng(0).normal(size=(203, 100)).astype("f4")
     model = boost.train({"max_depth": 2, "device": device}, boost.DMatrix(wide, wide[:, 99]), 1)

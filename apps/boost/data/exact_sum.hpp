@@ -20,6 +20,10 @@ class ExactSum {
         sign * static_cast<std::int64_t>((bits >> kBits & kLimb) + kLimb + 1);
   }
 
+  void add(const ExactSum& other) {
+    for (std::size_t at = 0; at < limbs_.size(); ++at) limbs_[at] += other.limbs_[at];
+  }
+
   [[nodiscard]] double over(const Communicator& ranks) const {
     auto all = limbs_;
     ranks.all_reduce(all);

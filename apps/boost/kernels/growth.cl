@@ -81,6 +81,19 @@ kernel void pass_on_splits(global const Plan* plan, global const Node* from, glo
   to[id].best = from[id].best;
 }
 
+// Puts a tree behind the `trees` that wait for their download. The range is its nodes.
+kernel void copy_tree(global const Node* nodes, global const uint* sets, global const uint* largest,
+                      uint set_words, uint first_node, uint trees, global Node* all_nodes,
+                      global uint* all_sets, global uint* all_largest) {
+  const size_t id = get_global_id(0), to = first_node + id;
+  all_nodes[to] = nodes[id];
+  for (uint word = 0; word < set_words; ++word)
+    all_sets[to * set_words + word] = sets[id * set_words + word];
+  if (id != 0) return;
+  all_largest[trees * 2] = largest[0];
+  all_largest[trees * 2 + 1] = largest[1];
+}
+
 void adopt_best(Node* node, Feature feature, Candidate candidate) {
   const bool is_right = feature.kind != NUMERIC && !candidate.has_missing;
   node->left_g = is_right ? node->g - candidate.g : candidate.g;
@@ -135,11 +148,20 @@ void add_children(global Node* nodes, global Rule* rules, uint id, uint left_id,
 
 // One sub-group takes in the last step's results, and plans the next. Nodes are numbered in the
 // order of their splits, whatever the size of a step and the number of slots.
-kernel void choose(global Plan* plan, global Node* nodes, global Rule* rules, global uint* sets,
-                   global Split* splits, global Build* builds, global const Candidate* candidates,
+//
+// `latest` is the plan of the step before this one: `plan` itself, or that of the other subtree.
+// The step gets at least `least_slots`, so that the host can know where each step's slots lie.
+kernel void choose(global Plan* plan, global const Plan* latest, uint part, uint least_slots,
+                   global Node* nodes, global Rule* rules, global uint* sets, global Split* splits,
+                   global Build* builds, global const Candidate* candidates,
                    global const long2* histograms, global const Feature* features,
                    global const uint* largest, Settings settings, Window last_window) {
-  const Plan last = *plan;
+  const Plan before = *latest;
+  Plan last = *plan;
+  if (part == START_RIGHT) {
+    last.nodes = last.first_new = before.first_new;
+    last.first_unseen = 2;
+  }
   for (uint id = last.first_new + LANE; id < last.nodes; id += LANES) {
     Node node = nodes[id];
     const uint place = id - last.first_new;
@@ -163,16 +185,16 @@ kernel void choose(global Plan* plan, global Node* nodes, global Rule* rules, gl
 
   const uint from =
       settings.by_gain ? most_gainful(nodes, last.nodes, settings) : last.first_unseen;
-  const uint to = min(from + settings.most_splits, last.nodes);
+  const uint to = min(from + (part == START_LEFT ? 1 : settings.most_splits), last.nodes);
   uint wanted_slots = 0;
   for (uint id = from + LANE; id < to; id += LANES) {
     if (can_split(nodes + id, settings) && nodes[id].depth + 1 < settings.max_depth)
       wanted_slots += nodes[id].slot < 0 ? 2 : 1;
   }
   const bool keeps =
-      last.next_slot + stoker_sub_group_reduce_add(wanted_slots) <= settings.kept_slots;
-  const uint first_slot = keeps ? last.next_slot : settings.kept_slots;
-  const uint room = settings.max_leaves - (last.nodes + 1) / 2;
+      before.next_slot + stoker_sub_group_reduce_add(wanted_slots) <= settings.kept_slots;
+  const uint first_slot = keeps ? before.next_slot : settings.kept_slots;
+  const uint room = settings.max_leaves - (before.nodes + 1) / 2;
   barrier(CLK_GLOBAL_MEM_FENCE);
 
   uint split_count = 0, tiles = 0, build_count = 0;
@@ -202,17 +224,17 @@ kernel void choose(global Plan* plan, global Node* nodes, global Rule* rules, gl
       slots = is_right ? (int2)(other, built) : (int2)(built, other);
       if (node.slot >= 0) minus_slots = is_right ? (int2)(built, -1) : (int2)(-1, built);
     }
-    add_children(nodes, rules, id, last.nodes + 2 * place, features[node.feature], slots,
+    add_children(nodes, rules, id, before.nodes + 2 * place, features[node.feature], slots,
                  minus_slots, settings, largest);
   }
   split_count = min(split_count, room);
-  const Plan next = {last.nodes + 2 * split_count,
-                     last.nodes,
-                     settings.by_gain ? last.nodes : to,
+  const Plan next = {before.nodes + 2 * split_count,
+                     before.nodes,
+                     settings.by_gain || part != WHOLE_TREE ? before.nodes : to,
                      split_count,
                      tiles,
                      build_count,
                      first_slot,
-                     last.next_slot + (keeps ? build_count : 0)};
+                     before.next_slot + (keeps ? max(build_count, least_slots) : 0)};
   if (LANE == 0) *plan = next;
 }

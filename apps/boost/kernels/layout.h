@@ -85,6 +85,10 @@ typedef struct {
   uint builds, first_slot, next_slot;
 } Plan;
 
+// Which nodes a step splits. From the third level on, the root's two subtrees may take turns, each
+// with plans of its own. The first step of each starts from the plan that made the root's children.
+enum { WHOLE_TREE, START_LEFT, START_RIGHT, SAME_SIDE };
+
 // A node of a finished model.
 enum { TEST_MISSING_LEFT = 1, TEST_IS_SET = 2 };
 typedef struct {

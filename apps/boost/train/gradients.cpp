@@ -34,13 +34,18 @@ Gradients::Gradients(const Engine& engine, const Table& table, const Rows& rows,
   }
 }
 
-void Gradients::find(std::size_t output, std::uint64_t key) {
+void Gradients::start_tree(std::uint64_t key) {
+  turn_ = 1 - turn_;
+  // A graph need not be told of a key that no kernel reads.
+  if (sampled_below_ != UINT64_MAX) key_.set(key);
+}
+
+void Gradients::find(std::size_t output) const {
   const Queue& queue = engine_.queue;
   const auto range_for = [&](std::size_t rows) {
     return engine_.shape.spread(rows, engine_.shape.is_cpu ? 8192 : 512);
   };
   const Group group{engine_.shape.group};
-  turn_ = 1 - turn_;
   for (std::size_t at = 0; at < shards_.size(); ++at) {
     const Shard& rows = rows_.shards[at];
     const OfShard& own = shards_[at];
@@ -54,7 +59,7 @@ void Gradients::find(std::size_t output, std::uint64_t key) {
   for (const OfShard& own : shards_) {
     queue.launch(quantise_, range_for(own.pairs.size()), group, own.pairs, narrow(own.pairs.size()),
                  largest(), has_whole_weights_ ? own.weights.view() : View<float>(), own.parts,
-                 narrow(own.parts.size()), sampled_below_, key);
+                 narrow(own.parts.size()), sampled_below_, key_);
   }
 }
 

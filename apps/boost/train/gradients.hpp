@@ -10,8 +10,13 @@ class Gradients {
   Gradients(const Engine& engine, const Table& table, const Rows& rows, const Model& model,
             const Weights& weights, float subsample);
 
-  /// A round's trees are found in the order of their outputs. `key` draws the sample.
-  void find(std::size_t output, std::uint64_t key);
+  /// Call before each tree. `key` draws the sample.
+  void start_tree(std::uint64_t key);
+  /// A round's trees are found in the order of their outputs. The work depends only on the output
+  /// and the turn, so a capture of it can be replayed for later trees.
+  void find(std::size_t output) const;
+  /// 0 and 1, for one tree after another.
+  [[nodiscard]] std::size_t turn() const { return turn_; }
 
   [[nodiscard]] View<std::array<std::int32_t, 2>> pairs(std::size_t shard) const {
     return shards_[shard].pairs;
@@ -40,6 +45,7 @@ class Gradients {
   bool has_whole_weights_;
   std::uint64_t sampled_below_;
   std::size_t turn_ = 0;
+  Variable key_{std::uint64_t{0}};
   Kernel normalise_, differentiate_, quantise_;
   std::vector<OfShard> shards_;
   Buffer<std::uint32_t> largest_;

@@ -4,88 +4,10 @@
 #include <bit>
 
 #include "data/exact_sum.hpp"
+#include "train/growth_settings.hpp"
 
 namespace stoker::boost {
-namespace {
-
 using layout::Plan;
-using layout::Settings;
-
-/// Whether each level is one step, and finds all its parents' histograms still there.
-bool takes_whole_levels(const Settings& settings) {
-  return settings.by_gain == 0 && settings.max_depth < 16 &&
-         settings.most_splits >= 1U << (settings.max_depth - 1) &&
-         settings.kept_slots >= 1U << (settings.max_depth - 1);
-}
-
-/// Sets `most_splits`, `kept_slots` and `slot_columns`. They only spend memory for speed, and the
-/// tree does not depend on them.
-void plan_histograms(const Engine& engine, const Bins& bins, std::uint64_t all_rows,
-                     Settings& settings) {
-  constexpr std::size_t kBytesAColumn = 2 * sizeof(std::int64_t) * layout::CELLS_A_COLUMN;
-  constexpr std::size_t kModest = 128U << 20, kMost = 1U << 30;
-  const std::size_t slot_bytes = bins.stride * kBytesAColumn;
-  // Nodes with fewer rows than a column has cells are built again as fast as they are subtracted.
-  const std::size_t useful =
-      std::clamp<std::size_t>(all_rows / layout::CELLS_A_COLUMN * slot_bytes, kModest, kMost);
-  const Device& device = engine.queue.device();
-  const std::size_t spare =
-      std::min(device.pool().available_bytes() / 4, device.info().max_allocation_bytes);
-  const std::size_t bytes = reduced(engine.ranks, std::min(useful, spare), Reduction::min);
-  const std::size_t slots = bytes / slot_bytes;
-  const std::size_t level =
-      settings.max_depth < 16 ? std::size_t{1} << (settings.max_depth - 1) : SIZE_MAX;
-  settings.slot_columns = narrow(bins.stride);
-  if (settings.by_gain == 0 && level <= std::min<std::size_t>(slots, 2048)) {
-    settings.most_splits = settings.kept_slots = narrow(level);
-  } else if (slots >= 4) {
-    settings.most_splits =
-        settings.by_gain != 0 ? 1 : narrow(std::min<std::size_t>(slots / 4, 512));
-    settings.kept_slots =
-        narrow(std::min<std::size_t>(slots / 2, std::min(settings.max_leaves, 2048U)));
-  } else {
-    // No histogram is kept, and the two children of one split share the bytes, a window at a time.
-    settings.most_splits = 1;
-    settings.kept_slots = 0;
-    const std::size_t blocks =
-        std::min(bytes, kModest) / 2 / kBytesAColumn / layout::COLUMNS_A_BLOCK;
-    settings.slot_columns =
-        narrow(std::clamp(blocks * layout::COLUMNS_A_BLOCK, bins.least_window(), bins.stride));
-  }
-}
-
-Settings settings_for(const Engine& engine, const Bins& bins, const Parameters& given,
-                      const Model& model, std::uint64_t all_rows) {
-  const auto drawn = [](std::size_t among, float share) {
-    return narrow(
-        std::max<std::size_t>(1, static_cast<std::size_t>(static_cast<float>(among) * share)));
-  };
-  Settings settings{};
-  settings.eta = given.eta;
-  settings.lambda = given.lambda;
-  settings.alpha = given.alpha;
-  settings.gamma = given.gamma;
-  settings.min_child_weight = given.min_child_weight;
-  settings.max_delta_step = model.max_delta_step;
-  settings.max_cat_threshold = given.max_cat_threshold;
-  constexpr std::uint32_t kUnlimited = 1U << 24;
-  settings.max_depth = std::min(given.max_depth - 1, kUnlimited) + 1;
-  const std::uint64_t full_tree =
-      std::min<std::uint64_t>(all_rows, 1U << std::min(settings.max_depth, 24U));
-  settings.max_leaves = narrow(std::min<std::uint64_t>(given.max_leaves - 1, full_tree - 1) + 1);
-  // The order of splits matters only if some are left out.
-  settings.by_gain = given.by_gain && settings.max_leaves < full_tree ? 1 : 0;
-  settings.features = narrow(bins.features.size());
-  settings.features_a_tree = drawn(settings.features, given.colsample_bytree);
-  settings.features_a_level = drawn(settings.features_a_tree, given.colsample_bylevel);
-  settings.features_a_node = drawn(settings.features_a_level, given.colsample_bynode);
-  settings.stride = narrow(bins.stride);
-  settings.set_words = narrow(bins.set_words);
-  plan_histograms(engine, bins, all_rows, settings);
-  return settings;
-}
-
-}  // namespace
 
 Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
                const Parameters& parameters, const Model& model, std::uint64_t all_rows)
@@ -103,17 +25,29 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
   const Queue& queue = engine.queue;
   const bool by_levels = takes_whole_levels(settings_);
   const std::size_t most_new = settings_.most_splits * (by_levels ? 1 : 2);
-  for (const Shard& shard : rows.shards) {
-    shards_.push_back({queue.allocate<Plan>(1, {"tree"}),
-                       queue.allocate<layout::Split>(settings_.most_splits, {"tree"}),
-                       queue.allocate<layout::Build>(most_new, {"tree"}),
-                       queue.allocate<std::uint32_t>(2 * shard.count, {"lists of rows"})});
+  // On a CPU an exchange would take a core from the kernels, so nothing is gained by overlap.
+  if (by_levels && engine.ranks.size() > 1 &&
+      reduced(engine.ranks, std::uint32_t{engine.shape.is_cpu}, Reduction::max) == 0) {
+    exchange_queue_.emplace(queue.device());
   }
-  candidates_ = queue.allocate<layout::Candidate>(most_new * settings_.features, {"candidates"});
+  for (const Shard& shard : rows.shards)
+    shards_.push_back({{}, queue.allocate<std::uint32_t>(2 * shard.count, {"lists of rows"})});
+  for (std::size_t side = 0; side < (exchange_queue_ ? 2 : 1); ++side) {
+    const std::size_t share = side + 1;
+    for (OfShard& own : shards_) {
+      own.steps.at(side) = {queue.allocate<Plan>(1, {"tree"}),
+                            queue.allocate<layout::Split>(settings_.most_splits, {"tree"}),
+                            queue.allocate<layout::Build>(most_new, {"tree"})};
+    }
+    candidates_.at(side) = queue.allocate<layout::Candidate>(
+        divide_up(most_new, share) * settings_.features, {"candidates"});
+  }
   histograms_ = queue.allocate<std::int64_t>(
       (settings_.kept_slots + (by_levels ? 0 : most_new)) * cells_a_slot() * 2, {"histograms"});
-  reserve_nodes(1);
+  reserve_nodes(is_blind() || exchange_queue_ ? std::size_t{2} << settings_.max_depth : 1);
 }
+
+bool Grower::is_blind() const { return engine_.ranks.size() == 1 && takes_whole_levels(settings_); }
 
 void Grower::reserve_nodes(std::size_t count) {
   node_count_ = std::min<std::size_t>(count, 2 * settings_.max_leaves - 1);
@@ -129,85 +63,154 @@ void Grower::reserve_nodes(std::size_t count) {
   enlarge(sets_, settings_.set_words);
 }
 
-void Grower::grow(const Gradients& gradients, std::uint64_t key) {
-  const Queue& queue = engine_.queue;
+void Grower::grow(const Gradients& gradients) {
   for (std::size_t at = 0; at < shards_.size(); ++at) {
     const OfShard& own = shards_[at];
-    queue.launch(plant_, {cells_a_slot()}, own.plan, own.nodes, own.splits, own.builds, settings_,
-                 narrow(rows_.shards[at].count), histograms_, gradients.spare_largest());
+    const StepBuffers& first = own.steps[0];
+    engine_.queue.launch(plant_, {cells_a_slot()}, first.plan, own.nodes, first.splits,
+                         first.builds, settings_, narrow(rows_.shards[at].count), histograms_,
+                         gradients.spare_largest());
   }
-  Plan plan{};
-  plan.nodes = plan.builds = 1;
-  find_splits(gradients, plan, key);
+  last_side_ = 0;
+  Step root{gradients};
+  root.plan.nodes = root.plan.builds = 1;
+  find_splits(root);
+  if (exchange_queue_) return grow_sides_by_turns(gradients);
+  if (!is_blind()) return grow_with_looks(root);
+  for (std::size_t depth = 1;; ++depth) {
+    const Step step = whole_level(gradients, depth);
+    choose(step, layout::WHOLE_TREE);
+    if (depth == settings_.max_depth) return;
+    partition(step);
+    find_splits(step);
+  }
+}
 
+/// The step that makes the nodes of a depth, or one side's half of them, if every node is split.
+Grower::Step Grower::whole_level(const Gradients& gradients, std::size_t depth, std::size_t side,
+                                 std::size_t sides) {
+  Step step{gradients, {}, side};
+  Plan& plan = step.plan;
+  plan.splits = plan.builds = narrow((std::size_t{1} << (depth - 1)) / sides);
+  plan.first_slot = narrow((sides + side) * plan.builds);
+  plan.nodes = 2 * plan.splits;
+  step.has_all_its_slots = true;
+  return step;
+}
+
+void Grower::grow_with_looks(Step step) {
   // Alone, a rank need not know how the tree is doing, but for its end.
   const bool is_alone = engine_.ranks.size() == 1, by_levels = takes_whole_levels(settings_);
   const std::size_t steps_between_looks = is_alone && settings_.by_gain != 0 ? 8 : 1;
-  for (std::size_t step = 1;; ++step) {
+  Plan& plan = step.plan;
+  for (std::size_t steps = 1;; ++steps) {
     const std::size_t waiting = settings_.by_gain != 0 ? 1 : plan.nodes - plan.first_unseen;
     plan.splits = plan.builds = narrow(std::min<std::size_t>(waiting, settings_.most_splits));
     plan.first_new = plan.first_unseen = plan.nodes;
     plan.nodes += 2 * plan.splits;
     reserve_nodes(plan.nodes);
-    choose(gradients);
-    if (by_levels && step == settings_.max_depth) return;
-    if (!(by_levels && is_alone) && step % steps_between_looks == 0) {
-      queue.download(lead().plan, std::span(&plan, 1));
+    choose(step, layout::WHOLE_TREE);
+    if (by_levels && steps == settings_.max_depth) return;
+    if (steps % steps_between_looks == 0) {
+      engine_.queue.download(lead().steps[0].plan, std::span(&plan, 1));
       node_count_ = plan.nodes;
       if (plan.splits == 0 && plan.first_unseen == plan.nodes) return;
       if (plan.builds == 0) continue;
-    } else if (!by_levels) {
+    } else {
       plan.builds = 2;
     }
-    partition(plan);
-    find_splits(gradients, plan, key);
+    partition(step);
+    find_splits(step);
   }
 }
 
-void Grower::choose(const Gradients& gradients) const {
+/// While the ranks add up the histograms of one of the root's subtrees, each builds the other's.
+void Grower::grow_sides_by_turns(const Gradients& gradients) {
+  const Queue& queue = engine_.queue;
+  const Step children = whole_level(gradients, 1);
+  choose(children, layout::WHOLE_TREE);
+  if (settings_.max_depth == 1) return;
+  partition(children);
+  find_splits(children);
+
+  std::optional<std::pair<Step, Event>> built;
+  const auto finish_built = [&] {
+    if (!built) return;
+    auto& [step, is_ready] = *built;
+    exchange_queue_->wait(is_ready);
+    // A deep level has far fewer nodes than it could, and it then pays to ask how many.
+    constexpr std::size_t kLargeBytes = 4U << 20;
+    if (step.plan.builds * cells_a_slot() * 2 * sizeof(std::int64_t) > kLargeBytes)
+      step.plan.builds = exchange_queue_->download(lead().steps.at(step.side).plan)[0].builds;
+    exchange(*exchange_queue_, step);
+    queue.wait(exchange_queue_->record());
+    evaluate(step, windows_[0]);
+    pass_on_splits(step);
+    built.reset();
+  };
+  for (std::size_t depth = 2; depth <= settings_.max_depth; ++depth) {
+    for (const std::size_t side : {0, 1}) {
+      const Step step = whole_level(gradients, depth, side, 2);
+      const layout::uint start = side == 0 ? layout::START_LEFT : layout::START_RIGHT;
+      choose(step, depth == 2 ? start : layout::uint{layout::SAME_SIDE});
+      if (depth == settings_.max_depth) {
+        finish_built();
+        continue;
+      }
+      partition(step);
+      build_histograms(step, windows_[0]);
+      const Event is_ready = queue.record();
+      finish_built();
+      built.emplace(step, is_ready);
+    }
+  }
+}
+
+void Grower::choose(const Step& step, layout::uint part) {
   const std::size_t lanes = engine_.shape.lanes;
+  const layout::uint least_slots = step.has_all_its_slots ? step.plan.builds : 0;
   for (const OfShard& own : shards_) {
-    engine_.queue.launch(choose_, {lanes}, Group{lanes}, own.plan, own.nodes, rules_, sets_,
-                         own.splits, own.builds, candidates_, histograms_, bins_.features_on_device,
-                         gradients.largest(), settings_, windows_.back());
+    const StepBuffers& it = own.steps.at(step.side);
+    engine_.queue.launch(choose_, {lanes}, Group{lanes}, it.plan, own.steps.at(last_side_).plan,
+                         part, least_slots, own.nodes, rules_, sets_, it.splits, it.builds,
+                         candidates_.at(step.side), histograms_, bins_.features_on_device,
+                         step.gradients.largest(), settings_, windows_.back());
   }
+  last_side_ = step.side;
 }
 
-void Grower::partition(const Plan& plan) const {
+void Grower::partition(const Step& step) const {
   const Shape& shape = engine_.shape;
   for (std::size_t at = 0; at < shards_.size(); ++at) {
     const Shard& rows = rows_.shards[at];
     const OfShard& own = shards_[at];
+    const StepBuffers& it = own.steps.at(step.side);
     const std::size_t items =
-        std::max(rows.count / shape.moved_together + plan.splits * shape.lanes,
-                 plan.builds * cells_a_slot() / (shape.is_cpu ? 65536 : 8));
-    engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, own.plan, own.splits,
+        std::max(rows.count / shape.moved_together + step.plan.splits * shape.lanes,
+                 step.plan.builds * cells_a_slot() / (shape.is_cpu ? 65536 : 8));
+    engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, it.plan, it.splits,
                          own.nodes, rules_, sets_, settings_, rows.bins, narrow(rows.count),
                          own.lists, histograms_);
   }
 }
 
-void Grower::find_splits(const Gradients& gradients, const Plan& plan, std::uint64_t key) const {
+void Grower::find_splits(const Step& step) const {
   const Queue& queue = engine_.queue;
-  const Range new_nodes{plan.nodes - plan.first_new};
   for (const layout::Window& window : windows_) {
-    search_window(gradients, plan, window, key);
+    build_histograms(step, window);
+    exchange(queue, step);
+    evaluate(step, window);
     if (&window == &windows_.back()) break;
     if (settings_.set_words != 0)
-      queue.launch(engine_.kernel(Unit::growth, "note_sets"), new_nodes, lead().plan, lead().nodes,
-                   sets_, candidates_, histograms_, bins_.features_on_device, gradients.largest(),
-                   settings_, window);
+      queue.launch(engine_.kernel(Unit::growth, "note_sets"), {step.new_nodes()},
+                   lead().steps[0].plan, lead().nodes, sets_, candidates_[0], histograms_,
+                   bins_.features_on_device, step.gradients.largest(), settings_, window);
     queue.fill(histograms_, 0);
   }
-  for (const OfShard& other : std::span(shards_).subspan(1)) {
-    queue.launch(engine_.kernel(Unit::growth, "pass_on_splits"), new_nodes, lead().plan,
-                 lead().nodes, other.nodes);
-  }
+  pass_on_splits(step);
 }
 
-void Grower::search_window(const Gradients& gradients, const Plan& plan,
-                           const layout::Window& window, std::uint64_t key) const {
-  const Queue& queue = engine_.queue;
+void Grower::build_histograms(const Step& step, const layout::Window& window) const {
   const Shape& shape = engine_.shape;
   const std::size_t bands = divide_up(window.columns, shape.band);
   // A power of two is whole sub-groups, whatever the driver allows this kernel.
@@ -216,36 +219,57 @@ void Grower::search_window(const Gradients& gradients, const Plan& plan,
                    : std::bit_floor(std::min<std::size_t>(512, histogram_.max_group_size()));
   for (std::size_t at = 0; at < shards_.size(); ++at) {
     const Shard& rows = rows_.shards[at];
-    const OfShard& own = shards_[at];
+    const StepBuffers& it = shards_[at].steps.at(step.side);
     const std::size_t parts = std::min(divide_up(shape.units * (shape.is_cpu ? 6 : 4), bands),
                                        rows.count / shape.least_tile + 1);
-    queue.launch(histogram_, {bands * group, parts + plan.builds}, Group{group, 1}, own.plan,
-                 own.builds, own.splits, narrow(parts), rows.bins, settings_.stride,
-                 settings_.slot_columns, window, narrow(rows.count), own.lists, gradients.pairs(at),
-                 histograms_);
+    engine_.queue.launch(histogram_, {bands * group, parts + step.plan.builds}, Group{group, 1},
+                         it.plan, it.builds, it.splits, narrow(parts), rows.bins, settings_.stride,
+                         settings_.slot_columns, window, narrow(rows.count), shards_[at].lists,
+                         step.gradients.pairs(at), histograms_);
   }
-  const std::size_t slot = cells_a_slot() * 2;
-  if (engine_.ranks.size() > 1)
-    engine_.ranks.all_reduce(queue, histograms_.slice(plan.first_slot * slot, plan.builds * slot));
-  const std::size_t tasks = std::size_t{plan.nodes - plan.first_new} * window.features;
-  queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.group}, lead().plan,
-               lead().nodes, bins_.features_on_device, gradients.largest(), settings_, window, key,
-               histograms_, candidates_);
 }
 
-void Grower::fit_medians(const Gradients& gradients, std::size_t output) {
+void Grower::exchange(const Queue& queue, const Step& step) const {
+  if (engine_.ranks.size() == 1) return;
+  const std::size_t slot = cells_a_slot() * 2;
+  engine_.ranks.all_reduce(queue,
+                           histograms_.slice(step.plan.first_slot * slot, step.plan.builds * slot));
+}
+
+void Grower::evaluate(const Step& step, const layout::Window& window) const {
+  const Shape& shape = engine_.shape;
+  const std::size_t tasks = step.new_nodes() * window.features;
+  engine_.queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.group},
+                       lead().steps.at(step.side).plan, lead().nodes, bins_.features_on_device,
+                       step.gradients.largest(), settings_, window, key_, histograms_,
+                       candidates_.at(step.side));
+}
+
+void Grower::pass_on_splits(const Step& step) const {
+  for (const OfShard& other : std::span(shards_).subspan(1)) {
+    engine_.queue.launch(engine_.kernel(Unit::growth, "pass_on_splits"), {step.new_nodes()},
+                         lead().steps.at(step.side).plan, lead().nodes, other.nodes);
+  }
+}
+
+void Grower::draw_features(std::uint64_t key) const {
+  // A graph need not be told of a key that no kernel reads.
+  if (settings_.features_a_node < settings_.features) key_.set(key);
+}
+
+void Grower::fit_medians(const Gradients& gradients, std::size_t output) const {
   const Queue& queue = engine_.queue;
-  node_count_ = queue.download(lead().plan)[0].nodes;
+  const std::size_t nodes_made = queue.download(lead().steps.at(last_side_).plan)[0].nodes;
   constexpr std::size_t kCountsANode = 256;
   const std::size_t fitting =
       queue.device().info().max_allocation_bytes / sizeof(std::int64_t) / kCountsANode;
   // Ranks sum their counts, so they must take the same nodes at a time.
   const std::size_t together =
-      reduced(engine_.ranks, std::min(node_count_, fitting), Reduction::min);
+      reduced(engine_.ranks, std::min(nodes_made, fitting), Reduction::min);
   const Buffer<std::int64_t> counts =
       queue.allocate<std::int64_t>(together * kCountsANode, {"medians"});
-  for (std::size_t first = 0; first < node_count_; first += together) {
-    const std::size_t count = std::min(together, node_count_ - first);
+  for (std::size_t first = 0; first < nodes_made; first += together) {
+    const std::size_t count = std::min(together, nodes_made - first);
     const View<layout::Node> nodes = lead().nodes.slice(first, count);
     for (const std::uint32_t shift : {24U, 16U, 8U, 0U}) {
       queue.fill(counts, 0);
@@ -270,16 +294,9 @@ void Grower::add_leaves(const Rows& rows, std::size_t output) const {
   }
 }
 
-GrownTree Grower::fetch(const Gradients& gradients) const {
-  const Queue& queue = engine_.queue;
-  const auto copy_of = [&]<class T>(const View<T>& view) {
-    HostBuffer<T> host = queue.allocate_host<T>(view.size(), {"tree"});
-    queue.copy(view, host);
-    return host;
-  };
-  return {copy_of(lead().nodes.slice(0, node_count_)),
-          copy_of(sets_.slice(0, node_count_ * settings_.set_words)), copy_of(gradients.largest()),
-          queue.record()};
+RawTrees<View> Grower::tree(const Gradients& gradients) const {
+  return {lead().nodes.slice(0, node_count_), sets_.slice(0, node_count_ * settings_.set_words),
+          gradients.largest()};
 }
 
 }  // namespace stoker::boost

@@ -1,18 +1,9 @@
 #pragma once
 
 #include "train/gradients.hpp"
+#include "train/tree_outbox.hpp"
 
 namespace stoker::boost {
-
-/// A tree on its way from the device.
-struct GrownTree {
-  /// Waits for it.
-  [[nodiscard]] std::vector<TreeNode> nodes(const Bins& bins) const;
-
-  HostBuffer<layout::Node> raw_nodes;
-  HostBuffer<std::uint32_t> sets, largest;
-  Event arrived;
-};
 
 /// Grows one tree after another. Every rank must make the same calls.
 class Grower {
@@ -20,32 +11,57 @@ class Grower {
   Grower(const Engine& engine, const Bins& bins, const Rows& rows, const Parameters& parameters,
          const Model& model, std::uint64_t all_rows);
 
-  /// `key` draws the features.
-  void grow(const Gradients& gradients, std::uint64_t key);
+  /// Whether `grow` gives the queue the same work for every tree, and never looks at a result.
+  [[nodiscard]] bool is_blind() const;
+  /// For the next tree, whether `grow` makes it or the replay of a capture of `grow`.
+  void draw_features(std::uint64_t key) const;
+  void grow(const Gradients& gradients);
   /// Makes each leaf the median of its residuals.
-  void fit_medians(const Gradients& gradients, std::size_t output);
+  void fit_medians(const Gradients& gradients, std::size_t output) const;
   void add_leaves(const Rows& rows, std::size_t output) const;
-  [[nodiscard]] GrownTree fetch(const Gradients& gradients) const;
+  /// The tree that was grown last.
+  [[nodiscard]] RawTrees<View> tree(const Gradients& gradients) const;
 
  private:
-  /// Like a rank, each shard has the tree's nodes, with the ranges of its own rows in them. Shards
-  /// add to the same histograms. The first one's nodes get the best splits, and pass them on.
-  struct OfShard {
+  /// What the device knows of a step.
+  struct StepBuffers {
     Buffer<layout::Plan> plan;
     Buffer<layout::Split> splits;
     Buffer<layout::Build> builds;
+  };
+  /// Like a rank, each shard has the tree's nodes, with the ranges of its own rows in them. Shards
+  /// add to the same histograms. The first one's nodes get the best splits, and pass them on.
+  struct OfShard {
+    std::array<StepBuffers, 2> steps;  ///< the second is for the right subtree, if they take turns
     Buffer<std::uint32_t> lists;
     Buffer<layout::Node> nodes{};
+  };
+  /// What the host knows of a step.
+  struct Step {
+    [[nodiscard]] std::size_t new_nodes() const { return plan.nodes - plan.first_new; }
+
+    const Gradients& gradients;
+    layout::Plan plan{};  ///< the device's, or upper bounds of its counts
+    std::size_t side = 0;
+    bool has_all_its_slots = false;  ///< as many as its upper bound, whether it needs them or not
   };
 
   [[nodiscard]] const OfShard& lead() const { return shards_.front(); }
   void reserve_nodes(std::size_t count);
-  void choose(const Gradients& gradients) const;
-  /// `plan` is the device's, or has upper bounds of its counts if one rank works alone.
-  void find_splits(const Gradients& gradients, const layout::Plan& plan, std::uint64_t key) const;
-  void search_window(const Gradients& gradients, const layout::Plan& plan,
-                     const layout::Window& window, std::uint64_t key) const;
-  void partition(const layout::Plan& plan) const;
+  static Step whole_level(const Gradients& gradients, std::size_t depth, std::size_t side = 0,
+                          std::size_t sides = 1);
+  void grow_with_looks(Step step);
+  void grow_sides_by_turns(const Gradients& gradients);
+
+  // The parts of a step, in order.
+  void choose(const Step& step, layout::uint part);
+  void partition(const Step& step) const;
+  void find_splits(const Step& step) const;
+  void build_histograms(const Step& step, const layout::Window& window) const;
+  void exchange(const Queue& queue, const Step& step) const;
+  void evaluate(const Step& step, const layout::Window& window) const;
+  void pass_on_splits(const Step& step) const;
+
   [[nodiscard]] std::size_t cells_a_slot() const {
     return std::size_t{settings_.slot_columns} * layout::CELLS_A_COLUMN;
   }
@@ -60,8 +76,11 @@ class Grower {
   std::vector<OfShard> shards_;
   Buffer<layout::Rule> rules_;
   Buffer<std::uint32_t> sets_;
-  Buffer<layout::Candidate> candidates_;
+  std::array<Buffer<layout::Candidate>, 2> candidates_;  ///< by side
   Buffer<std::int64_t> histograms_;
+  Variable key_{std::uint64_t{0}};
+  std::size_t last_side_ = 0;
+  std::optional<Queue> exchange_queue_;  ///< only if the subtrees take turns
 };
 
 }  // namespace stoker::boost

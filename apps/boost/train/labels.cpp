@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "data/exact_sum.hpp"
+#include "parallel.hpp"
 
 namespace stoker::boost {
 namespace {
@@ -45,6 +46,20 @@ std::vector<float> centred_log_shares(const Table& table, std::size_t classes,
   const double mean = std::accumulate(logs.begin(), logs.end(), 0.0) / static_cast<double>(classes);
   for (double& log : logs) log -= mean;
   return {logs.begin(), logs.end()};
+}
+
+ExactSum weighted_sum(const Table& table, const Weights& weights, std::size_t threads) {
+  constexpr std::size_t kRowsWorthAThread = 1U << 15;
+  std::vector<ExactSum> sums(std::min(threads, table.rows / kRowsWorthAThread + 1));
+  in_parallel(sums.size(), threads, [&](std::size_t run) {
+    for (const Part& part : table.parts) {
+      const std::size_t rows = part.matrix.rows, end = rows * (run + 1) / sums.size();
+      for (std::size_t row = rows * run / sums.size(); row < end; ++row)
+        sums[run].add(double{part.labels[row]} * weights.of(part.labels[row], part.weight(row)));
+    }
+  });
+  for (std::size_t run = 1; run < sums.size(); ++run) sums[0].add(sums[run]);
+  return sums[0];
 }
 
 }  // namespace
@@ -115,14 +130,11 @@ void Weights::require_even(const Table& table, const Communicator& ranks) const 
 }
 
 std::vector<float> fit_base_scores(const Table& table, const Model& model, const Weights& weights,
-                                   const Communicator& ranks) {
+                                   const Communicator& ranks, std::size_t threads) {
   const layout::uint loss = model.objective.loss;
   if (loss == layout::SOFTMAX) return centred_log_shares(table, model.outputs(), weights, ranks);
   if (loss == layout::ABSOLUTE_ERROR) return {median(table, weights, ranks)};
-  ExactSum sum;
-  table.for_labels([&](float label, float weight, std::uint64_t /*row*/) {
-    sum.add(double{label} * weights.of(label, weight));
-  });
+  const ExactSum sum = weighted_sum(table, weights, threads);
   const auto mean = static_cast<float>(sum.over(ranks) / weights.total);
   if (loss == layout::LOGISTIC) return {std::clamp(mean, kLeastChance, 1 - kLeastChance)};
   return {loss == layout::POISSON ? std::max(mean, 1e-16F) : mean};

@@ -33,7 +33,7 @@ struct Weights {
 
 /// The best constant model, as XGBoost stores it.
 std::vector<float> fit_base_scores(const Table& table, const Model& model, const Weights& weights,
-                                   const Communicator& ranks);
+                                   const Communicator& ranks, std::size_t threads);
 
 /// Keys sort as their floats do.
 constexpr std::uint32_t key_of(float x) {

@@ -105,7 +105,7 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
   const Weights weights(training, model_, model_.scale_pos_weight, engine_.ranks);
   weights.require_even(training, engine_.ranks);
   if (is_new && parameters.base_score.empty())
-    model_.base_scores = fit_base_scores(training, model_, weights, engine_.ranks);
+    model_.base_scores = fit_base_scores(training, model_, weights, engine_.ranks, engine_.threads);
   if (is_new && !parameters.base_score.empty()) take_base_scores(parameters.base_score, model_);
   bins_.emplace(engine_, training, model_.features, parameters);
 
@@ -142,6 +142,7 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
 void Trainer::load(const Parameters& parameters, const Table& training, const Weights& weights) {
   if (!rows_) rows_ = std::make_shared<Rows>(engine_, training, *bins_, model_);
   gradients_.emplace(engine_, training, *rows_, model_, weights, parameters.subsample);
+  outbox_.emplace(engine_, *bins_);
   grower_.emplace(engine_, *bins_, *rows_, parameters, model_, training.all_rows);
 }
 
@@ -151,6 +152,7 @@ void Trainer::check_by_regrowing(const Model& resumed) {
   collect_trees(0);
   if (!std::equal(model_.trees.begin(), model_.trees.end(), resumed.trees.begin()))
     refuse_checkpoint("this data gives other trees");
+  tree_graphs_.clear();
   grower_.reset();
   gradients_.reset();
   rows_.reset();
@@ -164,17 +166,13 @@ std::vector<double> Trainer::add_round() {
   const Span span("round");
   for (std::size_t output = 0; output < model_.outputs(); ++output) {
     const std::uint64_t key = scramble(seed_ + 2 * (round_ * model_.outputs() + output) + 1);
-    gradients_->find(output, key);
-    grower_->grow(*gradients_, scramble(key));
-    if (model_.objective.loss == layout::ABSOLUTE_ERROR) grower_->fit_medians(*gradients_, output);
-    grower_->add_leaves(*rows_, output);
-    for (const Evaluator& evaluator : evaluators_) {
-      if (&evaluator.rows() != rows_.get()) grower_->add_leaves(evaluator.rows(), output);
-    }
-    arriving_.push_back(grower_->fetch(*gradients_));
+    gradients_->start_tree(key);
+    grower_->draw_features(scramble(key));
+    add_tree(output);
+    outbox_->put(grower_->tree(*gradients_));
     // A few trees in flight keep a GPU busy. On a CPU they would only take its cores by turns.
     if (engine_.shape.is_cpu) engine_.queue.finish();
-    collect_trees(4);
+    collect_trees(TreeOutbox::kMostGathered + 4);
   }
   std::vector<double> scores;
   for (const Evaluator& evaluator : evaluators_) {
@@ -185,15 +183,37 @@ std::vector<double> Trainer::add_round() {
   return scores;
 }
 
+void Trainer::add_tree(std::size_t output) {
+  const bool fits_medians = model_.objective.loss == layout::ABSOLUTE_ERROR;
+  const auto submit = [&] {
+    gradients_->find(output);
+    grower_->grow(*gradients_);
+    if (fits_medians) grower_->fit_medians(*gradients_, output);
+    grower_->add_leaves(*rows_, output);
+    for (const Evaluator& evaluator : evaluators_) {
+      if (&evaluator.rows() != rows_.get()) grower_->add_leaves(evaluator.rows(), output);
+    }
+  };
+  // A tree is some thirty short launches on a GPU. A graph of them repays its making in a few
+  // trees.
+  constexpr std::size_t kLeastRounds = 8;
+  if (!grower_->is_blind() || fits_medians || engine_.shape.is_cpu ||
+      end_ - first_round_ < kLeastRounds)
+    return submit();
+  const std::pair kind(output, gradients_->turn());
+  if (!tree_graphs_.contains(kind)) tree_graphs_.emplace(kind, engine_.queue.capture(submit));
+  engine_.queue.replay(tree_graphs_.at(kind));
+}
+
 void Trainer::note_score(double score) {
   if (!best_ || (metrics_.back() == layout::AUC ? score > best_->second : score < best_->second))
     best_.emplace(round_, score);
 }
 
 void Trainer::collect_trees(std::size_t leaving) {
-  for (; arriving_.size() > leaving; arriving_.pop_front()) {
+  while (outbox_->size() > leaving) {
     const std::size_t output = model_.trees.size() - model_.round_starts.back();
-    model_.trees.push_back({narrow(output), arriving_.front().nodes(*bins_)});
+    model_.trees.push_back({narrow(output), outbox_->take()});
     if (output + 1 == model_.outputs()) model_.round_starts.push_back(model_.trees.size());
     for (const TreeNode& node : model_.trees.back().nodes) {
       if (!std::isfinite(node.value) || !std::isfinite(node.gain) || !std::isfinite(node.cover))

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <map>
 
 #include "train/checkpoint.hpp"
 #include "train/evaluator.hpp"
@@ -45,6 +45,7 @@ class Trainer {
   void load(const Parameters& parameters, const Table& training, const Weights& weights);
   void check_by_regrowing(const Model& resumed);
   Model model_so_far();
+  void add_tree(std::size_t output);
   void note_score(double score);
   void collect_trees(std::size_t leaving);
 
@@ -60,7 +61,8 @@ class Trainer {
   std::vector<Evaluator> evaluators_;
   std::optional<Gradients> gradients_;
   std::optional<Grower> grower_;
-  std::deque<GrownTree> arriving_;
+  std::map<std::pair<std::size_t, std::size_t>, Graph> tree_graphs_;  ///< by output and turn
+  std::optional<TreeOutbox> outbox_;
 };
 
 /// The parameters', or else the one of the model to go on from, or else one that fits its classes.
