@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from types import SimpleNamespace
 from xml.etree import ElementTree
 
@@ -13,7 +14,7 @@ import numpy as np
 import pytest
 import starfile
 from class2d_reference import Iteration
-from conftest import ROOT, missing, mpirun, posing_gpu, shared_file
+from conftest import OWN_HOST_ID, ROOT, missing, mpirun, posing_gpu, shared_file
 
 GUI = """--tau2_fudge 2 --ctf --zero_mask --flatten_solvent --norm --scale --oversampling 1
 --psi_step 12 --offset_range 5 --offset_step 2 --pad 2 --pool 3 --dont_combine_weights_via_disc"""
@@ -48,6 +49,10 @@ def small(tmp_path_factory):
         "--snr",
         0.6,
     )
+    return with_every_column(path)
+
+
+def with_every_column(path):
     blocks = starfile.read(path)
     extra = {
         "rlnPhaseShift": 8.0,
@@ -138,10 +143,8 @@ def compare_an_iteration(classify, small, tmp_path, settings):
     assert distance(rows.rlnNormCorrection, norms) < 1e-3
     assert distance(model["model_classes"].rlnClassDistribution, expected["shares"]) < 2e-3
     assert distance(model["model_groups"].rlnGroupScaleCorrection, expected["scales"]) < 1e-3
-    assert (
-        distance(model["model_optics_group_1"].rlnSigma2Noise / expected["noise"], np.ones(19))
-        < 1e-3
-    )
+    noise_ratios = model["model_optics_group_1"].rlnSigma2Noise / expected["noise"]
+    assert distance(noise_ratios, np.ones(len(noise_ratios))) < 1e-3
     assert distance(mrcfile.read(f"{after}_classes.mrcs"), expected["averages"]) < 3e-3
 
 
@@ -270,6 +273,23 @@ def test_ranks_agree(classify, tmp_path):
     assert (tmp_path / "three_it001_data.star").read_text() == (
         tmp_path / "one_it001_data.star"
     ).read_text()
+
+
+def test_ranks_on_gpus_add_up_their_classes_on_the_device(classify, posing, tmp_path):
+    compare_ranks(classify, tmp_path, mpirun(2), posing | posing_gpu(8))
+
+
+@pytest.mark.parametrize("nccl", ["cuda"], indirect=True)
+def test_ranks_add_up_their_classes_through_nccl(classify, nccl, tmp_path):
+    settings = nccl | {"STOKER_DEVICE": "cuda", "STOKER_FALLBACK": "error"}
+    compare_ranks(classify, tmp_path, [*mpirun(2), *OWN_HOST_ID], settings)
+
+
+def compare_ranks(classify, tmp_path, launcher, settings):
+    classify("--iter", 1, root="one", **settings)
+    classify("--iter", 1, root="many", before=launcher, **settings)
+    averages = (mrcfile.read(tmp_path / f"{it}_it001_classes.mrcs") for it in ("many", "one"))
+    assert distance(*averages) < 1e-4
 
 
 def test_other_programs_read_the_files(classify, tmp_path):
@@ -485,3 +505,14 @@ def test_a_run_of_format_1_goes_on(run, tmp_path):
         distance(*(mrcfile.read(tmp_path / f"{it}_it002_classes.mrcs") for it in ("on", "run")))
         < 1e-4
     )
+
+
+@pytest.mark.parametrize("box", [200, 208])
+def test_a_large_box_takes_the_fft(classify, device, box, tmp_path):
+    """Only the second box is whole tiles, as the images lie on the device."""
+    star = simulate(tmp_path / "data", "--particles", 16, "--box", box, "--views", 2, "--snr", 0.6)
+    on_it = {"STOKER_DEVICE": device, "STOKER_TRACE": "trace.json"}
+    compare_an_iteration(
+        partial(classify, "--K", 2, star=star), with_every_column(star), tmp_path, on_it
+    )
+    assert '"rfft2"' in (tmp_path / "trace.json").read_text()

@@ -4,6 +4,7 @@
 
 #include <cctype>
 #include <ctime>
+#include <deque>
 #include <future>
 
 #include "command/continuation.hpp"
@@ -52,7 +53,8 @@ void report(const std::string& summary, std::size_t regrouped, double seconds_le
              regrouped == 0 ? "" : fmt::format(", {} regrouped", regrouped), left / 60, left % 60);
 }
 
-/// The first rank writes an iteration's files while the next one runs.
+/// The first rank writes an iteration's files while the next ones run. On many GPUs an iteration
+/// takes less time than its files, so those of several may be under way.
 class Writer {
  public:
   Writer(const Problem& problem, const std::string& root) {
@@ -66,17 +68,26 @@ class Writer {
     outputs_->remove_later(state, input);
   }
   void write(const State& state) {
-    finish();
-    if (outputs_)
-      writing_ = std::async(std::launch::async, [this, state] { outputs_->write(state); });
+    if (!outputs_) return;
+    finish(kMostUnderWay - 1);
+    writing_.push_back(std::async(std::launch::async, [this, state] { outputs_->write(state); }));
   }
-  void finish() {
-    if (writing_.valid()) writing_.get();
+  /// Waits until at most `leaving` are under way, and throws the error of any that has ended.
+  void finish(std::size_t leaving = 0) {
+    const auto oldest_has_ended = [&] {
+      return writing_.front().wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    };
+    for (; writing_.size() > leaving || (!writing_.empty() && oldest_has_ended());
+         writing_.pop_front()) {
+      writing_.front().get();
+    }
   }
 
  private:
+  static constexpr std::size_t kMostUnderWay = 4;
+
   std::optional<Outputs> outputs_;
-  std::future<void> writing_;
+  std::deque<std::future<void>> writing_;
 };
 
 void iterate(const Problem& problem, const Kernels& kernels, Feed& feed, State& state,
@@ -101,7 +112,8 @@ void iterate(const Problem& problem, const Kernels& kernels, Feed& feed, State& 
     std::array<int, 1> stops{found ? 0 : 1};
     problem.ranks.all_reduce(stops);
     if (stops[0] != 0) throw Aborted();
-    maximise(problem, std::move(*found), state);
+    add_up_insertions(problem, kernels.queue, *found);
+    maximise(problem, *found, state);
     writer.write(state);
     const std::string summary = summary_of(problem, state);
     const std::size_t regrouped = regroup(problem.settings, state);

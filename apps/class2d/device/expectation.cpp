@@ -1,6 +1,6 @@
 #include "device/expectation.hpp"
 
-#include "device/tables.hpp"
+#include "device/spectra.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -60,13 +60,19 @@ class Search {
 
   [[nodiscard]] Expectation finish() {
     const std::size_t each = 3 * Window(sizes_.radius).size();
-    found_.inserted.resize(problem_.settings.classes * each);
+    const bool stays_on_device = problem_.ranks.size() > 1 && sums_.size() == 1 &&
+                                 queue_.device().info().kind != DeviceKind::cpu;
+    if (!stays_on_device) found_.inserted.resize(problem_.settings.classes * each);
     for (std::size_t at = 0; at < sums_.size(); ++at) {
       const ClassBlock& block = tables_.blocks[at];
-      const Buffer<float> inserted = floats(block.classes * each);
+      Buffer<float> inserted = floats(block.classes * each);
       queue_.launch(kernels_.classes.kernel("insert"),
                     {sizes_.reach + 1, 2 * sizes_.reach + 1, block.classes}, sums_[at],
                     tables_.places, tables_.fine_turns, sizes_, inserted);
+      if (stays_on_device) {
+        found_.inserted_on_device = std::move(inserted);
+        continue;
+      }
       queue_.download(
           inserted, std::span(found_.inserted).subspan(block.first_class * each, inserted.size()));
     }
@@ -130,31 +136,21 @@ class Search {
     return whole;
   }
 
-  /// Along x and then along y, to the first `waves` of each.
-  [[nodiscard]] Buffer<float> transformed(const View<float>& images, std::size_t count,
-                                          std::size_t waves) const {
-    const Buffer<float> along_x = kernels_.operand(waves * count, sizes_.pitch, "search");
-    kernels_.multiply(tables_.basis, waves, images, count * sizes_.pitch, sizes_.pitch, along_x);
-    Buffer<float> both = floats(waves * count * waves);
-    kernels_.multiply(along_x, waves * count, tables_.basis, waves, sizes_.pitch, both);
-    return both;
-  }
-
   void transform(const View<float>& images, Batch& batch) const {
-    const std::size_t size = batch.count * sizes_.pitch * sizes_.pitch;
+    const std::size_t size = spectra_.room_for(batch.count) * sizes_.pitch * sizes_.pitch;
     const double outside = problem_.geometry.outside_mask;
     Buffer<float> masked = floats(size), unmasked = floats(size);
     kernels_.by_sub_groups(kernels_.spectra.kernel("prepare"), batch.count, 1, images, batch.inputs,
                            tables_.mask, static_cast<float>(outside > 0 ? 1 / outside : 0), sizes_,
                            masked, unmasked);
     const std::uint32_t waves = std::min(2 * sizes_.radius + 2, sizes_.box);
-    masked = transformed(masked, batch.count, sizes_.box);
-    unmasked = transformed(unmasked, batch.count, waves);
+    masked = spectra_.of(masked, batch.count, sizes_.box);
+    unmasked = spectra_.of(unmasked, batch.count, waves);
     batch.planes = floats(batch.count * layout::PLANES * sizes_.pixels);
     batch.powers = floats(batch.count * sizes_.all_pixels);
     queue_.launch(kernels_.spectra.kernel("unpack"), {sizes_.all_pixels, batch.count}, masked,
-                  unmasked, waves, tables_.pixels, batch.inputs, tables_.precisions, sizes_,
-                  batch.planes, batch.powers);
+                  unmasked, spectra_.are_from_fft() ? 0 : waves, tables_.pixels, batch.inputs,
+                  tables_.precisions, sizes_, batch.planes, batch.powers);
   }
 
   void search_coarsely(Batch& batch) const {
@@ -212,6 +208,7 @@ class Search {
   const Queue& queue_;
   Tables tables_;
   Kernels kernels_;
+  Spectra spectra_{kernels_, tables_};
   const layout::Sizes& sizes_;
   std::size_t most_held_, first_held_ = 0;
   Buffer<layout::Input> inputs_;
@@ -246,6 +243,12 @@ Expectation expect(const Problem& problem, const State& state, const Kernels& ke
       most = batch <= 1 ? SIZE_MAX : batch / 2;
     }
   }
+}
+
+void add_up_insertions(const Problem& problem, const Queue& queue, Expectation& found) {
+  if (found.inserted_on_device.empty()) return problem.ranks.all_reduce(found.inserted);
+  problem.ranks.all_reduce(queue, found.inserted_on_device);
+  found.inserted = queue.download(std::exchange(found.inserted_on_device, {}));
 }
 
 }  // namespace stoker::class2d

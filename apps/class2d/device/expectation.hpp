@@ -9,4 +9,7 @@ namespace stoker::class2d {
 Expectation expect(const Problem& problem, const State& state, const Kernels& kernels, Feed& feed,
                    const std::function<void()>& pause);
 
+/// Makes `found.inserted` the sum over all ranks, which must all call it.
+void add_up_insertions(const Problem& problem, const Queue& queue, Expectation& found);
+
 }  // namespace stoker::class2d

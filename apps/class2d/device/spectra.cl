@@ -1,4 +1,4 @@
-// From images to the planes of their spectra. The transforms between are two matrix products.
+// From images to the planes of their spectra. spectra.cpp has the transforms between.
 
 float shifted_value(global const float* image, Input input, uint box, uint x, uint y) {
   x -= input.shift_x;
@@ -62,7 +62,7 @@ kernel void prepare(global const float* images, global const Input* inputs,
 
 // `sums` is by the wave along x, the particle, and the wave along y. Wave 2k is a cosine and 2k + 1
 // a sine; as the first and last sines are zero, wave 1 is the last cosine.
-float2 transform_at(global const float* sums, size_t x_step, Pixel pixel, uint box) {
+float2 product_at(global const float* sums, size_t x_step, Pixel pixel, uint box) {
   const uint x = pixel.x, y = pixel.y < 0 ? -pixel.y : pixel.y;
   global const float* by_cosine = sums + (2 * x == box ? 1 : 2 * x) * x_step;
   const uint y_cosine = 2 * y == box ? 1 : 2 * y;
@@ -72,6 +72,16 @@ float2 transform_at(global const float* sums, size_t x_step, Pixel pixel, uint b
   const float cosine_sine = has_y_sine ? by_cosine[y_cosine + 1] : 0;
   const float sine_sine = has_x_sine && has_y_sine ? by_cosine[x_step + y_cosine + 1] : 0;
   return (float2)(by_cosine[y_cosine] - sign * sine_sine, -sine_cosine - sign * cosine_sine);
+}
+
+// The transform about the middle of the box, over its area. `waves` is 0 if `all` is from the FFT,
+// which has its origin in the corner.
+float2 transform_at(global const float* all, uint waves, size_t particle, size_t count, Pixel pixel,
+                    uint box) {
+  if (waves != 0) return product_at(all + particle * waves, count * waves, pixel, box);
+  const uint y = pixel.y < 0 ? pixel.y + box : pixel.y;
+  const float scale = ((pixel.x + y) % 2 == 0 ? 1.0f : -1.0f) / (box * box);
+  return scale * ((global const float2*)all)[(particle * box + y) * (box / 2 + 1) + pixel.x];
 }
 
 float sine_of_turns(float turns) {
@@ -101,13 +111,13 @@ kernel void unpack(global const float* masked, global const float* unmasked, uin
   const size_t at = get_global_id(0), particle = get_global_id(1), count = get_global_size(1);
   const Pixel pixel = pixels[at];
   const float2 own =
-      transform_at(masked + particle * sizes.box, count * sizes.box, pixel, sizes.box);
+      transform_at(masked, waves == 0 ? 0 : sizes.box, particle, count, pixel, sizes.box);
   powers[particle * sizes.all_pixels + at] = own.x * own.x + own.y * own.y;
   if (at >= sizes.pixels) return;
   float2 whole = (float2)(0, 0);
   float h = 0, weighted = 0;
   if (pixel.shell <= sizes.radius) {
-    whole = transform_at(unmasked + particle * waves, count * waves, pixel, sizes.box);
+    whole = transform_at(unmasked, waves, particle, count, pixel, sizes.box);
     h = ctf_at(inputs[particle].ctf, pixel, sizes) * inputs[particle].scale;
     weighted = h * precisions[inputs[particle].optics * sizes.shells + pixel.shell];
   }

@@ -55,7 +55,7 @@ layout::Sizes sizes_of(const Problem& problem, const State& state, const Samplin
   return sizes;
 }
 
-/// The waves of `transform_at`, each over a line of the box, with room for whole tiles.
+/// The waves of `product_at`, each over a line of the box, with room for whole tiles.
 std::vector<float> basis_of(const layout::Sizes& sizes) {
   std::vector<float> basis(std::size_t{sizes.pitch} * sizes.pitch);
   for (std::size_t wave = 0; wave < sizes.box; ++wave) {

@@ -7,6 +7,7 @@
 
 #include "files/mrc.hpp"
 #include "files/saved_run.hpp"
+#include "parallel.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -49,18 +50,29 @@ Outputs::Outputs(const Problem& problem, std::string root)
 }
 
 std::string Outputs::data_star(const State& state) const {
-  std::string text = data_head_;
+  // One rank writes every particle's row, so on many GPUs an iteration would wait for one thread.
+  constexpr std::size_t kRowsAPiece = 2048;
+  const std::size_t rows = state.poses.size();
+  std::vector<std::string> pieces(rows / kRowsAPiece + 1);
   const double size = problem_.geometry.pixel_size;
-  for (std::size_t row = 0; row < state.poses.size(); ++row) {
-    const Pose& pose = state.poses[row];
-    text += kept_columns_[row];
-    text += fmt::format("{} 0.0 0.0 {:#} {:#} {:#} {} {:#} {:#} {:#} {}\n",
-                        problem_.set.particles[row].group + 1, pose.psi,
-                        static_cast<float>(pose.x * size), static_cast<float>(pose.y * size),
-                        state.iteration == 0 ? 0 : pose.owner + 1, pose.norm, pose.log_likelihood,
-                        pose.best_weight, pose.samples);
-  }
-  return text;
+  in_parallel(pieces.size(), problem_.threads, [&](std::size_t piece) {
+    std::string text;
+    const std::size_t first = piece * kRowsAPiece;
+    for (std::size_t row = first; row < std::min(first + kRowsAPiece, rows); ++row) {
+      const Pose& pose = state.poses[row];
+      text += kept_columns_[row];
+      text += fmt::format("{} 0.0 0.0 {:#} {:#} {:#} {} {:#} {:#} {:#} {}\n",
+                          problem_.set.particles[row].group + 1, pose.psi,
+                          static_cast<float>(pose.x * size), static_cast<float>(pose.y * size),
+                          state.iteration == 0 ? 0 : pose.owner + 1, pose.norm, pose.log_likelihood,
+                          pose.best_weight, pose.samples);
+    }
+    pieces[piece] = std::move(text);
+  });
+  std::string whole = data_head_;
+  whole.reserve(whole.size() + pieces.size() * pieces[0].size());
+  for (const std::string& piece : pieces) whole += piece;
+  return whole;
 }
 
 void Outputs::write(const State& state) const {

@@ -126,8 +126,7 @@ void update_priors(const Problem& problem, const Expectation& found, State& stat
       std::max(squares * std::pow(problem.geometry.pixel_size, 2) / (2 * total), 2.0);
 }
 
-void update_averages(const Problem& problem, std::vector<float>& inserted, State& state) {
-  problem.ranks.all_reduce(inserted);
+void update_averages(const Problem& problem, const std::vector<float>& inserted, State& state) {
   const Settings& settings = problem.settings;
   const Window window(state.radius);
   in_parallel(state.classes.size(), problem.threads, [&](std::size_t at) {
@@ -166,7 +165,7 @@ void advance(const Settings& settings, State& state) {
   state.perturbation = settings.aligns ? std::remainder(state.perturbation + 0.25 + step, 1) : 0;
 }
 
-void maximise(const Problem& problem, Expectation found, State& state) {
+void maximise(const Problem& problem, const Expectation& found, State& state) {
   const Span span("maximisation");
   update_poses(problem, found, state);
   update_noise(problem, found, state);

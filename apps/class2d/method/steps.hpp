@@ -37,13 +37,15 @@ struct Expectation {
   std::vector<float> residuals;  ///< by particle and shell
   std::vector<float> moments;    ///< four for each row
   std::vector<float> inserted;   ///< each class's window of `Inserted`
+  /// In its place until the ranks have added it up, if they can do that on their devices.
+  Buffer<float> inserted_on_device;
 };
 
 /// Adds a warning if the particles are not normalised.
 State start(const Problem& problem, std::vector<std::string>& warnings);
 /// Moves on to the next iteration's grid.
 void advance(const Settings& settings, State& state);
-void maximise(const Problem& problem, Expectation found, State& state);
+void maximise(const Problem& problem, const Expectation& found, State& state);
 /// Gives empty and duplicate classes half of a mixed one, and returns their number. It prepares the
 /// next iteration: such a class's average is then no longer that of its members, so an iteration's
 /// files are written first.
