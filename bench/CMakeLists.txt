@@ -44,7 +44,7 @@ set(STOKER_RMM_WHEELS "" CACHE PATH "Where pip has put librmm, for the pool's be
 if(STOKER_RMM_WHEELS)
   set(rmm ${STOKER_RMM_WHEELS}/librmm)
   set(logger ${STOKER_RMM_WHEELS}/rapids_logger)
-  stoker_peer(rmm ${rmm}/lib64/librmm.so ${logger}/lib64/librapids_logger.so CUDA::cudart_static)
+  stoker_peer(rmm ${rmm}/lib64/librmm.so ${logger}/lib64/librapids_logger.so CUDA::cudart)
   target_include_directories(stoker_peer_rmm SYSTEM BEFORE PRIVATE
                              ${rmm}/include ${rmm}/include/rapids ${logger}/include)
   set_target_properties(stoker_peer_rmm PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
@@ -74,6 +74,7 @@ if(STOKER_CUB_HEADERS)
   add_custom_command(
     OUTPUT ${folder}/bench-cub.so
     COMMAND ${CUDAToolkit_NVCC_EXECUTABLE} -std=c++20 -O3 -arch=${STOKER_CUB_ARCHITECTURE} -shared
+            -cudart=shared -Xlinker=-rpath=${CUDAToolkit_LIBRARY_DIR}
             -Xcompiler=-fPIC -I${STOKER_CUB_HEADERS} -I${CMAKE_CURRENT_SOURCE_DIR}
             ${CMAKE_CURRENT_SOURCE_DIR}/peers/cub.cu -o ${folder}/bench-cub.so
     DEPENDS peers/cub.cu peers/bare_algorithms.hpp
@@ -82,6 +83,12 @@ if(STOKER_CUB_HEADERS)
 endif()
 if(MPI_C_FOUND)
   stoker_peer(mpi stoker_mpi_library)
+endif()
+find_path(STOKER_NCCL_HEADERS nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+find_library(STOKER_NCCL_LIBRARY NAMES nccl libnccl.so.2 HINTS ${CUDAToolkit_LIBRARY_DIR})
+if(CUDAToolkit_FOUND AND STOKER_NCCL_HEADERS AND STOKER_NCCL_LIBRARY)
+  stoker_peer(nccl ${STOKER_NCCL_LIBRARY} CUDA::toolkit)
+  target_include_directories(stoker_peer_nccl SYSTEM PRIVATE ${STOKER_NCCL_HEADERS})
 endif()
 if(STOKER_GLOO_LIBRARY)
   stoker_peer(gloo ${STOKER_GLOO_LIBRARY})

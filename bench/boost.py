@@ -58,6 +58,7 @@ class Problem:
         self.parameters = {"objective": "binary:logistic", "eta": 0.1, "max_depth": depth}
         self.rounds, self.device = options.rounds, stoker.Device.select(options.device)
         self.on_gpu = self.device.info.kind != "cpu"
+        self.failure = ""  # It fails the run, once every shape has had its turn.
 
     def ours(self, rounds: int) -> stoker.boost.Booster:
         matrix = stoker.boost.DMatrix(self.data, self.labels)
@@ -94,7 +95,7 @@ def compare_training(problem: Problem, repeats: int) -> tuple[float, Any]:
     theirs, their_model = timed(lambda: problem.theirs(problem.rounds, way), repeats)
     losses = problem.loss(our_model), problem.loss(their_model)
     if not losses[0] < 1.005 * losses[1]:
-        raise SystemExit(f"the test loss is {losses[0]}, and XGBoost's {losses[1]}")
+        problem.failure = f"the test loss is {losses[0]}, and XGBoost's {losses[1]}"
     for name, whole, start, loss in (
         ("Stoker", ours, our_start, losses[0]),
         (f"XGBoost, {way}", theirs, starts[way], losses[1]),
@@ -229,7 +230,7 @@ def main() -> None:
     parser.add_argument("--once", action="store_true", help="Stoker alone: seconds and loss")
     parser.add_argument("--workers", action="store_true", help="one Dask worker beside two")
     options = parser.parse_args()
-    ratios = []
+    ratios, failures = [], []
     for shape in options.shapes:
         if options.parts:
             turn_parts_off(shape, options)
@@ -249,10 +250,14 @@ def main() -> None:
         if problem.on_gpu:
             compare_memory(problem)
         compare_prediction(problem, peer)
+        if problem.failure:
+            failures.append(f"{shape}: {problem.failure}")
     if ratios:
         each = ", ".join(f"{ratio:.2f}" for ratio in ratios)
         mean = statistics.geometric_mean(ratios)
         print(f"XGBoost's time over Stoker's: {each}; geometric mean {mean:.2f}")
+    if failures:
+        raise SystemExit("\n".join(failures))
 
 
 if __name__ == "__main__":

@@ -23,7 +23,7 @@ constexpr std::array<std::pair<Job, const char*>, 8> kJobs{
      {Job::sort_pairs, "sort of pairs"}}};
 constexpr std::size_t kSmallCount = 1 << 16;
 /// Enough for the tuner to have settled. Nothing is tuned at the small size.
-constexpr std::size_t kWarmingCalls = 50;
+constexpr std::size_t kWarmingPairs = 25;
 
 struct Input {
   explicit Input(std::size_t count) : floats(count), keys(count) {
@@ -38,7 +38,11 @@ struct Input {
   std::vector<std::uint32_t> keys;
 };
 
+/// Times the second of two calls. A GPU takes over 100 us to switch from one library's context to
+/// the other's, and the first call pays for that.
 double microseconds_of(BareAlgorithms& library, Job job) {
+  library.prepare(job);
+  library.run(job);
   library.prepare(job);
   return 1e6 * seconds_of([&] { library.run(job); });
 }
@@ -58,7 +62,7 @@ void compare(BareAlgorithms& ours, BareAlgorithms& peer, std::size_t count,
   std::vector<Comparison> memory;
   for (const auto& [job, name] : kJobs) {
     if (!peer.can(job) || (is_small && job == Job::reproducible_sum)) continue;
-    for (std::size_t call = 0; call < kWarmingCalls; ++call) {
+    for (std::size_t call = 0; call < kWarmingPairs; ++call) {
       microseconds_of(ours, job);
       finish_builds();
     }

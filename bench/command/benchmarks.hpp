@@ -14,7 +14,8 @@ using cli::UsageError;
 
 void bench_stream(const CommonOptions& common, std::size_t array_bytes);
 void bench_pool(const CommonOptions& common, std::size_t many_blocks);
-void replay_trace(const CommonOptions& common, const std::string& path);
+void replay_trace(const CommonOptions& common, const std::string& path, bool in_place);
+void bench_graphs(const CommonOptions& common);
 
 /// Without a count or a peer, it takes those that suit the device.
 void bench_algorithms(const CommonOptions& common, std::size_t count, std::string peer_name);

@@ -8,10 +8,10 @@
 #include <complex>
 #include <cstring>
 #include <numbers>
-#include <random>
 
 #include "command/load_peers.hpp"
 #include "command/report.hpp"
+#include "scramble.hpp"
 #include "stopwatch.hpp"
 
 namespace stoker::bench {
@@ -40,14 +40,14 @@ double number_at(const Bytes& bytes, NumberType type, std::size_t at) {
 
 /// Each has a random sign and fraction, and a magnitude between 0.5 and 1.
 Bytes random_numbers(NumberType type, std::size_t count, unsigned seed) {
-  std::mt19937_64 random(seed);
   const std::size_t width = size_of(type);
   const unsigned fraction_bits = width == 2 ? 10 : (width == 4 ? 23 : 52);
   const std::uint64_t exponent = width == 2 ? 14 : (width == 4 ? 126 : 1022);
   const std::uint64_t free_bits = 1ULL << (8 * width - 1) | ((1ULL << fraction_bits) - 1);
   Bytes bytes(count * width);
   for (std::size_t at = 0; at < bytes.size(); at += width) {
-    const std::uint64_t bits = (random() & free_bits) | exponent << fraction_bits;
+    const std::uint64_t bits =
+        (scramble(std::uint64_t{seed} << 40U | at) & free_bits) | exponent << fraction_bits;
     std::memcpy(&bytes[at], &bits, width);
   }
   return bytes;

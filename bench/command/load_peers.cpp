@@ -49,6 +49,11 @@ std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const C
       static_cast<int>(ranks.rank()), static_cast<int>(ranks.size()), folder.c_str()));
 }
 
+std::unique_ptr<BareDeviceRanks> open_bare_nccl(const Communicator& ranks) {
+  auto* entry = reinterpret_cast<BareDeviceRanksEntry*>(entry_of("nccl"));
+  return std::unique_ptr<BareDeviceRanks>(entry == nullptr ? nullptr : entry(ranks));
+}
+
 std::unique_ptr<BareAllocator> open_rmm_pool(BareDriver& bare, std::size_t bytes) {
   auto* entry = reinterpret_cast<RmmEntry*>(entry_of("rmm"));
   return std::unique_ptr<BareAllocator>(entry == nullptr ? nullptr : entry(bare.stream(), bytes));

@@ -28,6 +28,9 @@ std::unique_ptr<BareLibraries> open_bare_libraries(const Queue& queue);
 std::unique_ptr<BareRanks> open_bare_ranks(const std::string& transport, const Communicator& ranks,
                                            const std::string& folder);
 
+/// NCCL, for a CUDA device whose bare driver has been opened. Null if that peer was not built.
+std::unique_ptr<BareDeviceRanks> open_bare_nccl(const Communicator& ranks);
+
 /// RMM's pool, of `bytes` at first, on the stream of `bare`. Null if RMM is not there.
 std::unique_ptr<BareAllocator> open_rmm_pool(BareDriver& bare, std::size_t bytes);
 

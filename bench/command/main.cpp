@@ -14,6 +14,7 @@ struct CommandLine {
   std::size_t bytes = 0;
   std::size_t many_blocks = 1'000'000;
   std::size_t count = 0;
+  bool in_place = false;
   std::string peer;
   std::string path;
   std::string transport = "mpi";
@@ -35,8 +36,11 @@ struct CommandLine {
         ->capture_default_str();
     auto* replay = pool->add_option(
         "--replay", path, "Instead, replay a CSV trace with the columns lower, upper and size");
-    pool->callback(
-        [this, replay] { *replay ? replay_trace(common, path) : bench_pool(common, many_blocks); });
+    pool->add_flag("--in-place", in_place, "Replay it on a pool that maps memory, as on CUDA")
+        ->needs(replay);
+    pool->callback([this, replay] {
+      *replay ? replay_trace(common, path, in_place) : bench_pool(common, many_blocks);
+    });
 
     CLI::App* algorithms =
         add("algorithms", "Sums, scans, sorts and more, beside another library's");
@@ -48,6 +52,9 @@ struct CommandLine {
 
     add("cache", "Measure the device's cache, and store the size")->callback([this] {
       bench_cache(common);
+    });
+    add("graphs", "The replay of tiny kernels, beside their launches")->callback([this] {
+      bench_graphs(common);
     });
     add("groups", "Tuning while running, beside a sweep")->callback([this] {
       bench_groups(common);

@@ -226,10 +226,10 @@ void compare_with_launches(PoolWorkload& ours, std::vector<PeerWorkload>& peers,
     for (std::size_t step = 0; step < kBurst; ++step)
       gaps.around([&] { queue.launch(kernel, {1}, kept, 2.0F); });
   });
-  const auto nanoseconds = [&](bool with_launches) {
+  const auto nanoseconds = [&](const std::vector<Burst>& compared, bool with_launches) {
     std::vector<std::function<double()>> sides;
-    sides.reserve(bursts.size());
-    for (const Burst& burst : bursts) {
+    sides.reserve(compared.size());
+    for (const Burst& burst : compared) {
       sides.emplace_back([&] {
         BetweenLaunches gaps;
         const double whole = seconds_of([&] {
@@ -243,10 +243,13 @@ void compare_with_launches(PoolWorkload& ours, std::vector<PeerWorkload>& peers,
     return interleaved_medians(31, sides);
   };
 
-  const std::vector<double> whole = nanoseconds(true);
-  const std::vector<double> between = nanoseconds(false);
+  const std::vector<double> whole = nanoseconds(bursts, true);
+  const std::vector<double> between = nanoseconds(bursts, false);
+  // The peers' bursts take milliseconds, after which Stoker's starts with cold caches.
+  const std::vector<double> alone = nanoseconds({bursts.front(), bursts.back()}, true);
   if (queue.download(kept)[0] != 2) throw Error("a launch gave a wrong result");
   const std::string what = "free, allocate and launch";
+  rows.push_back({what + ", no peer between", "ns", alone[0], alone[1], "Stoker's launch alone"});
   rows.push_back({what, "ns", whole[0], whole.back(), "Stoker's launch alone"});
   for (std::size_t at = 0; at < peers.size(); ++at)
     rows.push_back({what, "ns", whole[0], whole[at + 1], peers[at].name});

@@ -21,10 +21,13 @@ void print_report(const CommonOptions& common, const Device& device,
         {{"device", device.id()}, {"name", device.info().name}, {"results", results}});
   }
   fmt::print("{} ({}, {})\n", device.info().name, device.id(), device.info().driver);
-  fmt::print("{:<36} {:>6} {:>10} {:>10} {:>9}  the peer is\n", "", "", "Stoker", "peer", "ratio");
+  std::size_t width = 0;
+  for (const Comparison& row : rows) width = std::max(width, row.what.size());
+  fmt::print("{:<{}} {:>7} {:>10} {:>10} {:>9}  the peer is\n", "", width, "", "Stoker", "peer",
+             "ratio");
   for (const Comparison& row : rows) {
-    fmt::print("{:<36} {:>6} {:>10.2f} {:>10.2f} {:>9.4g}  {}\n", row.what, row.unit, row.stoker,
-               row.peer, row.stoker / row.peer, row.peer_name);
+    fmt::print("{:<{}} {:>7} {:>10.2f} {:>10.2f} {:>9.4g}  {}\n", row.what, width, row.unit,
+               row.stoker, row.peer, row.stoker / row.peer, row.peer_name);
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -54,6 +55,8 @@ class BareDriver {
     throw std::logic_error("this driver chooses no groups");
   }
   virtual void finish() = 0;
+  /// A function that submits what `work` does, as a graph of the driver's. Empty if it has none.
+  virtual std::function<void()> make_graph(const std::function<void()>& /*work*/) { return {}; }
   /// Only for CUDA.
   virtual void* stream() { return nullptr; }
 

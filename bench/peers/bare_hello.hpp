@@ -13,7 +13,8 @@ constexpr const char* kSymbol = "twice_k0";
 
 /// The hidden argument of the binary that Stoker cached, with room for OpenCL's one offset.
 struct Hidden {
-  std::array<std::uint64_t, 9> sizes{kCount, 1, 1, kGroups, 1, 1, 0, 0, 0};
+  std::array<std::uint64_t, 6> sizes{kCount, 1, 1, kGroups, 1, 1};
+  std::array<std::uint64_t, 6> first_group_and_item{};
   std::array<std::uint32_t, 4> piece{kCount, 1, 1, 1};
   std::uint64_t offset = 0;
 };

@@ -105,6 +105,17 @@ class BareCuda : public stoker::bench::BareDriver {
   }
 
   void finish() override { check(cuStreamSynchronize(stream_)); }
+
+  std::function<void()> make_graph(const std::function<void()>& work) override {
+    check(cuStreamBeginCapture(stream_, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
+    work();
+    CUgraph graph = nullptr;
+    check(cuStreamEndCapture(stream_, &graph));
+    CUgraphExec runnable = nullptr;
+    check(cuGraphInstantiateWithFlags(&runnable, graph, 0));
+    return [this, runnable] { check(cuGraphLaunch(runnable, stream_)); };
+  }
+
   void* stream() override { return stream_; }
 
  private:

@@ -82,7 +82,7 @@ CUresult cuCtxSynchronize(void) {
   return CUDA_SUCCESS;
 }
 
-// The plug-in asks for a kernel's parameters until one is refused.
+// The sizes of a kernel's parameters are not known here.
 CUresult cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* bytes) {
   return CUDA_ERROR_INVALID_VALUE;
 }

@@ -12,6 +12,13 @@ def test_hello(run, device):
     assert run("bin/hello", STOKER_DEVICE=device).stdout == ""
 
 
+def test_the_peer_of_the_start_up_benchmark_runs_what_stoker_cached(run, build):
+    """It has a copy of the hidden argument's layout, and takes the first OpenCL device."""
+    arguments = ["opencl", "--programs", build / "bin", "--rounds", 1]
+    pocl = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd"}
+    assert "bare" in run(sys.executable, ROOT / "bench/startup.py", *arguments, **pocl).stdout
+
+
 def test_conjugate_gradients_give_one_answer_on_every_device(run, device):
     example = ROOT / "examples/solver/conjugate_gradients.py"
     printed = run(sys.executable, example, "--side=40", "--device", device).stdout
@@ -70,7 +77,9 @@ def test_an_installed_tree_works_after_it_is_moved(run, build, tmp_path):
     assert f"{plug_ins}/bench: No such" in run(command, "bench", "cache", status=1).stderr
 
 
-@pytest.mark.parametrize("arguments", [["stream", "--size=1MiB"], ["pool", "--blocks=2000"]])
+@pytest.mark.parametrize(
+    "arguments", [["stream", "--size=1MiB"], ["pool", "--blocks=2000"], ["graphs"]]
+)
 def test_benchmarks_verify_and_report(stoker, device, arguments):
     report = json.loads(stoker("bench", *arguments, "--device", device, "--json").stdout)
     assert min(min(row["stoker"], row["peer"]) for row in report["results"]) > 0
@@ -92,8 +101,8 @@ def test_the_build_benchmark_verifies_and_reports(stoker):
     assert {"cold", "warm"} <= {row["what"] for row in report["results"]}
 
 
-def replay(stoker, path):
-    return json.loads(stoker("bench", "pool", "--replay", path, "--json").stdout)
+def replay(stoker, path, *flags):
+    return json.loads(stoker("bench", "pool", "--replay", path, "--json", *flags).stdout)
 
 
 def test_replay_frees_first_and_reads_saved_files(stoker, tmp_path):
@@ -122,3 +131,11 @@ def test_the_pool_is_tight_on_real_traces(stoker):
     assert math.prod(ratios) ** (1 / len(ratios)) <= 1.08
     assert max(ratios) <= 1.20
     assert max(result["driver_allocations"] for result in results) <= 100
+
+
+def test_a_pool_that_grows_in_place_is_tighter(stoker):
+    traces = sorted(shared_file("data/allocations").glob("*.csv"))
+    results = [replay(stoker, trace, "--in-place") for trace in traces]
+    ratios = [result["peak_reserved_bytes"] / result["peak_live_bytes"] for result in results]
+    assert math.prod(ratios) ** (1 / len(ratios)) <= 1.02
+    assert max(ratios) <= 1.04
