@@ -12,12 +12,24 @@ from sklearn.datasets import load_svmlight_file
 
 import stoker.boost
 
-TABLES: dict[str, tuple[str, str | int, dict[str, Any]]] = {
-    "binary.train": ("binary:logistic", 0, {"sep": "\t", "header": None}),
-    "adult.csv": ("binary:logistic", "income", {}),
-    "housing.csv": ("reg:squarederror", "median_house_value", {}),
-    "letter-recognition.data": ("multi:softprob", 0, {"header": None}),
-    "agaricus.txt.train": ("binary:logistic", "", {}),
+Parameters = dict[str, Any]
+BINARY: list[Parameters] = [{"objective": "binary:logistic"}, {"objective": "binary:hinge"}]
+PRICES: list[Parameters] = [
+    {"objective": "reg:squarederror"},
+    {"objective": "reg:absoluteerror"},
+    {"objective": "reg:pseudohubererror", "huber_slope": 30_000},
+    {"objective": "reg:quantileerror", "quantile_alpha": [0.1, 0.5, 0.9]},
+    {"objective": "reg:expectileerror", "expectile_alpha": 0.8},
+    {"objective": "reg:gamma"},
+    {"objective": "reg:tweedie"},
+    {"objective": "count:poisson"},
+]
+TABLES: dict[str, tuple[list[Parameters], str | int, dict[str, Any]]] = {
+    "binary.train": (BINARY, 0, {"sep": "\t", "header": None}),
+    "adult.csv": (BINARY, "income", {}),
+    "housing.csv": (PRICES, "median_house_value", {}),
+    "letter-recognition.data": ([{"objective": "multi:softprob"}], 0, {"header": None}),
+    "agaricus.txt.train": (BINARY[:1], "", {}),
 }
 
 
@@ -31,14 +43,14 @@ def read(path: Path, target: str | int, form: dict[str, Any]) -> tuple[Any, Any]
     return frame, np.asarray(labels.cat.codes if labels.dtype == "category" else labels)
 
 
-def loss_of(library: Any, objective: str, data: Any, labels: Any) -> float:
+def loss_of(library: Any, task: Parameters, data: Any, labels: Any) -> float:
     is_test = np.arange(len(labels)) % 5 == 4
     train, test = (
         library.DMatrix(data[rows], labels[rows], enable_categorical=True)
         for rows in (~is_test, is_test)
     )
-    parameters: dict[str, Any] = {"objective": objective, "eta": 0.1}
-    if objective.startswith("multi"):
+    parameters = task | {"eta": 0.1}
+    if task["objective"].startswith("multi"):
         parameters["num_class"] = labels.max() + 1
     history: dict[str, dict[str, list[float]]] = {}
     library.train(
@@ -51,11 +63,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     folder, ratios = parser.parse_args().folder, []
-    for name, (objective, target, form) in TABLES.items():
+    for name, (tasks, target, form) in TABLES.items():
         data, labels = read(folder / name, target, form)
-        ours, theirs = (loss_of(it, objective, data, labels) for it in (stoker.boost, xgboost))
-        ratios.append(ours / theirs)
-        print(f"{name:24} {ours:.6g}, XGBoost {theirs:.6g}: {ours / theirs - 1:+.2%}")
+        for task in tasks:
+            ours, theirs = (loss_of(it, task, data, labels) for it in (stoker.boost, xgboost))
+            ratios.append(ours / theirs)
+            what = f"{name:24} {task['objective']:21}"
+            print(f"{what} {ours:.6g}, XGBoost {theirs:.6g}: {ours / theirs - 1:+.2%}")
     print(f"mean {statistics.mean(ratios) - 1:+.2%}")
 
 

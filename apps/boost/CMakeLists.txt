@@ -1,7 +1,8 @@
 find_package(ZLIB REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS data/*.cpp kernels/*.cpp model/*.cpp train/*.cpp)
-file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl kernels/*.h)
+file(GLOB sources CONFIGURE_DEPENDS data/*.cpp kernels/*.cpp metrics/*.cpp model/*.cpp objectives/*.cpp
+     train/*.cpp)
+file(GLOB kernels CONFIGURE_DEPENDS kernels/*.cl kernels/*.h metrics/*.cl objectives/*.cl)
 add_library(boost_trees STATIC ${sources})
 stoker_embed(boost_trees boost ${kernels})
 target_include_directories(boost_trees PUBLIC . ${PROJECT_SOURCE_DIR}/common)

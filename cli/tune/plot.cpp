@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "tune/report.hpp"
+#include "xml_text.hpp"
 
 namespace stoker::cli {
 namespace {
@@ -12,25 +13,10 @@ constexpr double kFailures = 70;
 constexpr double kTop = 90;
 constexpr double kBottom = 400;
 
-std::string escaped(const std::string& text) {
-  // JSON's writer mends what is not UTF-8, which XML would refuse.
-  const std::string valid =
-      Json::parse(Json(text).dump(-1, ' ', false, Json::error_handler_t::replace));
-  std::string result;
-  for (const char letter : valid) {
-    if (letter == '<' || letter == '>' || letter == '&') {
-      result += fmt::format("&#{};", static_cast<int>(letter));
-    } else {
-      result += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    }
-  }
-  return result;
-}
-
 std::string label(double x, double y, const char* anchor, const std::string& text) {
   return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" text-anchor="{}">{}</text>)"
                      "\n",
-                     x, y, anchor, escaped(text));
+                     x, y, anchor, as_xml_text(text));
 }
 
 /// Trials from left to right, and milliseconds upwards on a scale of logs.
@@ -90,7 +76,7 @@ std::string plot_as_svg(const TuningResult& result) {
     svg += fmt::format(
         R"(<circle cx="{:.1f}" cy="{:.1f}" r="3" fill="{}"><title>{}: {}</title></circle>)"
         "\n",
-        axes.x(at), y, ok ? "#4878a8" : "#c03828", escaped(trial.configuration.text()),
+        axes.x(at), y, ok ? "#4878a8" : "#c03828", as_xml_text(trial.configuration.text()),
         to_string(trial.outcome));
     if (!ok || trial.seconds >= best) continue;
     best_so_far += best_so_far.empty() ? fmt::format("M{:.1f} {:.1f}", axes.x(at), y)

@@ -7,6 +7,7 @@
 #include "array.hpp"
 #include "collectives.hpp"
 #include "gil_hooks.hpp"
+#include "model/explainer.hpp"
 #include "model/format.hpp"
 #include "train/trainer.hpp"
 
@@ -30,7 +31,11 @@ struct PyPart {
     return {{rows, width, span_of(values), span_of(row_starts), span_of(columns)},
             span_of(labels),
             span_of(weights),
-            order};
+            order,
+            0,
+            labels && labels->ndim() == 2 ? labels->shape(1) : 1,
+            span_of(base_margins),
+            span_of(query_starts)};
   }
 
   std::size_t rows, width;
@@ -39,7 +44,29 @@ struct PyPart {
   std::optional<Values<std::int32_t>> columns;
   std::optional<Values<float>> labels, weights;
   std::uint64_t order;
+  std::optional<Values<float>> base_margins;
+  std::optional<Values<std::uint32_t>> query_starts;
 };
+
+Table table_of(const std::vector<const PyPart*>& held, std::size_t width,
+               const Communicator& ranks) {
+  std::vector<Part> parts;
+  for (const PyPart* part : held) parts.push_back(part->part());
+  return {parts, width, ranks};
+}
+
+nb::ndarray<nb::numpy, float> as_array(std::vector<float> values) {
+  auto* kept = new std::vector<float>(std::move(values));
+  const nb::capsule owner(kept,
+                          [](void* it) noexcept { delete static_cast<std::vector<float>*>(it); });
+  return {kept->data(), {kept->size()}, owner};
+}
+
+std::optional<GivenGradients> given_by(const std::optional<Values<float>>& gradients,
+                                       const std::optional<Values<float>>& hessians) {
+  if (!gradients) return std::nullopt;
+  return GivenGradients{span_of(gradients), span_of(hessians)};
+}
 
 /// The first table is for training, and the others are the sets. None stands for the first.
 void start_trainer(Trainer* trainer, const Device& device, const Any& communicator,
@@ -51,19 +78,16 @@ void start_trainer(Trainer* trainer, const Device& device, const Any& communicat
   const nb::gil_scoped_release released;
   std::deque<Table> tables;
   std::vector<const Table*> all;
-  for (const auto& own : held) {
-    std::vector<Part> parts;
-    for (const PyPart* part : own.value_or(std::vector<const PyPart*>()))
-      parts.push_back(part->part());
-    all.push_back(own ? &tables.emplace_back(parts, task.start.features.size(), ranks) : all.at(0));
-  }
+  for (const auto& own : held)
+    all.push_back(own ? &tables.emplace_back(table_of(*own, task.start.features.size(), ranks))
+                      : all.at(0));
   new (trainer) Trainer(device, ranks, task, *all.at(0), {all.begin() + 1, all.end()});
 }
 
 void bind_model(nb::module_& module) {
   nb::class_<Feature>(module, "_Feature")
       .def(nb::init<std::string, std::string, std::vector<std::string>, bool>())
-      .def_ro("name", &Feature::name)
+      .def_rw("name", &Feature::name)
       .def_ro("type", &Feature::type)
       .def_prop_ro("categories",
                    [](const Feature& self) {
@@ -95,8 +119,10 @@ void bind_model(nb::module_& module) {
             self.classes = {classes.first, classes.second};
           })
       .def_prop_ro("objective", [](const Model& self) { return self.objective.name; })
+      .def_ro("base_scores", &Model::base_scores)
       .def_prop_ro("outputs", &Model::outputs)
       .def_prop_ro("rounds", &Model::rounds)
+      .def_prop_ro("trees", [](const Model& self) { return self.trees.size(); })
       .def("slice", &Model::slice)
       .def("importance", &Model::importance)
       .def("encode", encode)
@@ -105,33 +131,65 @@ void bind_model(nb::module_& module) {
       .def_static("load", load_model, WithoutGil());
 }
 
+std::vector<std::string> names_of(const std::vector<Metric>& metrics) {
+  std::vector<std::string> names(metrics.size());
+  std::ranges::transform(metrics, names.begin(), &Metric::name);
+  return names;
+}
+
 void bind_training(nb::module_& module) {
   using Floats = std::optional<Values<float>>;
   nb::class_<PyPart>(module, "_Part")
       .def(nb::init<std::size_t, std::size_t, Floats, std::optional<Values<std::int64_t>>,
-                    std::optional<Values<std::int32_t>>, Floats, Floats, std::uint64_t>(),
+                    std::optional<Values<std::int32_t>>, Floats, Floats, std::uint64_t, Floats,
+                    std::optional<Values<std::uint32_t>>>(),
            "rows"_a, "width"_a, "values"_a, "row_starts"_a.none(), "columns"_a.none(),
-           "labels"_a.none(), "weights"_a.none(), "order"_a);
+           "labels"_a.none(), "weights"_a.none(), "order"_a, "base_margins"_a.none(),
+           "query_starts"_a.none());
   nb::class_<Parameters>(module, "_Parameters")
       .def(nb::init<const Assignments&>())
       .def_ro("device", &Parameters::device)
+      .def_ro("eta", &Parameters::eta)
+      .def_ro("parallel_trees", &Parameters::parallel_trees)
+      .def_prop_ro("metrics", [](const Parameters& self) { return names_of(self.metrics); })
+      .def("growth", &Parameters::growth)
+      .def_prop_ro(
+          "objective",
+          [](const Parameters& self) { return self.objective ? self.objective->name : ""; })
       .def_ro("rounds", &Parameters::rounds)
       .def_ro("early_stopping_rounds", &Parameters::early_stopping_rounds);
   nb::class_<Task>(module, "_Task")
-      .def(nb::init<Parameters, Model, std::size_t, std::size_t, std::optional<Model>, bool>(),
-           "parameters"_a, "start"_a, "rounds"_a, "early_stopping_rounds"_a, "checkpoint"_a.none(),
-           "keeps_checkpoints"_a);
-  const auto metrics = [](const Trainer& self) {
-    std::vector<std::string_view> names;
-    for (const layout::uint metric : self.metrics()) names.push_back(kMetrics.at(metric));
-    return names;
+      .def(
+          nb::init<Parameters, Model, std::size_t, std::size_t, std::optional<Model>, bool, bool>(),
+          "parameters"_a, "start"_a, "rounds"_a, "early_stopping_rounds"_a, "checkpoint"_a.none(),
+          "keeps_checkpoints"_a, "has_own_objective"_a);
+  const auto add_round = [](Trainer& self, const Floats& gradients, const Floats& hessians) {
+    return without_gil([&] { return self.add_round(given_by(gradients, hessians)); });
+  };
+  const auto grow_round = [](Trainer& self, const Floats& gradients, const Floats& hessians) {
+    const nb::gil_scoped_release released;
+    self.grow_round(given_by(gradients, hessians));
+  };
+  const auto add_set = [](Trainer& self, const PyPart& part, bool is_training) {
+    return without_gil(
+        [&] { return self.add_set(table_of({&part}, part.width, {}), is_training); });
+  };
+  const auto predictions = [](const Trainer& self, std::optional<std::size_t> set,
+                              bool as_margins) {
+    return as_array(without_gil([&] { return self.predictions(set, as_margins); }));
   };
   nb::class_<Trainer>(module, "_Trainer")
       .def("__init__", start_trainer, "device"_a, "ranks"_a.none(), "task"_a, "tables"_a)
       .def_prop_ro("is_done", &Trainer::is_done)
       .def_prop_ro("round", &Trainer::round)
-      .def_prop_ro("metrics", metrics)
-      .def("add_round", &Trainer::add_round, WithoutGil())
+      .def_prop_ro("metrics", [](const Trainer& self) { return names_of(self.metrics()); })
+      .def_prop_ro("outputs", &Trainer::outputs)
+      .def("add_round", add_round, "gradients"_a.none(), "hessians"_a.none())
+      .def("grow_round", grow_round, "gradients"_a.none(), "hessians"_a.none())
+      .def("set_eta", &Trainer::set_eta)
+      .def("add_set", add_set)
+      .def("scores", &Trainer::scores, WithoutGil())
+      .def("predictions", predictions, "set"_a.none(), "as_margins"_a)
       .def("model", &Trainer::model, WithoutGil())
       .def("checkpoint", &Trainer::checkpoint, WithoutGil());
 }
@@ -141,7 +199,8 @@ void predict_on_host(const Predictor& self, const Queue& queue, const PyPart& he
   if (results.size() != held.rows * self.outputs())
     throw InvalidArgument("the results do not fit the rows");
   const nb::gil_scoped_release released;
-  self.predict(queue, held.part().matrix, as_margins, {results.data(), results.size()});
+  self.predict(queue, held.part().matrix, span_of(held.base_margins), as_margins,
+               {results.data(), results.size()});
 }
 
 void predict_on_device(const Predictor& self, const QueueRef& queue, const Array& raw,
@@ -151,7 +210,27 @@ void predict_on_device(const Predictor& self, const QueueRef& queue, const Array
   };
   const View<float> from = floats(raw), to = floats(results);
   const nb::gil_scoped_release released;
-  self.predict(*queue.p, from, as_margins, to);
+  self.predict(*queue.p, from, {}, as_margins, to);
+}
+
+void bind_explaining(nb::module_& module) {
+  nb::enum_<Explanation>(module, "_Explanation")
+      .value("leaves", Explanation::leaves)
+      .value("contributions", Explanation::contributions)
+      .value("approximate_contributions", Explanation::approximate_contributions)
+      .value("interactions", Explanation::interactions);
+  const auto explain = [](const Explainer& self, const Queue& queue, const PyPart& held,
+                          const Results& results) {
+    if (results.size() != held.rows * self.cells())
+      throw InvalidArgument("the results do not fit the rows");
+    const nb::gil_scoped_release released;
+    self.explain(queue, held.part().matrix, span_of(held.base_margins),
+                 {results.data(), results.size()});
+  };
+  nb::class_<Explainer>(module, "_Explainer")
+      .def(nb::init<const Device&, const Model&, Explanation>(), WithoutGil())
+      .def_prop_ro("cells", &Explainer::cells)
+      .def("explain", explain);
 }
 
 }  // namespace
@@ -166,6 +245,10 @@ NB_MODULE(_trees, module) {
   gil_hooks = *static_cast<const GilHooks*>(hooks.data(kGilHooksCapsule));
   bind_model(module);
   bind_training(module);
+  bind_explaining(module);
+  module.def("_write_atomically", [](const std::filesystem::path& path, const nb::bytes& bytes) {
+    write_atomically(path, {bytes.c_str(), bytes.size()});
+  });
   nb::class_<Predictor>(module, "_Predictor")
       .def(nb::init<const Device&, const Model&>(), WithoutGil())
       .def("on_host", predict_on_host)

@@ -77,20 +77,22 @@ def test_the_same_task_in_another_form_resumes(parameters, keeping):
 
 
 def test_version_1_resumes_unless_the_data_gives_other_trees(keeping):
-    fit(3, CLASSES, **keeping)
+    """These parameters give the same trees now as they did then. Stored files test the others."""
+    parameters = SAMPLED | {"max_cat_to_onehot": 4}
+    fit(3, parameters, **keeping)
     old = boost.Booster(model_file=keeping["checkpoint"])
     old.set_attr(stoker_checkpoint=None)
     old.save_model(keeping["checkpoint"])
     with pytest.raises(stoker.InvalidArgument, match="gives other trees"):
-        fit(5, CLASSES, labels=np.roll(LABELS, 3), **keeping)
-    assert fit(5, CLASSES, **keeping).save_raw() == fit(5, CLASSES).save_raw()
+        fit(5, parameters, labels=np.roll(LABELS, 3), **keeping)
+    assert fit(5, parameters, **keeping).save_raw() == fit(5, parameters).save_raw()
 
 
 @pytest.mark.parametrize(
     ("attributes", "message"),
     [
         ({"best_iteration": "soon"}, "best_iteration is not a number"),
-        ({"stoker_checkpoint": '{"version": 3}'}, "a later Stoker"),
+        ({"stoker_checkpoint": '{"version": 4}'}, "a later Stoker"),
         ({"stoker_checkpoint_of": None}, "a finished model"),
     ],
 )

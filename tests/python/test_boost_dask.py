@@ -8,7 +8,7 @@ import dask.dataframe
 import distributed
 import numpy as np
 import pytest
-from boost_data import SAMPLED, table, task
+from boost_data import DISCRETE, SAMPLED, SIGNAL_OF_DISCRETE, objective_cases, table, task
 from conftest import missing
 
 import stoker.boost as xgb
@@ -128,3 +128,70 @@ def test_a_lost_worker_is_an_error_and_the_checkpoint_resumes(client, tmp_path):
         resumed["booster"].save_raw()
         == xgb.train(SAMPLED, xgb.DMatrix(NUMBERS, SIGNAL), rounds).save_raw()
     )
+
+
+def on_dask(values, rows=(150, 0, 450, 300)):
+    return dask.array.from_array(np.asarray(values), chunks=(rows, *np.shape(values)[1:]))
+
+
+@pytest.mark.parametrize(
+    "name", ["quantiles", "expectiles", "labels", "aft", "forest of classes", "map", "mean pairs"]
+)
+def test_objectives_and_explanations_are_one_process_s(client, name):
+    parameters, info = objective_cases()[name]
+    whole = xgb.DMatrix(DISCRETE, **info)
+    info = info | {"base_margin": xgb.train(parameters, whole, 1).predict(whole, True)}
+    whole.set_base_margin(info["base_margin"])
+    if (sizes := info.pop("group", None)) is not None:
+        info["qid"] = np.repeat(np.arange(len(sizes)), sizes)
+        info |= {"weight": np.repeat(info["weight"], sizes)} if "weight" in info else {}
+    parts = xgb.dask.DaskDMatrix(
+        client, on_dask(DISCRETE), **{k: on_dask(v) for k, v in info.items()}
+    )
+    output = xgb.dask.train(client, parameters, parts, 3, [(parts, "all")], verbose_eval=False)
+    history = {}
+    alone = xgb.train(parameters, whole, 3, [(whole, "all")], evals_result=history)
+    assert (output["booster"].save_raw(), output["history"]) == (alone.save_raw(), history)
+    for way in {}, {"pred_leaf": True}, {"pred_interactions": True}:
+        found = xgb.dask.predict(client, output, parts, **way).compute()
+        np.testing.assert_array_equal(found, alone.predict(whole, **way))
+
+
+def test_what_partitions_would_spoil_is_refused(client):
+    x, y = on_dask(DISCRETE), on_dask(SIGNAL_OF_DISCRETE > 1)
+    with pytest.raises(stoker.InvalidArgument, match="query 1 has rows in several partitions"):
+        xgb.dask.DaskXGBRanker().fit(x, y, qid=on_dask(np.arange(900) // 100))
+    with pytest.raises(stoker.InvalidArgument, match="needs each row's qid"):
+        xgb.dask.train(client, {"objective": "rank:ndcg"}, xgb.dask.DaskDMatrix(client, x, y))
+    ranker = xgb.dask.DaskXGBRanker(n_estimators=2).fit(x, y, qid=on_dask(np.arange(900) // 50))
+    assert np.corrcoef(ranker.predict(x).compute(), SIGNAL_OF_DISCRETE)[0, 1] > 0.5
+
+
+def test_own_code_runs_on_every_worker(client):
+    class OnOneWorker(xgb.callback.TrainingCallback):
+        def __init__(self, fails):
+            self.fails = fails
+
+        def after_iteration(self, model, epoch, evals_log):
+            if self.fails and model._rank == 1:
+                raise KeyError("mine")
+            return epoch == 3 and model._rank == 1
+
+    own = {
+        "obj": lambda margins, rows: (margins - rows.get_label(), np.ones_like(margins)),
+        "custom_metric": lambda found, rows: ("mean", np.abs(found - rows.get_label()).mean()),
+    }
+    blocks = [
+        dask.array.from_delayed(client.scatter(block, [worker]), block.shape, block.dtype)
+        for block, worker in zip(np.array_split(DISCRETE, 3), client.nthreads(), strict=True)
+    ]
+    parts = xgb.dask.DaskDMatrix(
+        client, dask.array.concatenate(blocks), on_dask(SIGNAL_OF_DISCRETE)
+    )
+    given = client, {"eval_metric": "mae"}, parts, 9, [(parts, "all")]
+    with pytest.raises(KeyError, match="mine"):
+        xgb.dask.train(*given, callbacks=[OnOneWorker(True)], **own)
+    output = xgb.dask.train(*given, callbacks=[OnOneWorker(False)], **own)
+    alone = xgb.train({}, xgb.DMatrix(DISCRETE, SIGNAL_OF_DISCRETE), 4, obj=own["obj"])
+    assert output["booster"].save_raw() == alone.save_raw()
+    assert output["history"]["all"]["mean"] == pytest.approx(output["history"]["all"]["mae"])

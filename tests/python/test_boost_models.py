@@ -98,9 +98,9 @@ def test_base_scores_of_classes_survive_any_route():
         (lambda it: it["gradient_booster"]["model"].update(scales=[2]), "'scales'"),
         (lambda it: it["gradient_booster"]["model"]["trees"][1].update(slopes=[]), "'slopes'"),
         (lambda it: it["gradient_booster"]["model"]["trees"][0].update(split_type=[2]), "type"),
-        (lambda it: it["learner_model_param"].update(num_target="2"), "several targets"),
+        (lambda it: it["learner_model_param"].update(num_target="0"), "num_target"),
         (lambda it: it["learner_model_param"].update(base_score="7"), "does not fit"),
-        (lambda it: it["objective"].update(name="binary:logitraw"), "logitraw"),
+        (lambda it: it["objective"].update(name="reg:newerror"), "newerror"),
     ],
 )
 def test_a_model_with_another_meaning_is_refused(change, message):
@@ -131,16 +131,25 @@ def test_category_names_as_xgboost_3_5_writes_them():
     np.testing.assert_array_equal(loaded.predict(new), ours.predict(new))
 
 
+GARBLE = """import numpy, pandas, xgboost
+assert xgboost.__version__ == "3.2.0"
+frame = pandas.read_pickle("frame")
+matrix = xgboost.DMatrix(frame, frame["town"].cat.codes, enable_categorical=True)
+peer = xgboost.train({}, matrix, 3)
+peer.save_model("m.json")
+numpy.save("expected", peer.predict(matrix))
+"""
+
+
 @pytest.mark.parametrize("names", [["Bern", "Zürich"], ["blå", "grön", "röd"]])
-def test_names_that_xgboost_cut_are_never_taken_for_missing(names, run, tmp_path):
+def test_names_that_xgboost_cut_are_never_taken_for_missing(names, build, run, tmp_path):
     frame = pd.DataFrame({"town": pd.Categorical(names * 20)})
-    matrix = xgboost.DMatrix(frame, frame["town"].cat.codes, enable_categorical=True)
-    peer = xgboost.train({}, matrix, 3)
-    ours = pickle.loads(pickle.dumps(boost.Booster(model_file=peer.save_raw())))
-    np.testing.assert_allclose(ours.predict(frame), peer.predict(matrix), rtol=1e-5)
+    frame.to_pickle(tmp_path / "frame")
+    run(sys.executable, "-c", GARBLE, PYTHONPATH=build / "packages/xgboost-3.2.0")
+    ours = pickle.loads(pickle.dumps(boost.Booster(model_file=tmp_path / "m.json")))
+    np.testing.assert_allclose(ours.predict(frame), np.load(tmp_path / "expected.npy"), rtol=1e-5)
     with pytest.raises(stoker.InvalidArgument, match="garbled the categories of 'town'"):
         ours.predict(pd.DataFrame({"town": names[-1:]}))
-    peer.save_model(tmp_path / "m.json")
     frame.to_csv(tmp_path / "new.csv", index=False)
     assert "town" in run("bin/stoker-boost", "predict", "m.json", "new.csv", status=1).stderr
 

@@ -123,7 +123,15 @@ def test_metrics_are_xgboosts_and_the_loss_is_as_low(objective):
     loaded = xgboost.Booster(model_file=ours.save_raw())
     loaded.set_param([("eval_metric", metric) for metric in parameters["eval_metric"]])
     assert found == pytest.approx(scores(loaded), rel=2e-5)
-    assert found[-1] < 1.06 * scores(xgboost.train(parameters, theirs(FRAME, labels), 10))[-1]
+
+    # On one small table the ratio swings by 3%, with the split that first meets the product.
+    ratios = []
+    for frame, signal in map(table, [2000] * 4, [0, 2, 4, 6]):
+        labels = task(objective, signal)[1]
+        loaded.load_model(fit(parameters, frame, labels, 10).save_raw())
+        peer = xgboost.train(parameters, theirs(frame, labels), 10)
+        ratios.append(scores(loaded)[-1] / scores(peer)[-1])
+    assert np.mean(ratios) < 1.03
 
 
 @pytest.mark.parametrize(
@@ -232,6 +240,14 @@ def test_random_settings_train_what_the_model_predicts(seed):
     )
 
 
+def test_a_category_that_a_node_has_not_seen_goes_with_the_rest():
+    """And not with the missing, where those join the one category that is split off."""
+    codes, labels = np.repeat([0, np.nan, 1, 3, 2], 10), np.repeat([1, 1, 0, 0, 50], 10)
+    matrix = boost.DMatrix(np.c_[codes == 2, codes], labels, feature_types=["q", "c"])
+    booster = boost.train({"eta": 1, "lambda": 0, "max_depth": 2}, matrix, 1)
+    np.testing.assert_allclose(booster.predict(np.array([[0, 2], [0, np.nan]])), [0, 1], atol=1e-4)
+
+
 def test_samples_have_the_size_asked_for():
     data = np.random.default_rng(0).normal(size=(4000, 20))
     sampled = trees(fit({"subsample": 0.25, "colsample_bytree": 0.2}, data, data.sum(axis=1)))
@@ -289,6 +305,9 @@ def test_a_model_of_format_1_opens_whole():
     expected = json.loads(path.read_text())
     # Its three equal base scores are now written once, which older releases of XGBoost need.
     expected["learner"]["learner_model_param"]["base_score"] = "0e+00"
+    # The bytes of names are now there a second time, under XGBoost 3.5's key.
+    for names in expected["learner"]["gradient_booster"]["model"]["cats"]["enc"]:
+        names |= {"utf8_bytes": names["values"]} if names["values"] else {}
     assert json.loads(model.get_booster().save_raw("json")) == expected
 
 
@@ -368,7 +387,7 @@ def test_a_small_device_changes_nothing_or_gives_the_remedy():
             {"parameters": {"max_dept": 3}},
             "'max_dept' is unknown or not supported; the nearest is 'max_depth'",
         ),
-        ({"parameters": {"objective": "rank:ndcg"}}, "objective 'rank:ndcg' is unknown"),
+        ({"parameters": {"objective": "rank:mrr"}}, "objective 'rank:mrr' is unknown"),
         ({"parameters": {"subsample": 0}}, "subsample is '0'"),
         ({"parameters": {"eval_metric": "merror"}}, "does not fit reg:squarederror"),
         ({"parameters": {"objective": "binary:logistic"}}, "label of row .* must be from 0 to 1"),

@@ -1,6 +1,7 @@
 """Every kernel that the project ships builds for the GPUs that are not at hand."""
 
 import json
+from os.path import normpath
 
 import pytest
 import random_programs
@@ -18,6 +19,22 @@ FLOATS = f"""{WIDE} ELEMENTWISE(X)=X(float,operand0) INDEXED(X)=X(ushort,operand
     RESULT=float EXPRESSION=(operand0*from_half(operand1_at(in,i))) OFFSET=int OUTPUT=float"""
 SUMS = f"{FLOATS} OPERATOR=(operand0+operand1) IDENTITY=0.0f CANONICAL_NAN=NAN ORDER_IS_FREE=0"
 KEYS = f"{WIDE} KEY=uint ORDERED=(x^1U<<31) POSITION=long"
+FORMULAS = sorted(ROOT.glob("apps/boost/[mo]*/*.cl"))
+
+
+def boost_with(formula):
+    """An objective or a metric, in the unit that calls the first function that it defines."""
+    units = {
+        "gradient(": "row.cl {} gradients.cl",
+        "row_loss(": "row.cl {} scores.cl",
+        "swap_worth(": "query.cl {} pairs.cl",
+        "query_score(": "query.cl {} query_scores.cl",
+    }
+    unit = next(files for function, files in units.items() if function in formula.read_text())
+    own = f"../{formula.parent.name}/{formula.name}"
+    return "apps/boost/kernels", f"{BOOST} {unit.format(own)}", BOOST_DEFINES
+
+
 SOURCES = [
     (ALGORITHMS, f"{EVALUATING} transform.cl", f"{FLOATS} LOADS=1"),
     (ALGORITHMS, f"{EVALUATING} operator.cl pairwise.cl reduce.cl", f"{SUMS} LOADS=4"),
@@ -46,11 +63,13 @@ SOURCES = [
         "prelude.cl keys.cl offsets.cl lower_bound.cl scatter.cl segments.cl top_k.cl",
         f"{KEYS} OFFSET=int SEGMENT=uchar ELEMENT=uint INDEX=long",
     ),
-    ("apps/boost/kernels", f"{BOOST} gradients.cl scores.cl", BOOST_DEFINES),
+    *(boost_with(path) for path in FORMULAS),
+    ("apps/boost/kernels", f"{BOOST} risk_sets.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} tests.cl explain.cl", f"{BOOST_DEFINES} DEEPEST=16"),
     ("apps/boost/kernels", f"{BOOST} rows.cl medians.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} histogram.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} gain.cl splits.cl growth.cl", BOOST_DEFINES),
-    ("apps/boost/kernels", f"{BOOST} predict.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} tests.cl predict.cl", BOOST_DEFINES),
     ("apps/class2d/device", f"{CLASS2D} spectra.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} classes.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} significance.cl search.cl", ""),
@@ -77,7 +96,9 @@ def failures(stoker, files, target, **settings):
 
 
 def test_no_kernel_file_is_left_out():
-    listed = {f"{folder}/{name}" for folder, names, _ in SOURCES for name in names.split()}
+    listed = {
+        normpath(f"{folder}/{name}") for folder, names, _ in SOURCES for name in names.split()
+    }
     present = {
         str(path.relative_to(ROOT))
         for top in ("apps", "bench", "cli", "examples", "src")

@@ -102,6 +102,7 @@ def test_pickled_models_open_whole():
     assert classifier.classes_.tolist() == ["low", "mid", "top"]
     for estimator, labels in [(classifier, y), (regressor, X["x"].fillna(5))]:
         assert (estimator.get_params()["max_depth"], estimator.best_iteration) == (2, 2)
-        before = estimator.predict(X)
-        estimator.fit(X, labels, eval_set=[(X, labels)], verbose=False)
-        assert estimator.predict(X).tolist() == before.tolist()
+        fresh = type(estimator)(n_estimators=3, max_depth=2, early_stopping_rounds=2)
+        for each in estimator, fresh:
+            each.fit(X, labels, eval_set=[(X, labels)], verbose=False)
+        assert estimator.get_booster().save_raw() == fresh.get_booster().save_raw()

@@ -56,7 +56,7 @@ void find_classes(const DataFile& data, const Parameters& parameters, const Comm
   const std::set<float> labels = distinct_labels(data, ranks);
   const std::size_t wanted = objective.is_multi_class() ? parameters.num_class : 2;
   const auto is_usual = [&](float label) {
-    return label_complaint(label, objective, wanted) == nullptr;
+    return label_complaint(label, objective.labels, wanted) == nullptr;
   };
   // Labels that XGBoost takes mean what they do there.
   if (std::ranges::all_of(labels, is_usual) || (wanted != 0 && labels.size() != wanted)) return;
@@ -83,7 +83,7 @@ void code_labels(DataFile& data, const Parameters& parameters, const Model& mode
       data.fail(row, DataFile::Field::label,
                 classes.names.empty() ? "is a missing label"
                                       : "is a missing label, or not one of the classes");
-    if (const char* complaint = label_complaint(label, objective, outputs))
+    if (const char* complaint = label_complaint(label, objective.labels, outputs))
       data.fail(
           row, DataFile::Field::label,
           fmt::format("is out of range: a label for {} must be {}", objective.name, complaint));

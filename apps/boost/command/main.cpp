@@ -71,6 +71,14 @@ void add_uses(CLI::App& app, Options& options) {
   command.add_flag("--labels", options.as_labels, "The likeliest class")->excludes(margins);
   command.callback([&] { predict(options); });
 
+  CLI::App& why =
+      *app.add_subcommand("explain", "Print each feature's contribution to each row's margin");
+  why.add_option("model", options.model, "An XGBoost model")->required();
+  add_reading(why, options);
+  why.add_flag("--approximate", options.is_approximate, "Credit only the splits on a row's way");
+  why.add_option("--picture", options.picture, "An SVG file for the features' mean contributions");
+  why.callback([&] { explain(options); });
+
   CLI::App& importance =
       *app.add_subcommand("importance", "List a model's features, the most important first");
   importance.add_option("model", options.model, "An XGBoost model")->required();

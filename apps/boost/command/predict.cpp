@@ -10,6 +10,16 @@
 namespace stoker::boost {
 namespace {
 
+std::string likeliest_class(const Model& model, std::span<const float> chances) {
+  const float threshold = model.objective.link == layout::IDENTITY ? 0 : 0.5F;
+  const std::size_t code = chances.size() == 1
+                               ? chances[0] > threshold
+                               : std::ranges::max_element(chances) - chances.begin();
+  return name_of_class(model, code);
+}
+
+}  // namespace
+
 std::string as_csv_cell(const std::string& text) {
   if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
   std::string quoted = "\"";
@@ -17,19 +27,21 @@ std::string as_csv_cell(const std::string& text) {
   return quoted + '"';
 }
 
-std::string likeliest_class(const Model& model, std::span<const float> chances) {
-  const std::size_t code =
-      chances.size() == 1 ? chances[0] > 0.5F : std::ranges::max_element(chances) - chances.begin();
+std::string name_of_feature(const Model& model, std::size_t place) {
+  const std::string& name = model.features[place].name;
+  return name.empty() ? fmt::format("f{}", place) : name;
+}
+
+std::string name_of_class(const Model& model, std::size_t code) {
   return model.classes.names.empty() ? std::to_string(code)
                                      : as_csv_cell(model.classes.names[code]);
 }
 
-}  // namespace
-
 void predict(Options options) {
   const Placement placement = place({.device = parameters_of(options).device});
   Model model = load_model(options.model);
-  if (options.as_labels && !model.objective.classifies())
+  if (options.as_labels &&
+      (!model.objective.classifies() || (model.outputs() > 1 && !model.objective.is_multi_class())))
     throw UsageError(
         fmt::format("--labels needs a model of classes, not one for {}", model.objective.name));
   const Predictor predictor(placement.device, model);
@@ -37,7 +49,7 @@ void predict(Options options) {
   options.reading.threads = placement.cores;
   const DataFile data = read_data(options.data, options.reading, model);
   std::vector<float> results(data.rows * model.outputs());
-  predictor.predict(Queue(placement.device), data.part({}).matrix, options.as_margins, results);
+  predictor.predict(Queue(placement.device), data.part({}).matrix, {}, options.as_margins, results);
   for (std::size_t row = 0; row < data.rows; ++row) {
     const auto own = std::span(results).subspan(row * model.outputs(), model.outputs());
     if (options.as_labels)
@@ -53,11 +65,8 @@ void list_importance(const Options& options) {
   std::vector<std::size_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return scores[at]; });
-  for (const std::size_t at : order) {
-    const std::string& name = model.features[at].name;
-    fmt::print("{},{:.9g}\n", name.empty() ? fmt::format("f{}", at) : as_csv_cell(name),
-               scores[at]);
-  }
+  for (const std::size_t at : order)
+    fmt::print("{},{:.9g}\n", as_csv_cell(name_of_feature(model, at)), scores[at]);
 }
 
 }  // namespace stoker::boost

@@ -54,6 +54,14 @@ std::unique_ptr<Trainer> start_training(Options& options, const Parameters& para
             !options.checkpoint.empty()};
   if (task.early_stopping_rounds != 0 && options.valid.empty())
     throw UsageError("early stopping needs --valid");
+  const auto ranks_rows = [](const Metric& metric) {
+    return metric.kind.form == MetricKind::Form::of_queries;
+  };
+  const Objective objective = objective_for(parameters, task.start);
+  if (objective.preparation == Preparation::pairs || objective.labels == Labels::interval ||
+      std::ranges::any_of(parameters.metrics, ranks_rows))
+    throw UsageError(
+        "the command reads no queries and no bounds of times; train those from Python");
   std::deque<DataFile> files;
   std::deque<Table> tables;
   std::vector<const Table*> sets;
@@ -96,7 +104,7 @@ void train(Options options) {
   start_builds(placement.device);
   const std::unique_ptr<Trainer> trainer = start_training(options, parameters, placement.device);
 
-  const std::vector<layout::uint>& metrics = trainer->metrics();
+  const std::vector<Metric>& metrics = trainer->metrics();
   nlohmann::json history = nlohmann::json::object();
   while (!trainer->is_done()) {
     const std::vector<double> scores = trainer->add_round();
@@ -104,7 +112,7 @@ void train(Options options) {
     std::string line = fmt::format("[{}/{}]", trainer->round(), trainer->last_round());
     for (std::size_t at = 0; at < scores.size(); ++at) {
       const std::string set = set_name(at / metrics.size()),
-                        metric(kMetrics[metrics[at % metrics.size()]]);
+                        metric = metrics[at % metrics.size()].name;
       line += fmt::format("\t{}-{}:{:.6g}", set, metric, scores[at]);
       history[set][metric].push_back(scores[at]);
     }

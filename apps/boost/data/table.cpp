@@ -57,37 +57,66 @@ void Matrix::stream(
   }
 }
 
+void require_base_margins(std::size_t count, std::size_t rows, std::size_t outputs) {
+  if (count != 0 && count != rows * outputs)
+    throw InvalidArgument(
+        fmt::format("there are {} base margins, for {} rows of {} outputs", count, rows, outputs));
+}
+
+Buffer<float> upload_rows(const Queue& queue, std::span<const float> all, std::size_t first,
+                          std::size_t rows, std::size_t width) {
+  return all.empty() ? Buffer<float>() : queue.upload(all.subspan(first * width, rows * width));
+}
+
 Table::Table(std::vector<Part> its_parts, std::size_t its_width, const Communicator& ranks)
     : parts(std::move(its_parts)), width(its_width) {
   if (width == 0 || width > kMostFeatures)
     throw InvalidArgument(
         fmt::format("the data has {} features, and may have 1 to {}", width, kMostFeatures));
   std::erase_if(parts, [](const Part& part) { return part.matrix.rows == 0; });
-  std::vector<std::array<std::uint64_t, 2>> sizes;
+  struct Outline {
+    std::uint64_t order, rows, label_columns, has_base_margins, has_queries;
+  };
+  std::vector<Outline> outlines;
   for (const Part& part : parts) {
     const std::size_t count = part.matrix.rows;
     part.matrix.check();
     if (part.matrix.width != width)
       throw InvalidArgument(
           fmt::format("the data has {} features, not {}", part.matrix.width, width));
-    if (part.labels.size() != count)
+    if (part.labels.size() != count * part.label_columns || part.label_columns == 0)
       throw InvalidArgument(
           fmt::format("there are {} labels for {} rows", part.labels.size(), count));
     if (!part.weights.empty() && part.weights.size() != count)
       throw InvalidArgument(
           fmt::format("there are {} weights for {} rows", part.weights.size(), count));
-    sizes.push_back({part.order, count});
+    const auto& starts = part.query_starts;
+    if (!starts.empty() &&
+        (starts.front() != 0 || starts.back() != count ||
+         std::ranges::adjacent_find(starts, std::greater_equal()) != starts.end()))
+      throw InvalidArgument(fmt::format("the queries do not divide the {} rows", count));
+    outlines.push_back({part.order, count, part.label_columns, part.base_margins.empty() ? 0U : 1U,
+                        starts.empty() ? 0U : 1U});
     rows += count;
     is_weighted = is_weighted || !part.weights.empty();
   }
   if (rows >= 1U << 31)
     throw InvalidArgument("one device takes fewer than 2^31 rows; use more ranks or workers");
   is_weighted = reduced(ranks, int{is_weighted}) != 0;
-  for (const auto& [order, count] : ranks.all_gather(sizes).values) {
-    all_rows += count;
-    for (Part& part : parts) part.first_row += order < part.order ? count : 0;
+  outlines = ranks.all_gather(outlines).values;
+  if (outlines.empty()) throw InvalidArgument("the data has no rows");
+  const Outline& first = outlines.front();
+  for (const Outline& other : outlines) {
+    all_rows += other.rows;
+    for (Part& part : parts) part.first_row += other.order < part.order ? other.rows : 0;
+    if (other.label_columns != first.label_columns ||
+        other.has_base_margins != first.has_base_margins || other.has_queries != first.has_queries)
+      throw InvalidArgument("the data's parts differ in their targets, base margins or queries");
   }
-  if (all_rows == 0) throw InvalidArgument("the data has no rows");
+  label_columns = first.label_columns;
+  has_base_margins = first.has_base_margins != 0;
+  has_queries = first.has_queries != 0;
+  all_parts = outlines.size();
   if (all_rows >= std::uint64_t{1} << 33)
     throw InvalidArgument("the sums hold fewer than 2^33 rows; train on a sample");
 }

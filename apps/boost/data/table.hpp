@@ -47,14 +47,27 @@ struct Matrix {
               const std::function<void(std::size_t, std::size_t, const View<float>&)>& use) const;
 };
 
+/// Throws unless there are none, or one for each output of each row.
+void require_base_margins(std::size_t count, std::size_t rows, std::size_t outputs);
+/// Some rows of `width` numbers each. It is empty if `all` is.
+Buffer<float> upload_rows(const Queue& queue, std::span<const float> all, std::size_t first,
+                          std::size_t rows, std::size_t width);
+
 /// Consecutive rows of the whole data.
 struct Part {
   Matrix matrix;
-  std::span<const float> labels{};
-  std::span<const float> weights{};  ///< or empty
-  std::uint64_t order = 0;           ///< among the parts of all ranks
-  std::uint64_t first_row = 0;       ///< in the whole data
+  std::span<const float> labels{};        ///< a row's together
+  std::span<const float> weights{};       ///< or empty
+  std::uint64_t order = 0;                ///< among the parts of all ranks
+  std::uint64_t first_row = 0;            ///< in the whole data
+  std::size_t label_columns = 1;          ///< the targets, or the two bounds of a time
+  std::span<const float> base_margins{};  ///< a row's together, or empty
+  /// Each query's first row, and the end of the last; or empty. Its rows have one weight.
+  std::span<const std::uint32_t> query_starts{};
 
+  [[nodiscard]] float label(std::size_t row, std::size_t column = 0) const {
+    return labels[row * label_columns + column];
+  }
   [[nodiscard]] float weight(std::size_t row) const { return weights.empty() ? 1 : weights[row]; }
 };
 
@@ -65,10 +78,10 @@ struct Table {
 
   /// Calls `visit(label, weight, row_in_whole)` for each row.
   template <class Visit>
-  void for_labels(const Visit& visit) const {
+  void for_labels(const Visit& visit, std::size_t column = 0) const {
     for (const Part& part : parts) {
       for (std::size_t row = 0; row < part.matrix.rows; ++row)
-        visit(part.labels[row], part.weight(row), part.first_row + row);
+        visit(part.label(row, column), part.weight(row), part.first_row + row);
     }
   }
 
@@ -77,6 +90,10 @@ struct Table {
   std::size_t rows = 0;
   std::uint64_t all_rows = 0;  ///< of every rank
   bool is_weighted = false;    ///< on any rank
+  /// All parts of all ranks agree on these.
+  std::size_t label_columns = 1;
+  bool has_base_margins = false, has_queries = false;
+  std::size_t all_parts = 0;
 };
 
 }  // namespace stoker::boost

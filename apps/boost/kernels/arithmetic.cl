@@ -16,6 +16,16 @@ float reciprocal(float x) {
   return NEWTON_STEP(y, x);
 }
 
+// Of a positive number.
+float reciprocal_root(float x) {
+  float y = as_float(0x5F375A86u - (as_uint(x) >> 1));
+  for (uint step = 0; step < 3; ++step) y = fma(0.5f * y, fma(-x * y, y, 1.0f), y);
+  return y;
+}
+
+float magnitude(float x) { return greater(x, -x); }
+float bounded(float x, float most) { return lesser(greater(x, -most), most); }
+
 float exponential(float x) {
   x = lesser(greater(x, -87.0f), 88.0f);
   const float twos = fma(x, 1.44269504f, 12582912.0f) - 12582912.0f;
@@ -37,6 +47,18 @@ float logarithm(float x) {
 }
 
 float sigmoid(float margin) { return reciprocal(1.0f + exponential(lesser(-margin, 80.0f))); }
+
+// The distance from one expectile to the next, by the later one's margin.
+float gap_of(float margin) {
+  return greater(margin, 0.0f) + logarithm(1 + exponential(-magnitude(margin))) + 1e-6f;
+}
+
+// For the links that take one margin by itself.
+float linked(float margin, uint link) {
+  if (link == LOGIT) return sigmoid(margin);
+  if (link == LOG) return exponential(margin);
+  return link == STEP ? (float)(margin > 0) : margin;
+}
 
 // Keys sort as their floats do.
 uint key_of(float x) { return as_uint(x) ^ (as_int(x) < 0 ? 0xFFFFFFFFu : 0x80000000u); }

@@ -8,7 +8,7 @@
 namespace stoker::boost {
 namespace {
 
-Source source_of(Unit unit) {
+Source source_of(Unit unit, std::string_view formula) {
   using namespace embedded;
   const auto joined = [](const char* name, auto... files) {
     Source source{"", name};
@@ -16,11 +16,17 @@ Source source_of(Unit unit) {
       source.text += file;
     return source;
   };
-  if (unit == Unit::gradients) return joined("boost gradients", gradients_cl, scores_cl);
+  if (unit == Unit::gradients) return joined("boost gradients", row_cl, formula, gradients_cl);
+  if (unit == Unit::scores) return joined("boost scores", row_cl, formula, scores_cl);
+  if (unit == Unit::pairs) return joined("boost pairs", query_cl, formula, pairs_cl);
+  if (unit == Unit::query_scores)
+    return joined("boost query scores", query_cl, formula, query_scores_cl);
+  if (unit == Unit::risk_sets) return joined("boost risk sets", risk_sets_cl);
   if (unit == Unit::rows) return joined("boost rows", rows_cl, medians_cl);
   if (unit == Unit::histogram) return joined("boost histogram", histogram_cl);
   if (unit == Unit::growth) return joined("boost growth", gain_cl, splits_cl, growth_cl);
-  return joined("boost predict", predict_cl);
+  if (unit == Unit::explain) return joined("boost explain", formula, tests_cl, explain_cl);
+  return joined("boost predict", tests_cl, predict_cl);
 }
 
 std::size_t cpu_band(const DeviceInfo& info) {
@@ -48,14 +54,14 @@ Range Shape::spread(std::size_t items, std::size_t worthwhile) const {
   return {std::max(least, std::min(useful, units * 8)) * group};
 }
 
-Program program_of(const Device& device, Unit unit) {
+Program program_of(const Device& device, Unit unit, std::string_view formula) {
   static std::mutex mutex;
-  static std::map<std::pair<std::string, Unit>, Program> programs;
+  static std::map<std::tuple<std::string, Unit, std::string_view>, Program> programs;
   const std::lock_guard lock(mutex);
-  const std::pair key(device.id(), unit);
+  const std::tuple key(device.id(), unit, formula);
   if (!programs.contains(key)) {
     const Shape shape(device.info());
-    programs.emplace(key, device.build(source_of(unit),
+    programs.emplace(key, device.build(source_of(unit, formula),
                                        {{{"WALKED_TOGETHER", std::to_string(shape.walked_together)},
                                          {"MOVED_TOGETHER", std::to_string(shape.moved_together)},
                                          {"LEAST_TILE", std::to_string(shape.least_tile)},
@@ -65,8 +71,7 @@ Program program_of(const Device& device, Unit unit) {
 }
 
 void start_builds(const Device& device) {
-  for (const Unit unit : {Unit::rows, Unit::gradients, Unit::histogram, Unit::growth})
-    program_of(device, unit);
+  for (const Unit unit : {Unit::rows, Unit::histogram, Unit::growth}) program_of(device, unit);
 }
 
 Engine::Engine(const Device& device, Communicator its_ranks, std::size_t its_threads)

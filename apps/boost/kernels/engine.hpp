@@ -24,12 +24,25 @@ struct Shape {
   [[nodiscard]] Range spread(std::size_t items, std::size_t worthwhile = 1) const;
 };
 
-enum class Unit { gradients, rows, histogram, growth, predict };
+enum class Unit {
+  gradients,
+  scores,
+  pairs,
+  query_scores,
+  risk_sets,
+  rows,
+  histogram,
+  growth,
+  predict,
+  explain
+};
 
-/// Starts the build, once in a process.
-Program program_of(const Device& device, Unit unit);
+/// Starts the build, once in a process. The first four units take a `formula`: the text of one of
+/// the files in objectives/ or metrics/. `explain` takes the definition of DEEPEST. The text must
+/// last.
+Program program_of(const Device& device, Unit unit, std::string_view formula = {});
 
-/// Those that training needs.
+/// Those that training needs, whatever the objective.
 void start_builds(const Device& device);
 
 /// What one rank trains with.
@@ -37,8 +50,9 @@ struct Engine {
   /// With 0 threads, the host uses this rank's share of the cores.
   Engine(const Device& device, Communicator its_ranks, std::size_t its_threads);
 
-  [[nodiscard]] Kernel kernel(Unit unit, std::string_view name) const {
-    return program_of(queue.device(), unit).kernel(name);
+  [[nodiscard]] Kernel kernel(Unit unit, std::string_view name,
+                              std::string_view formula = {}) const {
+    return program_of(queue.device(), unit, formula).kernel(name);
   }
 
   Queue queue;

@@ -19,36 +19,41 @@ kernel void normalise(global const float* margins, uint outputs, global float2* 
   norms[row] = (float2)(top, reciprocal(sum));
 }
 
+// Squares the mean of an exact sum, as `score` leaves it. The range is the outputs.
+kernel void settle_scales(global const long* all_limbs, float per_weight, global float* scales) {
+  global const long* limbs = all_limbs + get_global_id(0) * SCORE_LIMBS;
+  float sum = 0;
+  // The limbs depend on the device, and on which terms were weighted. The sum's digits do not.
+  long carry = 0;
+  for (uint at = 0; at < SCORE_LIMBS / 2; ++at) {
+    carry += limbs[2 * at] + (at < 2 ? 0 : limbs[2 * at - 3]);
+    // The first two digits are too small for a float, and for a scale.
+    if (at >= 2) sum += (float)(carry & 0xFFFF) * as_float((16 * at - 23) << 23);
+    carry >>= 16;
+  }
+  scales[get_global_id(0)] = greater(sum * per_weight * (sum * per_weight), 1e-20f);
+}
+
 // Whole weights multiply the rounded gradient, later, so that they equal repeated rows.
-kernel void differentiate(global const float* margins, global const float* labels,
-                          global const float* weights, uint has_whole_weights,
-                          global const float2* norms, uint rows, uint loss, uint output,
-                          float max_delta_step, global float2* gradients, global uint* largest) {
+kernel void differentiate(global const float* margins, global const float* labels, uint label_step,
+                          global const float* weights, uint has_whole_weights, float positive_scale,
+                          global const float2* prepared, global const float* scales,
+                          global const float* settings, uint rows, uint output, uint outputs,
+                          global float2* gradients, global uint* largest) {
   float most_g = 0, most_h = 0;
   FOR_MY_SHARE(row, (size_t)rows) {
-    const float margin = margins[row], label = labels[row];
-    float g = margin - label, h = 1;
-    if (loss == LOGISTIC) {
-      const float chance = sigmoid(margin);
-      g = chance - label;
-      h = greater(chance * (1 - chance), 1e-16f);
-    } else if (loss == SOFTMAX) {
-      const float chance = exponential(margin - norms[row].x) * norms[row].y;
-      g = label == (float)output ? chance - 1 : chance;
-      h = greater(2 * chance * (1 - chance), 1e-16f);
-    } else if (loss == POISSON) {
-      g = exponential(margin) - label;
-      h = exponential(margin + max_delta_step);
-    } else if (loss == ABSOLUTE_ERROR) {
-      g = (float)((g > 0) - (g < 0));
-    }
+    Row it = row_at(row, rows, output, outputs, margins, labels, label_step, settings);
+    it.prepared = prepared;
+    it.scale = scales[output];
+    const float2 pair = gradient(it) * (it.label == 1 ? positive_scale : 1.0f);
+    float g = pair.x, h = pair.y;
     if (weights) {
       const float weight = has_whole_weights ? lesser(weights[row], 1) : weights[row];
       g *= weight;
       h *= weight;
     }
     gradients[row] = (float2)(g, h);
-    most_g = greater(most_g, greater(g, -g));
+    most_g = greater(most_g, magnitude(g));
     most_h = greater(most_h, h);
   }
   note_largest(largest, most_g, most_h);

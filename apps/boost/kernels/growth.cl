@@ -33,7 +33,8 @@ kernel void plant(global Plan* plan, global Node* nodes, global Split* splits, g
 }
 
 // A set holds the categories that go right. Missing values go left, and with them every category
-// that this node has not seen, as they do in XGBoost's prediction.
+// that this node has not seen, as they do in XGBoost's prediction. But a split of one category from
+// the rest counts the unseen among the rest.
 void write_set(global uint* set, const Judge* judge, Feature feature, Candidate candidate,
                global const long2* cells) {
   for (uint word = 0; word < judge->settings.set_words; ++word) set[word] = 0;
@@ -43,7 +44,9 @@ void write_set(global uint* set, const Judge* judge, Feature feature, Candidate 
         feature.kind == ONE_HOT
             ? bin == candidate.last
             : category_key(judge, sum, bin, candidate.is_descending) <= candidate.last;
-    if (sum.y != 0 && is_taken != (candidate.has_missing != 0)) set[bin / 32] |= 1u << bin % 32;
+    const bool is_placed =
+        sum.y != 0 || (feature.kind == ONE_HOT && !judge->settings.is_old_checkpoint);
+    if (is_placed && is_taken != (candidate.has_missing != 0)) set[bin / 32] |= 1u << bin % 32;
   }
 }
 

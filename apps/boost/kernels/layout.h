@@ -6,8 +6,10 @@
 // of which at most one is not MISSING.
 enum { MISSING = 255, BINS_A_COLUMN = 255, CELLS_A_COLUMN = 256, COLUMNS_A_BLOCK = 16 };
 enum { NUMERIC, ONE_HOT, PARTITIONED };
-enum { SQUARED_ERROR, ABSOLUTE_ERROR, LOGISTIC, SOFTMAX, POISSON };
-enum { RMSE, MAE, LOGLOSS, ERROR, MLOGLOSS, MERROR, POISSON_NLOGLIK, AUC };
+// How a row's margins give its predictions. SORTED puts quantiles in order, and with GAPS each
+// margin after the first gives the distance from one expectile to the next.
+enum { IDENTITY, LOGIT, SOFTMAX, LOG, STEP, SORTED, GAPS };
+enum { AFT_NORMAL, AFT_LOGISTIC, AFT_EXTREME };
 // An exact sum of floats has two longs for each 16 powers of two.
 enum { SCORE_LIMBS = 32 };
 
@@ -24,6 +26,7 @@ typedef struct {
 typedef struct {
   float eta, lambda, alpha, gamma, min_child_weight, max_delta_step;
   uint max_depth, max_leaves, by_gain, max_cat_threshold;
+  uint is_old_checkpoint;
   uint features, features_a_tree, features_a_level, features_a_node;
   uint stride;        // of a row, in bytes
   uint slot_columns;  // that a histogram holds; under `stride`, it holds a window at a time
@@ -89,6 +92,13 @@ typedef struct {
 // with plans of its own. The first step of each starts from the plan that made the root's children.
 enum { WHOLE_TREE, START_LEFT, START_RIGHT, SAME_SIDE };
 
+typedef struct {
+  uint top;  // each pair has a row among so many first ones; 0 for pairs from the whole query
+  uint has_exponential_gains, divides_by_distance, normalises;
+  float pairs_a_row;  // if `top` is 0
+  float weight;
+} Pairing;
+
 // A node of a finished model.
 enum { TEST_MISSING_LEFT = 1, TEST_IS_SET = 2 };
 typedef struct {
@@ -97,5 +107,17 @@ typedef struct {
   uint value;  // the bits of a threshold or a leaf, or where a set starts with its size
   uint flags;
 } Test;
+
+// The way from a node to one child. A tree's edges are listed as a walk in depth meets them.
+enum { NO_EDGE = -1 };
+typedef struct {
+  uint parent, child;  // among the tests
+  uint feature;
+  uint depth;     // the root's two edges have 0
+  uint closes;    // if the child is a leaf, how many edges' subtrees end with it
+  int earlier;    // the nearest edge above it that has the same feature
+  float share;    // of the parent's cover
+  float through;  // the product of the shares of its feature's edges, down to and with this one
+} Edge;
 
 // NOLINTEND(modernize-use-using)

@@ -1,6 +1,6 @@
-// For the absolute error, a leaf is the weighted median of its residuals. That is found a byte at a
-// time from counts, which ranks can sum. A node's `best` holds the bytes so far, and `left_h` the
-// weight below them.
+// In checkpoints of versions 1 and 2, a leaf for the absolute error is the weighted median of its
+// residuals. That is found a byte at a time from counts, which ranks can sum. A node's `best` holds
+// the bytes so far, and `left_h` the weight below them.
 
 // `nodes` and `counts` hold `node_count` of the tree's nodes, from `first_node` on.
 kernel void count_bytes(global const uchar* bins, global const Rule* rules, global const uint* sets,

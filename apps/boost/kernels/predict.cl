@@ -1,28 +1,18 @@
 // A finished model on raw values.
 
-uint4 test_at(global const Test* tests, uint at) { return *(global const uint4*)(tests + at); }
-
-uint child_of(uint4 test, global const uint* sets, float x) {
-  bool is_right = !(x < as_float(test.z));
-  if ((test.w & TEST_IS_SET) != 0) {
-    const bool fits = x >= 0 && x < 32.0f * sets[test.z];
-    is_right = fits && (sets[test.z + 1 + (uint)x / 32] >> (uint)x % 32 & 1) != 0;
-  }
-  if (x != x) is_right = (test.w & TEST_MISSING_LEFT) == 0;
-  return test.x + is_right;
-}
-
 // A tree is its root and its depth. Each output's trees are together, and are added in their order,
-// as training added them. The range is runs of rows by the outputs.
+// as training added them. The sums start from the intercepts, with a `start_step` of 0, or from
+// each row's base margins. The range is runs of rows by the outputs.
 kernel void sum_trees(global const float* raw, uint width, uint rows, global const Test* tests,
                       global const uint* sets, global const uint2* trees,
-                      global const uint* first_trees, global const float* intercepts, uint row_step,
-                      uint output_step, global float* margins) {
+                      global const uint* first_trees, global const float* starts, uint start_step,
+                      uint row_step, uint output_step, global float* margins) {
   const size_t first = get_global_id(0) * WALKED_TOGETHER;
   const uint output = get_global_id(1), last = min((size_t)WALKED_TOGETHER, rows - first) - 1;
   raw += first * width;
   float sums[WALKED_TOGETHER];
-  for (uint at = 0; at < WALKED_TOGETHER; ++at) sums[at] = intercepts[output];
+  for (uint at = 0; at < WALKED_TOGETHER; ++at)
+    sums[at] = starts[(first + min(at, last)) * start_step + output];
   for (uint tree = first_trees[output]; tree < first_trees[output + 1]; ++tree) {
     uint places[WALKED_TOGETHER];
     for (uint at = 0; at < WALKED_TOGETHER; ++at) places[at] = trees[tree].x;
@@ -44,15 +34,15 @@ kernel void sum_trees(global const float* raw, uint width, uint rows, global con
 kernel void sum_trees_staged(global const float* raw, uint width, uint rows,
                              global const Test* tests, global const uint* sets,
                              global const uint2* trees, global const uint* first_trees,
-                             global const float* intercepts, uint row_step, uint output_step,
-                             global float* margins, local float* staged) {
+                             global const float* starts, uint start_step, uint row_step,
+                             uint output_step, global float* margins, local float* staged) {
   const size_t row = get_global_id(0);
   const uint output = get_global_id(1), items = get_local_size(0);
   if (row >= rows) return;
   staged += get_local_id(0);
   for (uint column = 0; column < width; ++column)
     staged[column * items] = raw[row * width + column];
-  float sum = intercepts[output];
+  float sum = starts[row * start_step + output];
   for (uint tree = first_trees[output], end = first_trees[output + 1]; tree < end; tree += 4) {
     uint4 at[4];
 #pragma unroll
@@ -74,14 +64,14 @@ kernel void sum_trees_staged(global const float* raw, uint width, uint rows,
 kernel void sum_trees_shared(global const float* raw, uint width, uint rows,
                              global const Test* tests, global const uint* sets,
                              global const uint2* trees, global const uint* first_trees,
-                             global const float* intercepts, uint row_step, uint output_step,
-                             global float* margins, local float* leaves) {
+                             global const float* starts, uint start_step, uint row_step,
+                             uint output_step, global float* margins, local float* leaves) {
   const size_t row = get_global_id(0);
   const uint group_rows = get_local_size(0), step = 4 * get_local_size(1);
   const uint own = 4 * get_local_id(1), output = get_group_id(1), end = first_trees[output + 1];
   raw += min(row, (size_t)rows - 1) * width;
   leaves += get_local_id(0);
-  float sum = intercepts[output];
+  float sum = starts[min(row, (size_t)rows - 1) * start_step + output];
   for (uint first = first_trees[output]; first < end; first += step) {
     if (first + own < end) {
       uint4 at[4];
@@ -107,11 +97,15 @@ kernel void sum_trees_shared(global const float* raw, uint width, uint rows,
 }
 
 // In place, from a row's margins to its predictions.
-kernel void transform(global float* values, uint outputs, uint loss) {
+kernel void transform(global float* values, uint outputs, uint link) {
   values += get_global_id(0) * outputs;
-  if (loss == LOGISTIC) *values = sigmoid(*values);
-  if (loss == POISSON) *values = exponential(*values);
-  if (loss != SOFTMAX) return;
+  for (uint output = 0; output < outputs; ++output) {
+    const float value = linked(values[output], link);
+    uint at = output;
+    for (; link == SORTED && at != 0 && values[at - 1] > value; --at) values[at] = values[at - 1];
+    values[at] = link == GAPS && at != 0 ? values[at - 1] + gap_of(value) : value;
+  }
+  if (link != SOFTMAX) return;
   float top = *values, sum = 0;
   for (uint output = 1; output < outputs; ++output) top = greater(top, values[output]);
   for (uint output = 0; output < outputs; ++output)

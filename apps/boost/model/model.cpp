@@ -9,24 +9,19 @@
 
 namespace stoker::boost {
 
-Objective objective_named(std::string_view name) {
-  std::vector<std::string_view> names;
-  for (const Objective& objective : kObjectives) {
-    if (objective.name == name) return objective;
-    names.push_back(objective.name);
-  }
-  throw InvalidArgument(fmt::format("the objective '{}' is not supported; there are {}", name,
-                                    fmt::join(names, ", ")));
-}
-
 std::vector<float> Model::intercepts() const {
   std::vector<float> margins = base_scores;
   for (float& margin : margins) {
     // The odds are rounded to a float, as XGBoost rounds them.
-    if (objective.loss == layout::LOGISTIC)
+    if (objective.link == layout::LOGIT)
       margin = static_cast<float>(
           -std::log(double{1 / std::clamp(margin, kLeastChance, 1 - kLeastChance) - 1}));
-    if (objective.loss == layout::POISSON) margin = static_cast<float>(std::log(double{margin}));
+    if (objective.link == layout::LOG) margin = static_cast<float>(std::log(double{margin}));
+  }
+  for (std::size_t at = 1; objective.link == layout::GAPS && at < margins.size(); ++at) {
+    constexpr float kLeastGap = 1e-6F;
+    const double gap = std::max(base_scores[at] - base_scores[at - 1] - kLeastGap, kLeastGap);
+    margins[at] = static_cast<float>(gap + std::log(-std::expm1(-gap)));
   }
   return margins;
 }
@@ -36,7 +31,7 @@ bool Model::has_one_base_score() const {
 }
 
 void Model::fold_base_scores() {
-  if (has_one_base_score()) return;
+  if (has_one_base_score() || !objective.is_multi_class()) return;
   for (Tree& tree : trees) {
     const float score = std::exchange(base_scores[tree.output], 0.0F);
     if (score == 0) continue;
@@ -46,14 +41,18 @@ void Model::fold_base_scores() {
   }
 }
 
-Model Model::slice(std::size_t first, std::size_t end) const {
-  if (first > end || end > rounds())
+Model Model::slice(std::size_t first, std::size_t end, std::size_t step) const {
+  if (first > end || end > rounds() || step == 0)
     throw InvalidArgument(
         fmt::format("rounds {} to {} are not among the model's {}", first, end, rounds()));
   Model part = *this;
-  part.trees.assign(trees.begin() + round_starts[first], trees.begin() + round_starts[end]);
-  part.round_starts.assign(round_starts.begin() + first, round_starts.begin() + end + 1);
-  for (std::size_t& start : part.round_starts) start -= round_starts[first];
+  part.trees.clear();
+  part.round_starts = {0};
+  for (std::size_t round = first; round < end; round += step) {
+    part.trees.insert(part.trees.end(), trees.begin() + round_starts[round],
+                      trees.begin() + round_starts[round + 1]);
+    part.round_starts.push_back(part.trees.size());
+  }
   part.attributes.erase("best_iteration");
   part.attributes.erase("best_score");
   return part;

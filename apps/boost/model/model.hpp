@@ -6,7 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "model/objective.hpp"
+#include "objectives/objective.hpp"
+#include "objectives/settings.hpp"
 
 namespace stoker::boost {
 
@@ -62,7 +63,8 @@ struct Classes {
 };
 
 struct Model {
-  Objective objective = kObjectives[0];
+  Objective objective = objective_named("reg:squarederror");
+  ObjectiveSettings objective_settings{};
   std::vector<float> base_scores{};  ///< one for each output, on the scale that XGBoost stores
   std::vector<Feature> features{};
   Classes classes{};
@@ -82,8 +84,8 @@ struct Model {
   /// before 3.1 has only one for all. Each margin keeps its bits, as that sum is the first to be
   /// made anyway.
   void fold_base_scores();
-  /// The model of the rounds in [first, end).
-  [[nodiscard]] Model slice(std::size_t first, std::size_t end) const;
+  /// The model of the rounds in [first, end), or of every `step`th of them.
+  [[nodiscard]] Model slice(std::size_t first, std::size_t end, std::size_t step = 1) const;
   /// For each feature. The kinds are XGBoost's: weight, gain, cover, total_gain and total_cover.
   [[nodiscard]] std::vector<double> importance(std::string_view kind) const;
 };

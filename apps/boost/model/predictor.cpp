@@ -3,51 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
+
+#include "model/flat_trees.hpp"
 
 namespace stoker::boost {
-namespace {
-
-struct FlatTrees {
-  void add(const Tree& tree) {
-    const std::uint32_t root = narrow(tests.size());
-    std::vector<std::uint32_t> depths(tree.nodes.size());
-    for (std::size_t at = 0; at < tree.nodes.size(); ++at) {
-      const TreeNode& node = tree.nodes[at];
-      if (node.left != 0) depths[node.left] = depths[node.left + 1] = depths[at] + 1;
-      tests.push_back({node.left == 0 ? 0 : root + node.left, node.feature,
-                       node.is_categorical ? add_set(node.categories)
-                                           : std::bit_cast<std::uint32_t>(node.value),
-                       narrow((node.missing_left ? layout::TEST_MISSING_LEFT : 0) |
-                              (node.is_categorical ? layout::TEST_IS_SET : 0))});
-    }
-    trees.push_back({root, std::ranges::max(depths)});
-  }
-
-  std::uint32_t add_set(const std::vector<std::uint32_t>& categories) {
-    constexpr std::size_t kMostWords = 1U << 28;
-    const std::size_t start = sets.size();
-    sets.push_back(categories.empty() ? 0 : categories.back() / 32 + 1);
-    if (start + sets.back() > kMostWords)
-      throw InvalidArgument(
-          "the model's sets of categories take over 1 GiB; number the categories from 0");
-    sets.resize(sets.size() + sets.back());
-    for (const std::uint32_t code : categories) sets[start + 1 + code / 32] |= 1U << code % 32;
-    return narrow(start);
-  }
-
-  std::vector<layout::Test> tests;
-  std::vector<std::uint32_t> sets;
-  std::vector<std::array<std::uint32_t, 2>> trees;
-};
-
-}  // namespace
 
 Predictor::Predictor(const Device& device, const Model& model)
     : shape_(device.info()),
       program_(program_of(device, Unit::predict)),
       width_(model.features.size()),
-      loss_(model.objective.loss) {
+      link_(model.objective.link) {
   std::vector<std::vector<const Tree*>> by_output(model.outputs());
   for (const Tree& tree : model.trees) by_output[tree.output].push_back(&tree);
   FlatTrees flat;
@@ -65,7 +30,8 @@ Predictor::Predictor(const Device& device, const Model& model)
   queue.finish();
 }
 
-void Predictor::sum_trees(const Queue& queue, const View<float>& raw, std::size_t row_step,
+void Predictor::sum_trees(const Queue& queue, const View<float>& raw,
+                          const View<float>& base_margins, std::size_t row_step,
                           std::size_t output_step, const View<float>& margins) const {
   const std::size_t rows = raw.size() / width_;
   const auto launch = [&](const char* kernel, const Range& range, const auto& group,
@@ -73,7 +39,9 @@ void Predictor::sum_trees(const Queue& queue, const View<float>& raw, std::size_
     std::apply(
         [&](const auto&... shape) {
           queue.launch(program_.kernel(kernel), range, shape..., raw, narrow(width_), narrow(rows),
-                       tests_, sets_, trees_, first_trees_, intercepts_, narrow(row_step),
+                       tests_, sets_, trees_, first_trees_,
+                       base_margins.empty() ? intercepts_.view() : base_margins,
+                       narrow(base_margins.empty() ? 0 : outputs()), narrow(row_step),
                        narrow(output_step), margins, local...);
         },
         group);
@@ -90,23 +58,25 @@ void Predictor::sum_trees(const Queue& queue, const View<float>& raw, std::size_
          Local{4 * kSharedRows * kSharers * sizeof(float)});
 }
 
-void Predictor::predict(const Queue& queue, const View<float>& raw, bool as_margins,
-                        const View<float>& results) const {
+void Predictor::predict(const Queue& queue, const View<float>& raw, const View<float>& base_margins,
+                        bool as_margins, const View<float>& results) const {
   const std::size_t rows = results.size() / outputs();
   if (raw.size() != rows * width_ || rows >= 1U << 31)
     throw InvalidArgument(
         fmt::format("the model takes fewer than 2^31 rows of {} features", width_));
-  sum_trees(queue, raw, outputs(), 1, results);
-  if (!as_margins && loss_ >= layout::LOGISTIC)
-    queue.launch(program_.kernel("transform"), {rows}, results, narrow(outputs()), loss_);
+  sum_trees(queue, raw, base_margins, outputs(), 1, results);
+  if (!as_margins && link_ != layout::IDENTITY)
+    queue.launch(program_.kernel("transform"), {rows}, results, narrow(outputs()), link_);
 }
 
-void Predictor::predict(const Queue& queue, const Matrix& matrix, bool as_margins,
+void Predictor::predict(const Queue& queue, const Matrix& matrix,
+                        std::span<const float> base_margins, bool as_margins,
                         std::span<float> results) const {
   matrix.check();
   if (matrix.width != width_)
     throw InvalidArgument(
         fmt::format("the data has {} features, and the model {}", matrix.width, width_));
+  require_base_margins(base_margins.size(), matrix.rows, outputs());
   // Results gather on the device, so that the next upload need not wait for a download.
   Buffer<float> gathered;
   std::size_t used = 0;
@@ -114,22 +84,23 @@ void Predictor::predict(const Queue& queue, const Matrix& matrix, bool as_margin
     queue.download(gathered.slice(0, used), results.first(used));
     results = results.subspan(std::exchange(used, 0));
   };
-  matrix.stream(
-      queue, outputs(), [&](std::size_t /*first*/, std::size_t rows, const View<float>& raw) {
-        const std::size_t count = rows * outputs();
-        if (gathered.empty())
-          gathered = queue.allocate<float>(std::max(count, floats_to_stage(queue, results.size())));
-        if (used + count > gathered.size()) hand_over();
-        predict(queue, raw, as_margins, gathered.slice(used, count));
-        used += count;
-      });
+  matrix.stream(queue, outputs(), [&](std::size_t first, std::size_t rows, const View<float>& raw) {
+    const std::size_t count = rows * outputs();
+    if (gathered.empty())
+      gathered = queue.allocate<float>(std::max(count, floats_to_stage(queue, results.size())));
+    if (used + count > gathered.size()) hand_over();
+    predict(queue, raw, upload_rows(queue, base_margins, first, rows, outputs()), as_margins,
+            gathered.slice(used, count));
+    used += count;
+  });
   if (used != 0) hand_over();
 }
 
 void Predictor::write_margins(const Queue& queue, const View<float>& raw,
-                              const View<float>& margins, std::size_t first_row,
-                              std::size_t all_rows) const {
-  sum_trees(queue, raw, 1, all_rows, margins.slice(first_row, margins.size() - first_row));
+                              const View<float>& base_margins, const View<float>& margins,
+                              std::size_t first_row, std::size_t all_rows) const {
+  sum_trees(queue, raw, base_margins, 1, all_rows,
+            margins.slice(first_row, margins.size() - first_row));
 }
 
 }  // namespace stoker::boost

@@ -7,30 +7,31 @@
 namespace stoker::boost {
 
 /// A model on a device. Results have a row's outputs together: probabilities for classes.
+/// Base margins lie likewise, and take the place of the base scores. They may be empty.
 class Predictor {
  public:
   Predictor(const Device& device, const Model& model);
 
-  void predict(const Queue& queue, const Matrix& matrix, bool as_margins,
-               std::span<float> results) const;
+  void predict(const Queue& queue, const Matrix& matrix, std::span<const float> base_margins,
+               bool as_margins, std::span<float> results) const;
   /// From dense rows on the device, without waiting.
-  void predict(const Queue& queue, const View<float>& raw, bool as_margins,
-               const View<float>& results) const;
+  void predict(const Queue& queue, const View<float>& raw, const View<float>& base_margins,
+               bool as_margins, const View<float>& results) const;
   /// Margins as training keeps them: in `margins`, which has a run of `all_rows` for each output,
   /// from `first_row` on.
-  void write_margins(const Queue& queue, const View<float>& raw, const View<float>& margins,
-                     std::size_t first_row, std::size_t all_rows) const;
+  void write_margins(const Queue& queue, const View<float>& raw, const View<float>& base_margins,
+                     const View<float>& margins, std::size_t first_row, std::size_t all_rows) const;
 
   [[nodiscard]] std::size_t outputs() const { return intercepts_.size(); }
 
  private:
-  void sum_trees(const Queue& queue, const View<float>& raw, std::size_t row_step,
-                 std::size_t output_step, const View<float>& margins) const;
+  void sum_trees(const Queue& queue, const View<float>& raw, const View<float>& base_margins,
+                 std::size_t row_step, std::size_t output_step, const View<float>& margins) const;
 
   Shape shape_;
   Program program_;
   std::size_t width_;
-  layout::uint loss_;
+  layout::uint link_;
   Buffer<layout::Test> tests_;
   Buffer<std::uint32_t> sets_, first_trees_;
   Buffer<std::array<std::uint32_t, 2>> trees_;

@@ -170,7 +170,18 @@ void read_objective(const Json& learner, Model& model) {
   if (objective.contains("poisson_regression_param"))
     model.max_delta_step = finite(
         number_in(objective.at("poisson_regression_param").at("max_delta_step")), "max_delta_step");
-  require(sizes.value("num_target", "1") == "1", "several targets are not supported");
+  for (const ObjectiveSetting& setting : ObjectiveSettings::known()) {
+    const Json group = objective.value(std::string(setting.group), Json::object());
+    if (const auto found = group.find(setting.name); found != group.end())
+      model.objective_settings.set(setting.name, found->get<std::string>());
+  }
+  const std::size_t targets =
+      below(kMostClasses + 1, number_in(sizes.value("num_target", Json("1"))), "num_target");
+  const std::size_t wanted = model.objective.has_levels()
+                                 ? model.objective_settings.numbers(model.objective.settings).size()
+                                 : 1;
+  require(targets == wanted || (targets > 1 && model.objective.takes_several_targets()),
+          "num_target does not fit the objective");
   const std::size_t classes =
       below(kMostClasses + 1, number_in(sizes.at("num_class")), "num_class");
   require(model.objective.is_multi_class() == (classes > 1),
@@ -178,16 +189,18 @@ void read_objective(const Json& learner, Model& model) {
   // One number until XGBoost 3.1, and a list since.
   for (const Json& score : number_in(sizes.at("base_score")))
     model.base_scores.push_back(finite(score, "base_score"));
-  const std::size_t outputs = std::max<std::size_t>(classes, 1);
-  require(model.outputs() == 1 || model.outputs() == outputs, "base_score does not fit num_class");
+  const std::size_t outputs = std::max(classes, targets);
+  require(model.outputs() == 1 || model.outputs() == outputs,
+          "base_score does not fit the outputs");
   model.base_scores.resize(outputs, float{model.base_scores[0]});
-  require(std::isfinite(model.intercepts()[0]), "base_score does not fit the objective");
+  for (const float intercept : model.intercepts())
+    require(std::isfinite(intercept), "base_score does not fit the objective");
 }
 
 /// XGBoost before 3.2 took a chance as it stood, however near to 0 or 1, and later ones do not.
 void check_base_chance(const Json& document, const Model& model) {
   const float chance = model.base_scores[0];
-  if (model.objective.loss != layout::LOGISTIC ||
+  if (model.objective.link != layout::LOGIT ||
       (chance >= kLeastChance && chance <= 1 - kLeastChance))
     return;
   require(chance >= 0 && chance <= 1, "base_score does not fit the objective");

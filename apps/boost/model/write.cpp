@@ -75,8 +75,11 @@ Json categories_document(const std::vector<Feature>& features) {
                                        : feature.categories[a] < feature.categories[b];
     });
     starts.push_back(sorted.size());
+    // XGBoost 3.5 has a new key for the bytes of names, and warns if it finds only the old one.
     names.push_back(feature.has_integer_names ? Json{{"type", kInt64}, {"values", values}}
                                               : Json{{"offsets", offsets}, {"values", values}});
+    for (const std::int64_t byte : offsets.empty() ? offsets : values)
+      names.back()["utf8_bytes"].push_back(static_cast<std::uint8_t>(byte));
   }
   if (sorted.empty())
     return {{"enc", sorted}, {"feature_segments", sorted}, {"sorted_idx", sorted}};
@@ -87,10 +90,14 @@ Json objective_document(const Model& model) {
   Json objective{{"name", model.objective.name}};
   if (model.objective.is_multi_class()) {
     objective["softmax_multiclass_param"]["num_class"] = std::to_string(model.outputs());
-  } else if (model.objective.loss == layout::POISSON) {
+  } else if (model.objective.name == "count:poisson") {
     objective["poisson_regression_param"]["max_delta_step"] = fmt::to_string(model.max_delta_step);
-  } else if (model.objective.loss != layout::ABSOLUTE_ERROR) {
+  } else if (model.objective.group == "reg_loss_param") {
     objective["reg_loss_param"]["scale_pos_weight"] = fmt::to_string(model.scale_pos_weight);
+  }
+  for (const ObjectiveSetting& setting : ObjectiveSettings::known()) {
+    if (setting.group == model.objective.group)
+      objective[setting.group][setting.name] = model.objective_settings.text(setting.name);
   }
   return objective;
 }
@@ -99,7 +106,7 @@ Json objective_document(const Model& model) {
 std::string base_score_text(const Model& model) {
   if (!model.has_one_base_score()) return Json(model.base_scores).dump();
   float score = model.base_scores[0];
-  if (model.objective.loss == layout::LOGISTIC)
+  if (model.objective.link == layout::LOGIT)
     score = std::clamp(score, kLeastChance, 1 - kLeastChance);
   std::array<char, 32> text{};
   return {text.data(),
@@ -133,7 +140,7 @@ Json model_document(const Model& model, const Json& own) {
   }
   // The releases that would misread a list of base scores refuse this count, and show it in their
   // message. Later ones read it up to the space.
-  if (!model.has_one_base_score())
+  if (!model.has_one_base_score() && !trees.empty())
     trees.at(0)["tree_param"]["num_deleted"] = "0 (this model needs XGBoost 3.1 or later)";
   for (const Feature& feature : model.features) {
     if (!feature.name.empty()) names.push_back(feature.name);
@@ -152,7 +159,7 @@ Json model_document(const Model& model, const Json& own) {
         {"boost_from_average", "0"},
         {"num_class", std::to_string(model.objective.is_multi_class() ? model.outputs() : 0)},
         {"num_feature", std::to_string(model.features.size())},
-        {"num_target", "1"}}}};
+        {"num_target", std::to_string(model.objective.is_multi_class() ? 1 : model.outputs())}}}};
   Json& booster = document["learner"]["gradient_booster"];
   booster["name"] = "gbtree";
   booster["model"] = {{"cats", categories_document(model.features)},
@@ -165,10 +172,10 @@ Json model_document(const Model& model, const Json& own) {
   return document;
 }
 
-/// Only a tree can warn old releases off a list of base scores, so a model without trees is written
-/// with a round of lone leaves that hold them.
+/// Only a tree can warn old releases off a list of base scores, so a model of classes without trees
+/// is written with a round of lone leaves that hold them.
 Json portable_document(const Model& model) {
-  if (model.has_one_base_score() || !model.trees.empty())
+  if (model.has_one_base_score() || !model.trees.empty() || !model.objective.is_multi_class())
     return model_document(model, Json::object());
   Model leaves = model;
   for (std::uint32_t output = 0; output < model.outputs(); ++output)

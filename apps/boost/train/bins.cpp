@@ -18,8 +18,11 @@ Bins::Bins(const Engine& engine, const Table& table, const std::vector<Feature>&
     std::vector<float>& own = all_edges[source];
     layout::uint kind = layout::NUMERIC;
     if (described[source].is_categorical()) {
-      own = find_categories(engine, table, source, ranges);
-      kind = own.size() < parameters.max_cat_to_onehot ? layout::ONE_HOT : layout::PARTITIONED;
+      Categories found = find_categories(engine, table, source, ranges);
+      own = std::move(found.codes);
+      const auto& limit = parameters.max_cat_to_onehot;
+      const bool groups = limit ? own.size() >= *limit : found.are_worth_grouping;
+      kind = groups ? layout::PARTITIONED : layout::ONE_HOT;
       set_words = std::max(set_words, divide_up(own.size(), 32));
     }
     // The root's sums come from the first feature, so there must be one.

@@ -16,7 +16,9 @@ namespace {
 constexpr const char* kSummary = "stoker_checkpoint_of";
 /// JSON, from version 2 on.
 constexpr const char* kDetails = "stoker_checkpoint";
-constexpr int kVersion = 2;
+/// Version 3 has the same members as 2, but other gradients for some objectives, and another
+/// default for categories.
+constexpr int kVersion = 3, kLastOldVersion = 2;
 
 /// Adding 0 makes -0 and 0 one value.
 std::uint64_t hash_of(std::uint64_t row, std::uint64_t column, float value) {
@@ -26,7 +28,7 @@ std::uint64_t hash_of(std::uint64_t row, std::uint64_t column, float value) {
 /// Each key names what it stands for, in a refusal.
 nlohmann::json details_of(const Origin& origin) {
   const auto text = [](std::uint64_t hash) { return fmt::format("{:x}", hash); };
-  return {{"version", kVersion},
+  return {{"version", origin.is_old ? kLastOldVersion : kVersion},
           {"labels", text(origin.training.labels)},
           {"weights", text(origin.training.weights)},
           {"features", text(origin.training.values)},
@@ -36,9 +38,9 @@ nlohmann::json details_of(const Origin& origin) {
 
 void compare_details(const std::string& text, const Origin& origin) {
   const auto theirs = nlohmann::json::parse(text, nullptr, false);
-  if (!theirs.contains("version") || theirs.at("version") != kVersion)
-    throw InvalidArgument("the checkpoint is damaged, or a later Stoker wrote it");
   nlohmann::json ours = details_of(origin);
+  if (!theirs.contains("version") || theirs.at("version") != ours.at("version"))
+    throw InvalidArgument("the checkpoint is damaged, or a later Stoker wrote it");
   // Early stopping does not change the trees.
   if (origin.stopping.empty()) ours.erase("early stopping");
   for (const auto& member : ours.items()) {
@@ -60,7 +62,7 @@ Number number_in(const Model& checkpoint, const std::string& attribute) {
 }
 
 /// Whether it has the trees of `start`, and after them rounds that training could have added.
-bool goes_on_from(const Model& checkpoint, const Model& start) {
+bool goes_on_from(const Model& checkpoint, const Model& start, std::size_t trees_a_round) {
   const auto starts_with = [](const auto& all, const auto& first) {
     return std::ranges::mismatch(all, first).in2 == first.end();
   };
@@ -69,7 +71,7 @@ bool goes_on_from(const Model& checkpoint, const Model& start) {
       !starts_with(checkpoint.round_starts, start.round_starts))
     return false;
   for (std::size_t round = start.rounds(); round < checkpoint.rounds(); ++round) {
-    if (checkpoint.round_starts[round + 1] - checkpoint.round_starts[round] != start.outputs())
+    if (checkpoint.round_starts[round + 1] - checkpoint.round_starts[round] != trees_a_round)
       return false;
   }
   return true;
@@ -86,7 +88,8 @@ Digest digest_of(const Table& table, const Communicator& ranks, std::size_t thre
       Digest own = runs[run];
       for (std::size_t row = rows * run / threads; row < rows * (run + 1) / threads; ++row) {
         const std::uint64_t place = part.first_row + row;
-        own.labels += hash_of(place, 0, part.labels[row]);
+        for (std::size_t column = 0; column < part.label_columns; ++column)
+          own.labels += hash_of(place, column, part.label(row, column));
         own.weights += hash_of(place, 0, part.weight(row));
         part.matrix.for_cells(row, 0, table.width, [&](std::size_t column, float value) {
           own.values += std::isnan(value) ? 0 : hash_of(place, column, value);
@@ -94,11 +97,25 @@ Digest digest_of(const Table& table, const Communicator& ranks, std::size_t thre
       }
       runs[run] = own;
     });
+    // Base margins and queries count as labels, in columns that no label has.
+    const std::size_t outputs = part.base_margins.size() / rows;
+    for (std::size_t at = 0; at < part.base_margins.size(); ++at)
+      runs[0].labels += hash_of(part.first_row + at / outputs, kMostClasses + 1 + at % outputs,
+                                part.base_margins[at]);
+    for (const std::uint32_t start : part.query_starts)
+      runs[0].labels += start == rows ? 0 : hash_of(part.first_row + start, kMostClasses, 0);
   }
   Digest all;
   for (const Digest& run : ranks.all_gather(runs).values)
     all = {all.values + run.values, all.labels + run.labels, all.weights + run.weights};
   return all;
+}
+
+bool is_old(const Model& checkpoint) {
+  const auto details = checkpoint.attributes.find(kDetails);
+  if (details == checkpoint.attributes.end()) return true;
+  const auto parsed = nlohmann::json::parse(details->second, nullptr, false);
+  return parsed.contains("version") && parsed.at("version") == kLastOldVersion;
 }
 
 void mark_as_checkpoint(Model& model, const Origin& origin) {
@@ -120,7 +137,7 @@ Progress progress_in(const Model& checkpoint, const Origin& origin, const Model&
     refuse_checkpoint(progress.is_of_known_data
                           ? "it differs in its parameters, or in the model that it goes on from"
                           : "its summary of them differs");
-  if (!goes_on_from(checkpoint, start))
+  if (!goes_on_from(checkpoint, start, origin.trees_a_round))
     refuse_checkpoint("it differs in the model that it goes on from");
 
   // Names and attributes are this task's, as they would be in an unbroken run.

@@ -22,7 +22,12 @@ struct Origin {
   std::string splits;  ///< how each feature may be split
   Digest training;
   std::string stopping;  ///< the rule and its set; empty if the task does not stop early
+  std::size_t trees_a_round = 1;
+  bool is_old = false;  ///< as the checkpoint that it goes on from is
 };
+
+/// Whether it has version 1 or 2, which train in other ways: see `Parameters::is_old_checkpoint`.
+bool is_old(const Model& checkpoint);
 
 /// The round with the best score so far, counted from 0, and that score.
 using BestRound = std::pair<std::size_t, double>;

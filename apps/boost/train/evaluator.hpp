@@ -1,34 +1,39 @@
 #pragma once
 
-#include "train/rows.hpp"
+#include "train/queries.hpp"
+#include "train/risk_sets.hpp"
 
 namespace stoker::boost {
-
-/// Throws if the metric means nothing for the objective.
-void require_fit(layout::uint metric, const Objective& objective);
 
 /// The metrics of one evaluation set, over all ranks. They do not depend on the device or the
 /// ranks.
 class Evaluator {
  public:
   Evaluator(const Engine& engine, const Table& table, const Model& model,
-            std::shared_ptr<const Rows> rows, const std::vector<layout::uint>& metrics);
+            std::shared_ptr<const Rows> rows, std::vector<Metric> metrics);
 
-  [[nodiscard]] double score(layout::uint metric) const;
+  /// In the metrics' order.
+  [[nodiscard]] std::vector<double> scores();
   [[nodiscard]] const Rows& rows() const { return *rows_; }
 
  private:
-  [[nodiscard]] double area_under_curve() const;
+  void prepare_for(const Metric& metric, const Table& table, const Model& model);
+  /// The weighted sum of the rows' losses.
+  [[nodiscard]] double sum_of(const Metric& metric, const View<float>& settings) const;
 
   const Engine& engine_;
   std::shared_ptr<const Rows> rows_;
-  layout::uint loss_;
-  std::size_t outputs_;
-  Kernel score_;
+  layout::uint link_;
+  std::vector<Metric> metrics_;
+  std::vector<Buffer<float>> settings_;  ///< by metric
   Weights weights_;
   std::vector<Buffer<float>> weights_on_device_;  ///< by shard
+  /// These are only for the metrics that need them.
   double log_factorials_ = 0;
-  std::vector<std::pair<float, std::int64_t>> labels_and_weights_;  ///< for the AUC
+  std::vector<float> labels_;
+  std::vector<std::int64_t> whole_weights_;
+  std::optional<Queries> queries_;
+  std::optional<RiskSets> risk_sets_;
 };
 
 }  // namespace stoker::boost

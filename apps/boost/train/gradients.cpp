@@ -1,21 +1,58 @@
 #include "train/gradients.hpp"
 
+#include <fmt/core.h>
+
+#include <embedded/boost.hpp>
+
 namespace stoker::boost {
+namespace {
+
+std::vector<float> kernel_settings(const Model& model) {
+  const Objective& objective = model.objective;
+  if (objective.is_superseded) return {static_cast<float>(objective.link), model.max_delta_step};
+  if (objective.settings.empty()) return {objective.fixed_setting};
+  return model.objective_settings.numbers(objective.settings);
+}
+
+void require_finite(std::span<const float> values, const char* what, const Rows& rows) {
+  if (values.size() != rows.count * rows.outputs)
+    throw InvalidArgument(fmt::format("the objective gave {} {}s, for {} rows of {} outputs",
+                                      values.size(), what, rows.count, rows.outputs));
+  const auto bad = std::ranges::find_if(values, [](float it) { return !std::isfinite(it); });
+  if (bad != values.end())
+    throw InvalidArgument(fmt::format("the objective's {} of row {} is {}", what,
+                                      (bad - values.begin()) / rows.outputs, *bad));
+}
+
+}  // namespace
+
+std::string_view gradient_formula(const Objective& objective) {
+  return objective.preparation == Preparation::pairs ? embedded::given_cl : objective.formula;
+}
 
 Gradients::Gradients(const Engine& engine, const Table& table, const Rows& rows, const Model& model,
-                     const Weights& weights, float subsample)
+                     const Weights& weights, const Parameters& parameters)
     : engine_(engine),
       rows_(rows),
-      loss_(model.objective.loss),
-      outputs_(model.outputs()),
-      max_delta_step_(model.max_delta_step),
+      preparation_(model.objective.preparation),
+      formula_(gradient_formula(model.objective)),
+      positive_scale_(weights.positive_scale == model.scale_pos_weight ? 1
+                                                                       : model.scale_pos_weight),
+      per_weight_(static_cast<float>(1 / weights.total)),
       has_whole_weights_(weights.are_whole),
-      sampled_below_(subsample < 1 ? static_cast<std::uint64_t>(std::ldexp(subsample, 64))
-                                   : UINT64_MAX),
-      normalise_(engine.kernel(Unit::gradients, "normalise")),
-      differentiate_(engine.kernel(Unit::gradients, "differentiate")),
-      quantise_(engine.kernel(Unit::gradients, "quantise")),
+      sampled_below_(parameters.subsample < 1
+                         ? static_cast<std::uint64_t>(std::ldexp(parameters.subsample, 64))
+                         : UINT64_MAX),
+      differentiate_(engine.kernel(Unit::gradients, "differentiate", formula_)),
+      quantise_(engine.kernel(Unit::gradients, "quantise", formula_)),
+      settings_(engine.queue.upload(kernel_settings(model))),
+      scales_(engine.queue.upload(std::vector<float>(rows.outputs))),
       largest_(engine.queue.upload(std::array<std::uint32_t, 4>{})) {
+  if (preparation_ == Preparation::pairs) queries_.emplace(engine, table, rows, model);
+  if (preparation_ == Preparation::risk_sets) risk_sets_.emplace(engine, table, rows);
+  const bool prepares_rows = queries_ || risk_sets_ || preparation_ == Preparation::softmax;
+  const bool freezes =
+      parameters.parallel_trees > 1 || (model.objective.link == layout::GAPS && rows.outputs > 1);
   const Queue& queue = engine.queue;
   std::vector<Buffer<float>> uploaded = upload_weights(queue, table, rows, weights);
   for (const Shard& shard : rows.shards) {
@@ -29,9 +66,66 @@ Gradients::Gradients(const Engine& engine, const Table& table, const Rows& rows,
     shards_.push_back(
         {std::move(uploaded[shards_.size()]),
          queue.allocate<std::array<std::int32_t, 2>>(shard.count, {"gradients"}),
-         queue.allocate<std::array<float, 2>>(outputs_ > 1 ? shard.count : 0, {"gradients"}),
+         queue.allocate<std::array<float, 2>>(prepares_rows ? shard.count : 0, {"gradients"}),
+         queue.allocate<float>(freezes ? shard.margins.size() : 0, {"margins"}),
          queue.upload(starts)});
   }
+}
+
+void Gradients::start_round(std::uint64_t key) {
+  const Queue& queue = engine_.queue;
+  are_given_ = false;
+  for (std::size_t at = 0; at < shards_.size(); ++at) {
+    const Shard& rows = rows_.shards[at];
+    const OfShard& own = shards_[at];
+    if (!own.frozen_margins.empty()) queue.copy(rows.margins, own.frozen_margins);
+    if (preparation_ == Preparation::softmax)
+      queue.launch(engine_.kernel(Unit::gradients, "normalise", formula_), {rows.count},
+                   rows.margins, narrow(rows_.outputs), own.prepared);
+  }
+  if (preparation_ == Preparation::scales) find_scales();
+  if (queries_) queries_->find_gradients(key, shards_[0].prepared);
+  if (risk_sets_) risk_sets_->find_gradients(shards_[0].prepared);
+}
+
+void Gradients::start_round(const GivenGradients& given) {
+  require_finite(given.gradients, "gradient", rows_);
+  require_finite(given.hessians, "hessian", rows_);
+  are_given_ = true;
+  for (std::size_t at = 0; at < shards_.size(); ++at) {
+    const Shard& rows = rows_.shards[at];
+    std::vector<std::array<float, 2>> pairs;
+    pairs.reserve(rows.margins.size());
+    for (std::size_t output = 0; output < rows_.outputs; ++output) {
+      for (std::size_t row = rows.first; row < rows.first + rows.count; ++row) {
+        const std::size_t place = row * rows_.outputs + output;
+        pairs.push_back({given.gradients[place], given.hessians[place]});
+      }
+    }
+    shards_[at].given = engine_.queue.upload(pairs, {"gradients"});
+  }
+}
+
+void Gradients::find_scales() const {
+  const Queue& queue = engine_.queue;
+  const Kernel score = engine_.kernel(Unit::scores, "score", embedded::root_residual_cl);
+  const auto limbs =
+      queue.allocate<std::int64_t>(rows_.outputs * layout::SCORE_LIMBS, {"gradients"});
+  queue.fill(limbs, 0);
+  for (std::size_t at = 0; at < shards_.size(); ++at) {
+    const Shard& rows = rows_.shards[at];
+    for (std::size_t output = 0; output < rows_.outputs; ++output) {
+      queue.launch(score, engine_.shape.spread(rows.count, 4096), Group{engine_.shape.group},
+                   rows.margins_of(output),
+                   rows.labels.slice(output * rows_.label_step * rows.count, rows.count), 0U,
+                   shards_[at].weights, settings_, narrow(rows.count), 1U,
+                   layout::uint{layout::IDENTITY},
+                   limbs.slice(output * layout::SCORE_LIMBS, layout::SCORE_LIMBS));
+    }
+  }
+  engine_.ranks.all_reduce(queue, limbs);
+  queue.launch(engine_.kernel(Unit::gradients, "settle_scales", formula_), {rows_.outputs}, limbs,
+               per_weight_, scales_);
 }
 
 void Gradients::start_tree(std::uint64_t key) {
@@ -46,20 +140,26 @@ void Gradients::find(std::size_t output) const {
     return engine_.shape.spread(rows, engine_.shape.is_cpu ? 8192 : 512);
   };
   const Group group{engine_.shape.group};
+  const Kernel differentiate =
+      are_given_ ? engine_.kernel(Unit::gradients, "differentiate", embedded::given_cl)
+                 : differentiate_;
   for (std::size_t at = 0; at < shards_.size(); ++at) {
     const Shard& rows = rows_.shards[at];
     const OfShard& own = shards_[at];
-    if (output == 0 && !own.norms.empty())
-      queue.launch(normalise_, {rows.count}, rows.margins, narrow(outputs_), own.norms);
-    queue.launch(differentiate_, range_for(rows.count), group, rows.margins_of(output), rows.labels,
-                 own.weights, std::uint32_t{has_whole_weights_}, own.norms, narrow(rows.count),
-                 loss_, narrow(output), max_delta_step_, own.pairs, largest());
+    queue.launch(
+        differentiate, range_for(rows.count), group,
+        (own.frozen_margins.empty() || are_given_ ? rows.margins : own.frozen_margins).view(),
+        rows.labels, rows_.label_step, are_given_ ? View<float>() : own.weights.view(),
+        std::uint32_t{has_whole_weights_}, are_given_ ? 1 : positive_scale_,
+        are_given_ ? own.given.slice(output * rows.count, rows.count) : own.prepared.view(),
+        scales_, settings_, narrow(rows.count), narrow(output), narrow(rows_.outputs), own.pairs,
+        largest());
   }
   engine_.ranks.all_reduce(queue, largest(), Reduction::max);
   for (const OfShard& own : shards_) {
     queue.launch(quantise_, range_for(own.pairs.size()), group, own.pairs, narrow(own.pairs.size()),
-                 largest(), has_whole_weights_ ? own.weights.view() : View<float>(), own.parts,
-                 narrow(own.parts.size()), sampled_below_, key_);
+                 largest(), has_whole_weights_ && !are_given_ ? own.weights.view() : View<float>(),
+                 own.parts, narrow(own.parts.size()), sampled_below_, key_);
   }
 }
 

@@ -1,19 +1,34 @@
 #pragma once
 
-#include "train/rows.hpp"
+#include "train/parameters.hpp"
+#include "train/queries.hpp"
+#include "train/risk_sets.hpp"
 
 namespace stoker::boost {
+
+/// The formula that `Unit::gradients` is built with.
+std::string_view gradient_formula(const Objective& objective);
+
+/// What a user's objective gives for a round: a rank's rows, each with its outputs together.
+struct GivenGradients {
+  std::span<const float> gradients, hessians;
+};
 
 /// Each row's gradient and hessian for one tree, as whole numbers of a unit that all ranks share.
 class Gradients {
  public:
   Gradients(const Engine& engine, const Table& table, const Rows& rows, const Model& model,
-            const Weights& weights, float subsample);
+            const Weights& weights, const Parameters& parameters);
 
+  /// Call one of these before each round. Its trees all start from the margins as they are now.
+  void start_round(std::uint64_t key);
+  /// Throws, and names the row, unless all the numbers are finite. No weights are applied to them.
+  void start_round(const GivenGradients& given);
   /// Call before each tree. `key` draws the sample.
   void start_tree(std::uint64_t key);
-  /// A round's trees are found in the order of their outputs. The work depends only on the output
-  /// and the turn, so a capture of it can be replayed for later trees.
+  /// A round's trees are found in the order of their outputs. Unless the gradients were given, the
+  /// work depends only on the output and the turn, so a capture of it can be replayed for later
+  /// trees.
   void find(std::size_t output) const;
   /// 0 and 1, for one tree after another.
   [[nodiscard]] std::size_t turn() const { return turn_; }
@@ -32,21 +47,30 @@ class Gradients {
   struct OfShard {
     Buffer<float> weights;
     Buffer<std::array<std::int32_t, 2>> pairs;
-    Buffer<std::array<float, 2>> norms;
+    Buffer<std::array<float, 2>> prepared;  ///< for each row, by the round's preparation
+    Buffer<float> frozen_margins;  ///< if a round's later trees would else see its earlier ones
     /// Where each of the table's parts starts in the shard, and that row's place in the whole data.
     Buffer<std::array<std::uint64_t, 2>> parts;
+    Buffer<std::array<float, 2>> given{};  ///< a run of the rows for each output
   };
+
+  void find_scales() const;
 
   const Engine& engine_;
   const Rows& rows_;
-  layout::uint loss_;
-  std::size_t outputs_;
-  float max_delta_step_;
+  Preparation preparation_;
+  std::string_view formula_;
+  bool are_given_ = false;
+  float positive_scale_;  ///< where the weights do not hold it already
+  float per_weight_;
   bool has_whole_weights_;
   std::uint64_t sampled_below_;
   std::size_t turn_ = 0;
   Variable key_{std::uint64_t{0}};
-  Kernel normalise_, differentiate_, quantise_;
+  Kernel differentiate_, quantise_;
+  std::optional<Queries> queries_;
+  std::optional<RiskSets> risk_sets_;
+  Buffer<float> settings_, scales_;
   std::vector<OfShard> shards_;
   Buffer<std::uint32_t> largest_;
 };

@@ -15,6 +15,8 @@ class Grower {
   [[nodiscard]] bool is_blind() const;
   /// For the next tree, whether `grow` makes it or the replay of a capture of `grow`.
   void draw_features(std::uint64_t key) const;
+  /// What a leaf's weight is multiplied by. A capture keeps the one that it was made with.
+  void set_shrinkage(float factor) { settings_.eta = factor; }
   void grow(const Gradients& gradients);
   /// Makes each leaf the median of its residuals.
   void fit_medians(const Gradients& gradients, std::size_t output) const;

@@ -60,13 +60,14 @@ Settings settings_for(const Engine& engine, const Bins& bins, const Parameters& 
         std::max<std::size_t>(1, static_cast<std::size_t>(static_cast<float>(among) * share)));
   };
   Settings settings{};
-  settings.eta = given.eta;
+  settings.eta = given.eta / static_cast<float>(given.parallel_trees);
   settings.lambda = given.lambda;
   settings.alpha = given.alpha;
   settings.gamma = given.gamma;
   settings.min_child_weight = given.min_child_weight;
   settings.max_delta_step = model.max_delta_step;
   settings.max_cat_threshold = given.max_cat_threshold;
+  settings.is_old_checkpoint = given.is_old_checkpoint ? 1 : 0;
   constexpr std::uint32_t kUnlimited = 1U << 24;
   settings.max_depth = std::min(given.max_depth - 1, kUnlimited) + 1;
   const std::uint64_t full_tree =

@@ -8,8 +8,9 @@
 
 namespace stoker::boost {
 
-/// Null if a model of `outputs` can learn the label; else what a label must be.
-const char* label_complaint(float label, const Objective& objective, std::size_t outputs);
+/// Throws, and names the row, unless every label is of that kind. `use` is what needs them so.
+void check_labels(const Table& table, Labels kind, std::size_t classes, std::string_view use);
+/// Null if the weight is good; else what it must be.
 const char* weight_complaint(float weight);
 
 /// A table's weights, with those of the label 1 scaled. Making it checks the labels too. Every rank
@@ -30,10 +31,6 @@ struct Weights {
   float largest = 0;
   double total = 0;
 };
-
-/// The best constant model, as XGBoost stores it.
-std::vector<float> fit_base_scores(const Table& table, const Model& model, const Weights& weights,
-                                   const Communicator& ranks, std::size_t threads);
 
 /// Keys sort as their floats do.
 constexpr std::uint32_t key_of(float x) {

@@ -3,75 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <functional>
 #include <limits>
-#include <numeric>
-#include <stoker/error.hpp>
+
+#include "data/assignment.hpp"
 
 namespace stoker::boost {
 namespace {
-
-std::size_t edit_distance(std::string_view from, std::string_view to) {
-  std::vector<std::size_t> row(to.size() + 1);
-  std::iota(row.begin(), row.end(), 0);
-  for (const char letter : from) {
-    std::size_t diagonal = row[0]++;
-    for (std::size_t at = 1; at < row.size(); ++at) {
-      const std::size_t replaced = diagonal + (letter == to[at - 1] ? 0 : 1);
-      diagonal = std::exchange(row[at], std::min({replaced, row[at] + 1, row[at - 1] + 1}));
-    }
-  }
-  return row.back();
-}
-
-std::size_t place_among(const std::vector<std::string_view>& names, std::string_view name,
-                        std::string_view what) {
-  const auto nearest = std::ranges::min_element(
-      names, {}, [&](std::string_view known) { return edit_distance(name, known); });
-  if (*nearest == name) return static_cast<std::size_t>(nearest - names.begin());
-  throw InvalidArgument(fmt::format("the {} '{}' is unknown or not supported; the nearest is '{}'",
-                                    what, name, *nearest));
-}
-
-std::string_view without_brackets(std::string_view item) {
-  constexpr std::string_view kAround = " ()[]{}'\"";
-  item.remove_prefix(std::min(item.find_first_not_of(kAround), item.size()));
-  return item.substr(0, item.find_last_not_of(kAround) + 1);
-}
-
-/// From `a,b`, `(a, b)`, `[a, b]` or `{'a': 1}`.
-std::vector<std::string_view> items_of(std::string_view list) {
-  std::vector<std::string_view> items;
-  for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
-    end = std::min(list.find(',', start), list.size());
-    const std::string_view item = without_brackets(list.substr(start, end - start));
-    if (!item.empty()) items.push_back(item);
-  }
-  return items;
-}
-
-struct Assignment {
-  template <class Number>
-  [[nodiscard]] Number number(Number least = 0,
-                              Number most = std::numeric_limits<Number>::max()) const {
-    Number value{};
-    const char* end = text.data() + text.size();
-    const auto parsed = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, value);
-    if (parsed.ec == std::errc() && parsed.ptr == end && value >= least && value <= most)
-      return value;
-    throw InvalidArgument(fmt::format(
-        "{} is '{}', and must be a {}number from {} {}", name, text,
-        std::is_integral_v<Number> ? "whole " : "", least,
-        most == std::numeric_limits<Number>::max() ? "up" : fmt::format("to {}", most)));
-  }
-  std::size_t one_of(
-      const std::vector<std::string_view>& choices) const {  // NOLINT: or only checks
-    return place_among(choices, text, name);
-  }
-
-  std::string_view name, text;
-};
 
 using Setter = std::function<void(Parameters&, Assignment)>;
 
@@ -93,17 +31,16 @@ void only_empty(Parameters& /*all*/, Assignment given) {
 }
 
 void set_objective(Parameters& all, Assignment given) {
-  std::vector<std::string_view> names;
-  for (const Objective& objective : kObjectives) names.push_back(objective.name);
-  all.objective = kObjectives[given.one_of(names)];
+  all.objective = objective_named(given.text);
 }
 
 void add_metrics(Parameters& all, Assignment given) {
   for (const std::string_view item : items_of(given.text)) {
-    const layout::uint metric = place_among({kMetrics.begin(), kMetrics.end()}, item, "metric");
-    if (std::ranges::count(all.metrics, metric) == 0) all.metrics.push_back(metric);
+    if (std::ranges::count(all.metrics, item, &Metric::name) == 0) all.metrics.emplace_back(item);
   }
 }
+
+void ignore_flag(Parameters& /*all*/, Assignment given) { given.flag(); }
 
 void set_base_score(Parameters& all, Assignment given) {
   all.base_score.clear();
@@ -151,11 +88,14 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"tree_method", only({"hist", "auto"})},
       {"booster", only({"gbtree"})},
       {"sampling_method", only({"uniform"})},
-      {"num_parallel_tree", only({"1"})},
+      {"num_parallel_tree", number<Whole>(&P::parallel_trees, 1, 100'000)},
+      {"disable_default_eval_metric",
+       [](P& p, Assignment given) { p.has_default_metric = !given.flag(); }},
+      {"max_cached_hist_node",
+       [](P& /*p*/, Assignment given) { static_cast<void>(given.number<std::uint64_t>()); }},
       {"multi_strategy", only({"one_output_per_tree"})},
       {"interaction_constraints,feature_weights,callbacks", only_empty},
-      {"enable_categorical,validate_parameters,use_label_encoder",
-       only({"true", "false", "True", "False", "1", "0"})},
+      {"enable_categorical,validate_parameters,use_label_encoder,seed_per_iteration", ignore_flag},
   };
   return all;
 }
@@ -169,6 +109,11 @@ Parameters::Parameters(const Assignments& assignments) {
     for (const std::string_view name : items_of(aliases)) names.push_back(name);
     by_name.resize(names.size(), &setter);
   }
+  const Setter of_objective = [](Parameters& all, Assignment given) {
+    all.objective_settings.set(given.name, given.text);
+  };
+  for (const ObjectiveSetting& setting : ObjectiveSettings::known()) names.push_back(setting.name);
+  by_name.resize(names.size(), &of_objective);
   for (const auto& [name, text] : assignments)
     (*by_name[place_among(names, name, "parameter")])(*this, {name, text});
 }
@@ -200,6 +145,27 @@ std::vector<int> Parameters::monotone_for(const std::vector<Feature>& features) 
   return signs;
 }
 
+Assignments Parameters::growth() const {
+  const auto text = [](auto number) { return fmt::to_string(number); };
+  return {{"eta", text(eta)},
+          {"lambda", text(lambda)},
+          {"alpha", text(alpha)},
+          {"gamma", text(gamma)},
+          {"min_child_weight", text(min_child_weight)},
+          {"max_delta_step", text(max_delta_step.value_or(0))},
+          {"subsample", text(subsample)},
+          {"colsample_bytree", text(colsample_bytree)},
+          {"colsample_bylevel", text(colsample_bylevel)},
+          {"colsample_bynode", text(colsample_bynode)},
+          {"max_depth", text(max_depth)},
+          {"max_leaves", text(max_leaves)},
+          {"max_bin", text(max_bin)},
+          {"max_cat_to_onehot", text(max_cat_to_onehot.value_or(UINT32_MAX))},
+          {"max_cat_threshold", text(max_cat_threshold)},
+          {"grow_policy", by_gain ? "lossguide" : "depthwise"},
+          {"monotone_constraints", monotone_constraints}};
+}
+
 std::string Parameters::fingerprint() const {
   const std::array reals{eta,
                          lambda,
@@ -212,9 +178,15 @@ std::string Parameters::fingerprint() const {
                          colsample_bylevel,
                          colsample_bynode,
                          max_delta_step.value_or(-1)};
-  const std::array wholes{max_depth, max_leaves, max_bin, max_cat_to_onehot, max_cat_threshold};
-  return fmt::format("{} {} {} {} {} {}", fmt::join(reals, " "), fmt::join(wholes, " "), by_gain,
-                     seed, monotone_constraints, fmt::join(base_score, ","));
+  const std::array wholes{max_depth, max_leaves, max_bin, max_cat_to_onehot.value_or(0),
+                          max_cat_threshold};
+  std::string text = fmt::format("{} {} {} {} {} {}", fmt::join(reals, " "), fmt::join(wholes, " "),
+                                 by_gain, seed, monotone_constraints, fmt::join(base_score, ","));
+  // Stored checkpoints hold this text, so later parameters show only if they are given.
+  if (parallel_trees != 1) text += fmt::format(" {} trees", parallel_trees);
+  for (const auto& [name, value] : objective_settings.given())
+    text += fmt::format(" {}={}", name, value);
+  return text;
 }
 
 }  // namespace stoker::boost

@@ -16,7 +16,7 @@ struct Shard {
   std::size_t first;  ///< among the rank's rows
   std::size_t count;
   Buffer<std::uint8_t> bins;
-  Buffer<float> labels;
+  Buffer<float> labels;   ///< a run of the rows for each column
   Buffer<float> margins;  ///< a run of the rows for each output
 };
 
@@ -32,7 +32,11 @@ Overlap overlap(std::size_t start, std::size_t rows, const Shard& shard);
 struct Rows {
   Rows(const Engine& engine, const Table& table, const Bins& all_bins, const Model& model);
 
-  std::size_t count;
+  /// A run of all the rows for each output. It waits.
+  [[nodiscard]] std::vector<float> download_margins(const Queue& queue) const;
+
+  std::size_t count, outputs;
+  std::uint32_t label_step;   ///< 1 if each output has labels of its own, and 0 if they share them
   std::vector<Shard> shards;  ///< at least one, even without rows
 };
 

@@ -280,8 +280,8 @@ std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table
   return bounds;
 }
 
-std::vector<float> find_categories(const Engine& engine, const Table& table, std::size_t column,
-                                   const FeatureRanges& ranges) {
+Categories find_categories(const Engine& engine, const Table& table, std::size_t column,
+                           const FeatureRanges& ranges) {
   constexpr std::size_t kMostCategories = 16 * layout::BINS_A_COLUMN;
   if (ranges.present[column] == 0) return {};
   std::vector<std::int64_t> counts(static_cast<std::size_t>(ranges.most[column]) + 1);
@@ -305,7 +305,9 @@ std::vector<float> find_categories(const Engine& engine, const Table& table, std
                            [&](float code) { return counts[static_cast<std::size_t>(code)]; });
   codes.resize(std::min(codes.size(), kMostCategories));
   std::ranges::sort(codes);
-  return codes;
+  constexpr std::int64_t kEnoughRows = 20, kFewCategories = 16;
+  const auto is_frequent = [](std::int64_t count) { return count >= kEnoughRows; };
+  return {std::move(codes), std::ranges::count_if(counts, is_frequent) > kFewCategories};
 }
 
 }  // namespace stoker::boost

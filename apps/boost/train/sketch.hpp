@@ -10,8 +10,14 @@ std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table
                                                const std::vector<Feature>& features,
                                                const FeatureRanges& ranges, std::size_t bins);
 
-/// The codes of a feature's most frequent categories, in rising order.
-std::vector<float> find_categories(const Engine& engine, const Table& table, std::size_t column,
-                                   const FeatureRanges& ranges);
+struct Categories {
+  std::vector<float> codes;  ///< of the most frequent, in rising order
+  /// Whether many have enough rows for their order by weight to mean something. Sets of such
+  /// categories save many splits. With few, or with rare ones, a set mostly fits noise.
+  bool are_worth_grouping = false;
+};
+
+Categories find_categories(const Engine& engine, const Table& table, std::size_t column,
+                           const FeatureRanges& ranges);
 
 }  // namespace stoker::boost

@@ -3,47 +3,10 @@
 #include <fmt/core.h>
 
 #include "scramble.hpp"
+#include "train/base_scores.hpp"
 
 namespace stoker::boost {
 namespace {
-
-/// Leaves the base scores to be fitted, but for their number.
-void settle_objective(const Parameters& parameters, Model& model) {
-  const bool is_new = model.base_scores.empty();
-  const Objective objective = objective_for(parameters, model);
-  if (!is_new && objective.loss != model.objective.loss)
-    throw InvalidArgument(
-        fmt::format("a model for {} cannot go on with {}", model.objective.name, objective.name));
-  std::size_t classes = is_new ? model.classes.names.size() : model.outputs();
-  if (classes == 0) classes = parameters.num_class;
-  if (objective.is_multi_class() && classes < 2)
-    throw InvalidArgument(fmt::format("{} needs a num_class of 2 or more", objective.name));
-  const std::size_t outputs = objective.is_multi_class() ? classes : 1;
-  if (parameters.num_class > 1 && parameters.num_class != outputs)
-    throw InvalidArgument(
-        fmt::format("num_class is {}, but {} has {} here", parameters.num_class, objective.name,
-                    outputs == 1 ? "one output" : fmt::format("{} classes", outputs)));
-  model.objective = objective;
-  model.base_scores.resize(outputs);
-  model.max_delta_step =
-      parameters.max_delta_step.value_or(objective.loss == layout::POISSON ? 0.7F : 0);
-  const bool scales = objective.loss == layout::LOGISTIC || objective.loss == layout::SQUARED_ERROR;
-  model.scale_pos_weight = scales ? parameters.scale_pos_weight : 1;
-  for (const char* stale : {"best_iteration", "best_score"}) model.attributes.erase(stale);
-  unmark_as_checkpoint(model);
-}
-
-void take_base_scores(const std::vector<float>& given, Model& model) {
-  if (given.size() != 1 && given.size() != model.outputs())
-    throw InvalidArgument(
-        fmt::format("base_score has {} numbers for {} outputs", given.size(), model.outputs()));
-  if (model.objective.loss == layout::LOGISTIC && (given[0] <= 0 || given[0] >= 1))
-    throw InvalidArgument("base_score must be between 0 and 1 for a logistic objective");
-  if (model.objective.loss == layout::POISSON && given[0] <= 0)
-    throw InvalidArgument("base_score must be above 0 for count:poisson");
-  for (std::size_t output = 0; output < model.outputs(); ++output)
-    model.base_scores[output] = given[output % given.size()];
-}
 
 /// Stored checkpoints hold this text, so it must not change.
 std::string summary_of(const Parameters& parameters, const Model& model, const Weights& weights,
@@ -66,14 +29,6 @@ std::string splits_of(const Bins& bins) {
 
 }  // namespace
 
-Objective objective_for(const Parameters& parameters, const Model& start) {
-  if (parameters.objective) return *parameters.objective;
-  if (!start.base_scores.empty()) return start.objective;
-  if (start.classes.names.size() > 2 || parameters.num_class > 1)
-    return objective_named("multi:softprob");
-  return start.classes.names.empty() ? kObjectives[0] : objective_named("binary:logistic");
-}
-
 Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, const Table& training,
                  const std::vector<const Table*>& sets)
     : engine_(device, ranks, task.parameters.threads),
@@ -83,7 +38,11 @@ Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, con
       first_round_(model_.rounds()),
       round_(first_round_),
       end_(round_ + task.rounds),
-      patience_(task.early_stopping_rounds) {
+      patience_(task.early_stopping_rounds),
+      parallel_trees_(task.parameters.parallel_trees),
+      // The trees of a model that training goes on from stay as they are, and base margins must not
+      // meet base scores in the leaves.
+      folds_base_scores_(first_round_ == 0 && !training.has_base_margins) {
   if (patience_ != 0 && sets.empty())
     throw InvalidArgument("early stopping needs an evaluation set");
   try {
@@ -96,25 +55,35 @@ Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, con
 }
 
 void Trainer::prepare(Task& task, const Table& training, const std::vector<const Table*>& sets) {
-  const Parameters& parameters = task.parameters;
-  const bool is_new = model_.base_scores.empty();
-  settle_objective(parameters, model_);
-  if (metrics_.empty()) metrics_.push_back(model_.objective.metric);
-  for (const layout::uint metric : metrics_) require_fit(metric, model_.objective);
+  Parameters& parameters = task.parameters;
+  parameters.is_old_checkpoint = task.checkpoint && is_old(*task.checkpoint);
+  if (parameters.is_old_checkpoint && !parameters.max_cat_to_onehot)
+    parameters.max_cat_to_onehot = 4;
+  const bool fits_base_scores = settle_objective(task, training, model_);
+  program_of(engine_.queue.device(), Unit::gradients, gradient_formula(model_.objective));
+  if (metrics_.empty() && parameters.has_default_metric)
+    metrics_.push_back(Metric::usual_for(model_.objective, model_.objective_settings));
+  if (patience_ != 0 && metrics_.empty()) throw InvalidArgument("early stopping needs a metric");
+  for (const Metric& metric : metrics_) metric.require_fit(model_.objective);
 
-  const Weights weights(training, model_, model_.scale_pos_weight, engine_.ranks);
+  // Several targets share the weights, so the kernel scales each one's positive rows.
+  const Weights weights(training, model_, training.label_columns == 1 ? model_.scale_pos_weight : 1,
+                        engine_.ranks);
   weights.require_even(training, engine_.ranks);
-  if (is_new && parameters.base_score.empty())
+  if (fits_base_scores)
     model_.base_scores = fit_base_scores(training, model_, weights, engine_.ranks, engine_.threads);
-  if (is_new && !parameters.base_score.empty()) take_base_scores(parameters.base_score, model_);
   bins_.emplace(engine_, training, model_.features, parameters);
 
   if (task.keeps_checkpoints || task.checkpoint) {
-    origin_ = {summary_of(parameters, model_, weights, *bins_), splits_of(*bins_),
-               digest_of(training, engine_.ranks, engine_.threads), ""};
+    origin_ = {summary_of(parameters, model_, weights, *bins_),
+               splits_of(*bins_),
+               digest_of(training, engine_.ranks, engine_.threads),
+               "",
+               model_.outputs() * parallel_trees_,
+               parameters.is_old_checkpoint};
     if (patience_ != 0) {
       const Digest set = digest_of(*sets.back(), engine_.ranks, engine_.threads);
-      origin_->stopping = fmt::format("{} {} {:x} {:x} {:x}", patience_, kMetrics[metrics_.back()],
+      origin_->stopping = fmt::format("{} {} {:x} {:x} {:x}", patience_, metrics_.back().name,
                                       set.values, set.labels, set.weights);
     }
   }
@@ -131,24 +100,55 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
 
   // The grower comes last, as it takes a share of the memory that is left.
   rows_ = std::make_shared<Rows>(engine_, training, *bins_, model_);
-  for (const Table* set : sets) {
-    evaluators_.emplace_back(
-        engine_, *set, model_,
-        set == &training ? rows_ : std::make_shared<Rows>(engine_, *set, *bins_, model_), metrics_);
-  }
+  for (const Table* set : sets) add_set(*set, set == &training);
   load(parameters, training, weights);
+}
+
+std::size_t Trainer::add_set(const Table& set, bool is_training) {
+  require_label_columns(set, model_);
+  if (outbox_) collect_trees(0);
+  evaluators_.emplace_back(
+      engine_, set, model_,
+      is_training ? rows_ : std::make_shared<Rows>(engine_, set, *bins_, model_), metrics_);
+  tree_graphs_.clear();
+  return evaluators_.size() - 1;
+}
+
+std::vector<float> Trainer::predictions(std::optional<std::size_t> set, bool as_margins) const {
+  const Queue& queue = engine_.queue;
+  const Rows& rows = set ? evaluators_.at(*set).rows() : *rows_;
+  const std::vector<float> by_output = rows.download_margins(queue);
+  std::vector<float> by_row(by_output.size());
+  for (std::size_t output = 0; output < rows.outputs; ++output) {
+    for (std::size_t row = 0; row < rows.count; ++row)
+      by_row[row * rows.outputs + output] = by_output[output * rows.count + row];
+  }
+  if (as_margins || model_.objective.link == layout::IDENTITY) return by_row;
+  for (const Shard& shard : rows.shards) {
+    const auto own = std::span(by_row).subspan(shard.first * rows.outputs, shard.margins.size());
+    const Buffer<float> values = queue.upload(own);
+    queue.launch(engine_.kernel(Unit::predict, "transform"), {shard.count}, values,
+                 narrow(rows.outputs), model_.objective.link);
+    queue.download(values, own);
+  }
+  return by_row;
+}
+
+void Trainer::set_eta(float eta) {
+  grower_->set_shrinkage(eta / static_cast<float>(parallel_trees_));
+  tree_graphs_.clear();
 }
 
 void Trainer::load(const Parameters& parameters, const Table& training, const Weights& weights) {
   if (!rows_) rows_ = std::make_shared<Rows>(engine_, training, *bins_, model_);
-  gradients_.emplace(engine_, training, *rows_, model_, weights, parameters.subsample);
+  gradients_.emplace(engine_, training, *rows_, model_, weights, parameters);
   outbox_.emplace(engine_, *bins_);
   grower_.emplace(engine_, *bins_, *rows_, parameters, model_, training.all_rows);
 }
 
 /// A checkpoint of version 1 has no digest of its data, but other data gives other trees.
 void Trainer::check_by_regrowing(const Model& resumed) {
-  add_round();
+  grow_round({});
   collect_trees(0);
   if (!std::equal(model_.trees.begin(), model_.trees.end(), resumed.trees.begin()))
     refuse_checkpoint("this data gives other trees");
@@ -162,29 +162,37 @@ bool Trainer::is_done() const {
   return round_ >= end_ || (best_ && round_ > best_->first + patience_);
 }
 
-std::vector<double> Trainer::add_round() {
+std::vector<double> Trainer::add_round(const std::optional<GivenGradients>& given) {
+  grow_round(given);
+  std::vector<double> scores;
+  for (Evaluator& evaluator : evaluators_) {
+    const std::vector<double> own = evaluator.scores();
+    scores.insert(scores.end(), own.begin(), own.end());
+  }
+  if (patience_ != 0) note_score(scores.back());
+  return scores;
+}
+
+void Trainer::grow_round(const std::optional<GivenGradients>& given) {
   const Span span("round");
-  for (std::size_t output = 0; output < model_.outputs(); ++output) {
-    const std::uint64_t key = scramble(seed_ + 2 * (round_ * model_.outputs() + output) + 1);
+  given ? gradients_->start_round(*given) : gradients_->start_round(scramble(seed_ + 2 * round_));
+  const std::size_t trees = model_.outputs() * parallel_trees_;
+  for (std::size_t tree = 0; tree < trees; ++tree) {
+    const std::uint64_t key = scramble(seed_ + 2 * (round_ * trees + tree) + 1);
     gradients_->start_tree(key);
     grower_->draw_features(scramble(key));
-    add_tree(output);
+    add_tree(tree / parallel_trees_, !given);
     outbox_->put(grower_->tree(*gradients_));
     // A few trees in flight keep a GPU busy. On a CPU they would only take its cores by turns.
     if (engine_.shape.is_cpu) engine_.queue.finish();
     collect_trees(TreeOutbox::kMostGathered + 4);
   }
-  std::vector<double> scores;
-  for (const Evaluator& evaluator : evaluators_) {
-    for (const layout::uint metric : metrics_) scores.push_back(evaluator.score(metric));
-  }
-  if (patience_ != 0 && !scores.empty()) note_score(scores.back());
   ++round_;
-  return scores;
 }
 
-void Trainer::add_tree(std::size_t output) {
-  const bool fits_medians = model_.objective.loss == layout::ABSOLUTE_ERROR;
+void Trainer::add_tree(std::size_t output, bool may_replay) {
+  const bool fits_medians =
+      model_.objective.is_superseded && model_.objective.link == layout::IDENTITY;
   const auto submit = [&] {
     gradients_->find(output);
     grower_->grow(*gradients_);
@@ -197,7 +205,7 @@ void Trainer::add_tree(std::size_t output) {
   // A tree is some thirty short launches on a GPU. A graph of them repays its making in a few
   // trees.
   constexpr std::size_t kLeastRounds = 8;
-  if (!grower_->is_blind() || fits_medians || engine_.shape.is_cpu ||
+  if (!may_replay || !grower_->is_blind() || fits_medians || engine_.shape.is_cpu ||
       end_ - first_round_ < kLeastRounds)
     return submit();
   const std::pair kind(output, gradients_->turn());
@@ -206,15 +214,17 @@ void Trainer::add_tree(std::size_t output) {
 }
 
 void Trainer::note_score(double score) {
-  if (!best_ || (metrics_.back() == layout::AUC ? score > best_->second : score < best_->second))
-    best_.emplace(round_, score);
+  if (!best_ ||
+      (metrics_.back().kind.is_better_higher ? score > best_->second : score < best_->second))
+    best_.emplace(round_ - 1, score);
 }
 
 void Trainer::collect_trees(std::size_t leaving) {
   while (outbox_->size() > leaving) {
-    const std::size_t output = model_.trees.size() - model_.round_starts.back();
-    model_.trees.push_back({narrow(output), outbox_->take()});
-    if (output + 1 == model_.outputs()) model_.round_starts.push_back(model_.trees.size());
+    const std::size_t in_round = model_.trees.size() - model_.round_starts.back();
+    model_.trees.push_back({narrow(in_round / parallel_trees_), outbox_->take()});
+    if (in_round + 1 == model_.outputs() * parallel_trees_)
+      model_.round_starts.push_back(model_.trees.size());
     for (const TreeNode& node : model_.trees.back().nodes) {
       if (!std::isfinite(node.value) || !std::isfinite(node.gain) || !std::isfinite(node.cover))
         throw InvalidArgument(fmt::format(
@@ -235,8 +245,7 @@ Model Trainer::model_so_far() {
 
 Model Trainer::model() {
   Model model = model_so_far();
-  // The trees of a model that training went on from stay as they are.
-  if (first_round_ == 0) model.fold_base_scores();
+  if (folds_base_scores_ && !model.trees.empty()) model.fold_base_scores();
   return model;
 }
 

@@ -1,22 +1,14 @@
 #pragma once
 
+#include <deque>
 #include <map>
 
 #include "train/checkpoint.hpp"
 #include "train/evaluator.hpp"
 #include "train/grower.hpp"
+#include "train/task.hpp"
 
 namespace stoker::boost {
-
-struct Task {
-  Parameters parameters;
-  /// The model to go on from, or one with nothing but its features, classes and columns.
-  Model start;
-  std::size_t rounds = 0;                 ///< to add
-  std::size_t early_stopping_rounds = 0;  ///< by the last metric of the last set
-  std::optional<Model> checkpoint{};      ///< of this same task
-  bool keeps_checkpoints = false;         ///< which costs a pass over the data
-};
 
 /// One run of training. Every rank must make the same calls, and gets the same answers.
 class Trainer {
@@ -27,15 +19,26 @@ class Trainer {
 
   [[nodiscard]] bool is_done() const;
   /// Gives each metric of each set. With no sets, it does not wait for the device.
-  std::vector<double> add_round();
+  std::vector<double> add_round(const std::optional<GivenGradients>& given = {});
+  /// The same without the metrics, and so without early stopping.
+  void grow_round(const std::optional<GivenGradients>& given);
+  void set_eta(float eta);
+
+  /// Gives the set's number. Its margins follow the model from now on.
+  std::size_t add_set(const Table& set, bool is_training);
+  [[nodiscard]] std::vector<double> scores(std::size_t set) { return evaluators_.at(set).scores(); }
+  /// Of this rank's rows of a set, or of the training data. A row's outputs are together.
+  [[nodiscard]] std::vector<float> predictions(std::optional<std::size_t> set,
+                                               bool as_margins) const;
 
   [[nodiscard]] std::size_t round() const { return round_; }
+  [[nodiscard]] std::size_t outputs() const { return model_.outputs(); }
   [[nodiscard]] std::size_t last_round() const { return end_; }
   /// Counted from 0, if training may stop early.
   [[nodiscard]] std::optional<std::size_t> best_round() const {
     return best_ ? std::optional(best_->first) : std::nullopt;
   }
-  [[nodiscard]] const std::vector<layout::uint>& metrics() const { return metrics_; }
+  [[nodiscard]] const std::vector<Metric>& metrics() const { return metrics_; }
   Model model();
   /// The model so far, which a task can resume from. This one must keep checkpoints.
   Model checkpoint();
@@ -45,27 +48,25 @@ class Trainer {
   void load(const Parameters& parameters, const Table& training, const Weights& weights);
   void check_by_regrowing(const Model& resumed);
   Model model_so_far();
-  void add_tree(std::size_t output);
+  void add_tree(std::size_t output, bool may_replay);
   void note_score(double score);
   void collect_trees(std::size_t leaving);
 
   Engine engine_;
   Model model_;
   std::uint64_t seed_;
-  std::vector<layout::uint> metrics_;
-  std::size_t first_round_, round_, end_, patience_;
+  std::vector<Metric> metrics_;
+  std::size_t first_round_, round_, end_, patience_, parallel_trees_;
+  bool folds_base_scores_;
   std::optional<BestRound> best_;
   std::optional<Origin> origin_;
   std::optional<Bins> bins_;
   std::shared_ptr<const Rows> rows_;
-  std::vector<Evaluator> evaluators_;
+  std::deque<Evaluator> evaluators_;
   std::optional<Gradients> gradients_;
   std::optional<Grower> grower_;
   std::map<std::pair<std::size_t, std::size_t>, Graph> tree_graphs_;  ///< by output and turn
   std::optional<TreeOutbox> outbox_;
 };
-
-/// The parameters', or else the one of the model to go on from, or else one that fits its classes.
-Objective objective_for(const Parameters& parameters, const Model& start);
 
 }  // namespace stoker::boost

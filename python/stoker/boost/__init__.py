@@ -3,22 +3,41 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from stoker.boost import callback
+from stoker.boost._batches import DataIter
 from stoker.boost._booster import Booster
+from stoker.boost._cross_validation import cv
 from stoker.boost._data import DMatrix, QuantileDMatrix
 from stoker.boost._training import train
+from stoker.boost.plotting import plot_importance, plot_tree, to_graphviz
 
 if TYPE_CHECKING:
     from stoker.boost import dask as dask
     from stoker.boost.sklearn import XGBClassifier as XGBClassifier
+    from stoker.boost.sklearn import XGBModel as XGBModel
+    from stoker.boost.sklearn import XGBRanker as XGBRanker
     from stoker.boost.sklearn import XGBRegressor as XGBRegressor
+    from stoker.boost.sklearn import XGBRFClassifier as XGBRFClassifier
+    from stoker.boost.sklearn import XGBRFRegressor as XGBRFRegressor
 
-__all__ = ["Booster", "DMatrix", "QuantileDMatrix", "train"]
+__all__ = [
+    "Booster",
+    "DMatrix",
+    "DataIter",
+    "QuantileDMatrix",
+    "callback",
+    "cv",
+    "plot_importance",
+    "plot_tree",
+    "to_graphviz",
+    "train",
+]
 
 
 def __getattr__(name: str) -> Any:
     """Dask and scikit-learn are needed only by those who use them."""
     if name == "dask":
         return importlib.import_module("stoker.boost.dask")
-    if name in ("XGBClassifier", "XGBRegressor"):
+    if name.startswith("XGB"):
         return getattr(importlib.import_module("stoker.boost.sklearn"), name)
     raise AttributeError(f"module 'stoker.boost' has no attribute {name!r}")

@@ -1,69 +1,130 @@
-import functools
+import copy
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import IO, Any
 
 import stoker
-from stoker.boost import _arrays, _parameters
+from stoker.boost import _arrays, _config, _dump, _parameters
 from stoker.boost._data import DMatrix
-from stoker.boost._trees import _Model, _Predictor
+from stoker.boost._prediction import Predictions, explanation_for
+from stoker.boost._session import Metric, Objective, Session, scores_by
+from stoker.boost._trees import _Feature, _Model, _Part, _Task, _Trainer, _write_atomically
 
 ModelFile = str | os.PathLike[str] | bytes | bytearray
+_NO_LAST_ROUND = 2**31
+_ETA = {"eta", "learning_rate"}
 
 
 class Booster:
-    """A model. `model_file` is XGBoost's JSON or UBJSON, as a path or as bytes."""
+    """A model. `model_file` is XGBoost's JSON or UBJSON, as a path or as bytes.
+
+    `update`, `boost` and `eval` keep their data on the device, until `reset` or the booster's end.
+    The first matrix of `cache` lets a booster without a model predict its base score.
+    """
 
     def __init__(
-        self, params: _parameters.Given = None, *, model_file: ModelFile | None = None
+        self,
+        params: _parameters.Given = None,
+        cache: Sequence[DMatrix] | None = None,
+        model_file: "ModelFile | Booster | None" = None,
     ) -> None:
+        self._parameters: list[tuple[str, str]] = []
         self._device = ""
+        self._rank = 0  # among the workers that are training it
+        self._cache = list(cache or ())
+        self._session: Session | None = None
         self._take(_Model())
         self.set_param(params)
-        if model_file is not None:
+        if isinstance(model_file, Booster):
+            self._take(_Model(model_file._model))
+        elif model_file is not None:
             self.load_model(model_file)
 
     def set_param(self, params: _parameters.Given | str, value: Any = None) -> None:
-        """Only `device` matters to a finished model."""
+        """For later rounds. A change of any but `eta` makes the next one bin the data again."""
         pairs = _parameters.as_text({params: value} if isinstance(params, str) else params)
-        self._device = _parameters.parse([("device", self._device), *pairs]).device
+        names = {name for name, _ in pairs}
+        merged = [it for it in self._parameters if it[0] not in names - {"eval_metric"}] + pairs
+        parsed = _parameters.parse(merged)
+        if self._session and names <= _ETA:
+            self._session.trainer.set_eta(parsed.eta)
+        elif not set(pairs) <= set(self._parameters):
+            self._end_session()
+        self._parameters, self._device = merged, parsed.device
+
+    def save_config(self) -> str:
+        return _config.encode(self._parameters, self._model)
+
+    def load_config(self, config: str) -> None:
+        self.set_param(_config.decode(config))
+
+    def update(self, dtrain: DMatrix, iteration: int, fobj: Objective | None = None) -> None:
+        """Adds a round. `fobj(margins, dtrain)` gives the gradients and the hessians."""
+        session = self._session_for(dtrain, fobj is not None)
+        session.trainer.grow_round(*session.gradients_by(fobj))
+
+    def boost(self, dtrain: DMatrix, iteration: int, grad: Any, hess: Any) -> None:
+        """Adds a round that follows these gradients. The rows' weights are not applied to them."""
+        session = self._session_for(dtrain, True)
+        session.trainer.grow_round(*session.checked(grad, hess))
+
+    def eval_set(
+        self,
+        evals: Sequence[tuple[DMatrix, str]],
+        iteration: int = 0,
+        feval: Metric | None = None,
+        output_margin: bool = True,
+    ) -> str:
+        scores = [
+            f"{name}-{metric}:{score!r}"
+            for matrix, name in evals
+            for metric, score in self._scores(matrix, feval, output_margin).items()
+        ]
+        return "\t".join([f"[{iteration}]", *scores])
+
+    def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
+        return self.eval_set([(data, name)], iteration)
+
+    def reset(self) -> "Booster":
+        """Gives up the data that it keeps."""
+        self._end_session()
+        self._cache = []
+        return self
 
     def predict(
         self,
         data: Any,
         output_margin: bool = False,
         *,
+        pred_leaf: bool = False,
+        pred_contribs: bool = False,
+        approx_contribs: bool = False,
+        pred_interactions: bool = False,
+        validate_features: bool = True,
+        training: bool = False,
         iteration_range: tuple[int, int] = (0, 0),
         strict_shape: bool = False,
     ) -> Any:
-        """From a DMatrix, or from what one takes. A device's float32 array gives one too."""
+        """From a DMatrix, or from what one takes. A device's float32 array gives one too.
+
+        Columns go by their names, or without `validate_features` by their places.
+        """
         matrix = data if isinstance(data, DMatrix) else DMatrix(data)
-        model, rows = self._fitted(), matrix.num_row()
+        kind = explanation_for(pred_leaf, pred_contribs, approx_contribs, pred_interactions)
+        is_plain = kind is None and not any(iteration_range) and not strict_shape
+        if is_plain and self._session and self._session.trains_on(matrix):
+            return self._session.predictions(None, output_margin, self._gives_classes())
+        model = self._fitted()
+        if not validate_features:
+            matrix = copy.copy(matrix)
+            matrix.feature_names = None
         matrix._require_codes(self._features, self._coded)
         rounds = iteration_range[0], iteration_range[1] or model.rounds
-        as_classes = model.objective == "multi:softmax" and not output_margin
-        shape = (rows, model.outputs) if strict_shape or model.outputs > 1 else (rows,)
-        device = _arrays.device_of(matrix._data)
-        if device and not as_classes and np.isnan(matrix._missing) and not matrix.feature_names:
-            queue, predictor = self._predictor(device, rounds)
-            raw = _arrays.as_buffer(matrix._data, queue)
-            if raw.dtype == np.float32 and raw.shape[1] == len(self._features):
-                on_device = queue.allocate(shape, np.float32)
-                predictor.on_device(queue, raw, output_margin, on_device)
-                queue.finish()
-                return _arrays.like(on_device, matrix._data)
-        queue, predictor = self._predictor(
-            device or stoker.Device.select(self._device or None), rounds
-        )
-        results = np.empty(shape, np.float32)
-        predictor.on_host(queue, matrix._part(self._features), output_margin or as_classes, results)
-        return (
-            results.argmax(axis=1, keepdims=strict_shape).astype(np.float32)
-            if as_classes
-            else results
-        )
+        device = _arrays.device_of(matrix._data) or _parameters.select_device(self._device)
+        if kind is None:
+            return self._predictions.predict(device, matrix, rounds, output_margin, strict_shape)
+        return self._predictions.explain(device, matrix, rounds, kind, strict_shape)
 
     def inplace_predict(
         self,
@@ -72,13 +133,18 @@ class Booster:
         iteration_range: tuple[int, int] = (0, 0),
         predict_type: str = "value",
         missing: float | None = None,
+        validate_features: bool = True,
+        base_margin: Any = None,
         strict_shape: bool = False,
     ) -> Any:
         if predict_type not in ("value", "margin"):
             raise stoker.InvalidArgument(f"predict_type is value or margin, not {predict_type!r}")
-        matrix, as_margins = DMatrix(data, missing=missing), predict_type == "margin"
         return self.predict(
-            matrix, as_margins, iteration_range=iteration_range, strict_shape=strict_shape
+            DMatrix(data, missing=missing, base_margin=base_margin),
+            predict_type == "margin",
+            validate_features=validate_features,
+            iteration_range=iteration_range,
+            strict_shape=strict_shape,
         )
 
     def save_model(self, fname: str | os.PathLike[str]) -> None:
@@ -95,9 +161,39 @@ class Booster:
             self._take(_Model.decode(bytes(fname)))
         else:
             self._take(_Model.load(Path(fname).expanduser()))
+        self._session = None
 
-    def get_score(self, *, importance_type: str = "weight") -> dict[str, float]:
+    def get_dump(
+        self, fmap: str = "", with_stats: bool = False, dump_format: str = "text"
+    ) -> list[str]:
+        """Each tree as text, json or dot."""
+        if dump_format not in _dump.WRITERS:
+            raise stoker.InvalidArgument(f"the format is text, json or dot, not {dump_format!r}")
+        trees = _dump.trees_of(self._fitted(), fmap)
+        return [_dump.WRITERS[dump_format](nodes, with_stats) for _, nodes in trees]
+
+    def dump_model(
+        self,
+        fout: str | os.PathLike[str] | IO[str],
+        fmap: str = "",
+        with_stats: bool = False,
+        dump_format: str = "text",
+    ) -> None:
+        trees = self.get_dump(fmap, with_stats, dump_format)
+        text = "".join(f"booster[{place}]:\n{tree}" for place, tree in enumerate(trees))
+        if dump_format == "json":
+            text = "[\n" + ",\n".join(trees) + "\n]"
+        if isinstance(fout, str | os.PathLike):
+            _write_atomically(Path(fout).expanduser(), text.encode())
+        else:
+            fout.write(text)
+
+    def trees_to_dataframe(self, fmap: str = "") -> Any:
+        return _dump.as_frame(_dump.trees_of(self._fitted(), fmap))
+
+    def get_score(self, fmap: str = "", importance_type: str = "weight") -> dict[str, float]:
         """For the features that some split uses: weight, gain, cover, total_gain or total_cover."""
+        _dump.refuse_feature_map(fmap)
         scores, uses = self._fitted().importance(importance_type), self._model.importance("weight")
         return {
             it.name or f"f{place}": scores[place]
@@ -105,8 +201,11 @@ class Booster:
             if uses[place]
         }
 
+    def get_fscore(self, fmap: str = "") -> dict[str, float]:
+        return self.get_score(fmap)
+
     def num_boosted_rounds(self) -> int:
-        return self._model.rounds
+        return self._session.trainer.round if self._session else self._held.rounds
 
     def num_features(self) -> int:
         return len(self._features)
@@ -114,6 +213,18 @@ class Booster:
     @property
     def feature_names(self) -> list[str] | None:
         return [feature.name for feature in self._features if feature.name] or None
+
+    @feature_names.setter
+    def feature_names(self, names: Sequence[str] | None) -> None:
+        count = self.num_features()
+        if names is not None and (len(names) != count or len(set(names) - {""}) != count):
+            raise stoker.InvalidArgument(f"each of the {count} features needs a name of its own")
+        self._end_session()
+        features = self._held.features
+        for place, feature in enumerate(features):
+            feature.name = "" if names is None else str(names[place])
+        self._held.features = features
+        self._take(self._held)
 
     @property
     def feature_types(self) -> list[str] | None:
@@ -123,12 +234,20 @@ class Booster:
     def best_iteration(self) -> int:
         return int(self._early("best_iteration"))
 
+    @best_iteration.setter
+    def best_iteration(self, iteration: int) -> None:
+        self.set_attr(best_iteration=iteration)
+
     @property
     def best_score(self) -> float:
         return float(self._early("best_score"))
 
+    @best_score.setter
+    def best_score(self, score: float) -> None:
+        self.set_attr(best_score=score)
+
     def attributes(self) -> dict[str, str]:
-        return self._model.attributes
+        return self._held.attributes
 
     def attr(self, key: str) -> str | None:
         return self.attributes().get(key)
@@ -136,50 +255,106 @@ class Booster:
     def set_attr(self, **attributes: Any) -> None:
         """None removes one."""
         merged = self.attributes() | attributes
-        self._model.attributes = {key: str(it) for key, it in merged.items() if it is not None}
+        self._held.attributes = {key: str(it) for key, it in merged.items() if it is not None}
 
     def copy(self) -> "Booster":
-        return self._of(_Model(self._model), self._device)
+        return Booster(self._parameters, model_file=self)
 
     def __getitem__(self, rounds: int | slice) -> "Booster":
-        chosen = range(self._model.rounds)[rounds]
+        chosen = range(self.num_boosted_rounds())[rounds]
         chosen = range(chosen, chosen + 1) if isinstance(chosen, int) else chosen
-        if chosen.step != 1:
-            raise stoker.InvalidArgument("a slice of a model cannot have a step")
-        return self._of(self._fitted().slice(chosen.start, chosen.stop), self._device)
+        if chosen.step < 1:
+            raise stoker.InvalidArgument("a slice of a model cannot go backwards")
+        part = Booster(self._parameters)
+        part._take(self._fitted().slice(chosen.start, chosen.stop, chosen.step))
+        return part
+
+    def __iter__(self) -> Iterator["Booster"]:
+        return (self[place] for place in range(self.num_boosted_rounds()))
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            "version": 1,
-            "device": self._device,
+            "version": 2,
+            "parameters": self._parameters,
             "model": self._model.outputs and self.save_raw(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        Booster.__init__(self, {"device": state["device"]}, model_file=state["model"] or None)
+        parameters = {"device": state["device"]} if state["version"] == 1 else state["parameters"]
+        Booster.__init__(self, parameters, model_file=state["model"] or None)
 
-    @classmethod
-    def _of(cls, model: _Model, device: str) -> "Booster":
-        booster = cls({"device": device})
-        booster._take(model)
-        return booster
+    @property
+    def _model(self) -> _Model:
+        """With every round so far. That takes a copy, so it is made only when asked for."""
+        if self._session and self._session.trainer.round != self._held.rounds:
+            model = self._session.trainer.model()
+            model.attributes = self._held.attributes
+            self._take(model)
+        return self._held
 
     def _take(self, model: _Model) -> None:
-        @functools.lru_cache(maxsize=2)
-        def predictor(
-            device: stoker.Device, rounds: tuple[int, int]
-        ) -> tuple[stoker.Queue, _Predictor]:
-            return stoker.Queue(device), _Predictor(device, model.slice(*rounds))
-
-        self._model, self._features, self._predictor = model, model.features, predictor
+        self._held, self._features, self._predictions = model, model.features, Predictions(model)
+        # Its base scores are only a guess, until the first round shows what the objective is.
+        self._is_guess = False
         nameless = [
             place for place, it in enumerate(self._features) if it.type == "c" and not it.categories
         ]
         uses = model.importance("weight") if nameless else []
         self._coded = [place for place in nameless if uses[place]]
 
+    def _begin_session(self, session: Session) -> None:
+        self._session = session
+        self._take(session.trainer.model())
+
+    def _end_session(self) -> None:
+        self._held, self._session = self._model, None
+
+    def _session_for(self, dtrain: DMatrix, has_own_objective: bool | None) -> Session:
+        """None is for a session that may never train, and so does not know its objective."""
+        if self._is_guess and has_own_objective is not None:
+            blank = _Model()
+            blank.attributes, self._session = self.attributes(), None
+            self._take(blank)
+        if self._session and (has_own_objective is None or self._session.trains_on(dtrain)):
+            return self._session
+        start, attributes = _Model(self._model), self.attributes()
+        is_new, self._session = not start.outputs, None
+        start.features = self._features or dtrain._features()
+        parsed = _parameters.parse(self._parameters)
+        task = _Task(parsed, start, _NO_LAST_ROUND, 0, None, False, has_own_objective is not False)
+        device, part = (
+            _parameters.select_device(self._device),
+            self._part_of(dtrain, start.features),
+        )
+        session = Session(_Trainer(device, None, task, [[part]]), dtrain)
+        self._begin_session(session)
+        self._held.attributes, self._is_guess = attributes, is_new and has_own_objective is None
+        return session
+
+    def _part_of(self, matrix: DMatrix, features: Sequence[_Feature], order: int = 0) -> _Part:
+        if not isinstance(matrix, DMatrix):
+            raise TypeError(f"this takes a DMatrix, not {type(matrix).__name__}")
+        matrix._require_codes(features, self._coded)
+        objective = _parameters.parse(self._parameters).objective or self._held.objective
+        return matrix._part(features, order, objective == "survival:aft")
+
+    def _scores(self, matrix: DMatrix, own: Metric | None, of_margins: bool) -> dict[str, float]:
+        session = self._session_for(matrix, None)
+        if (place := session.place_of(matrix)) is None:
+            place = session.add_set(matrix, self._part_of(matrix, self._features))
+        scores = dict(zip(session.trainer.metrics, session.trainer.scores(place), strict=True))
+        if own is None:
+            return scores
+        predictions = session.predictions(place, of_margins, self._gives_classes())
+        return scores | scores_by(own, predictions, matrix)
+
+    def _gives_classes(self) -> bool:
+        return self._held.objective == "multi:softmax"
+
     def _fitted(self) -> _Model:
-        if not self._model.outputs:
+        if not self._held.outputs and self._cache:
+            self._session_for(self._cache[0], None)
+        if not self._held.outputs:
             raise stoker.InvalidArgument("this booster has no model yet; train or load one")
         return self._model
 

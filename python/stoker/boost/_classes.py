@@ -16,7 +16,7 @@ Classes = npt.NDArray[Any]
 def classes_of(model: _Model) -> Classes:
     names, are_numbers = model.classes
     if not names:
-        return np.arange(max(model.outputs, 2))
+        return np.arange(model.outputs if model.objective.startswith("multi:") else 2)
     if not are_numbers:
         return np.array(names)
     if all(name.removeprefix("-").isdecimal() for name in names):

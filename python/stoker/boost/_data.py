@@ -1,5 +1,6 @@
 """From users' tables to floats, coded as a model's features are."""
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -8,7 +9,9 @@ import numpy as np
 
 import stoker
 from stoker.boost import _frames
-from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse
+from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse, on_host
+from stoker.boost._batches import DataIter, gather
+from stoker.boost._info import RowInfo, Starts, require_field
 from stoker.boost._trees import _Feature, _Part
 
 # For each column that might have names, those, or None if it holds numbers.
@@ -19,8 +22,8 @@ _MOST_NAMES = 100_000
 class DMatrix:
     """Data with its labels. It holds what it is given, and is binned when training starts.
 
-    `data` is a NumPy array, a frame, a SciPy sparse matrix or a device's array. A frame's
-    categorical and text columns are categories. NaN and `missing` are missing.
+    `data` is a NumPy array, a frame, a SciPy sparse matrix, a device's array or a DataIter. A
+    frame's categorical and text columns are categories. NaN and `missing` are missing.
     """
 
     def __init__(
@@ -35,20 +38,39 @@ class DMatrix:
         enable_categorical: bool = True,
         nthread: int | None = None,
         silent: bool = False,
+        base_margin: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_weights: Any = None,
     ) -> None:
-        data, own_names = as_table(data)
+        batches = gather(data) if isinstance(data, DataIter) else {}
+        data, own_names = as_table(batches.pop("data", data))
         if len(data.shape) != 2:
             raise stoker.InvalidArgument(
                 f"the data must have rows and columns, not the shape {data.shape}"
             )
         self._data = data
         self._missing = np.float32("nan" if missing is None else missing)
-        self.feature_names = (
-            own_names if feature_names is None else [str(name) for name in feature_names]
+        self._info = RowInfo(self.num_row())
+        # A booster that has binned this matrix sees by this count that it has changed.
+        self._changes = 0
+        self.feature_names: list[str] | None = own_names
+        self.feature_types: list[str] | None = None
+        self.set_info(**batches)
+        self.set_info(
+            label=label,
+            weight=weight,
+            base_margin=base_margin,
+            group=group,
+            qid=qid,
+            label_lower_bound=label_lower_bound,
+            label_upper_bound=label_upper_bound,
+            feature_names=feature_names,
+            feature_types=feature_types,
+            feature_weights=feature_weights,
         )
-        self.feature_types = None if feature_types is None else list(feature_types)
-        self.set_label(label)
-        self.set_weight(weight)
 
     def __sizeof__(self) -> int:
         """Dask decides by this what is cheap to move."""
@@ -61,31 +83,111 @@ class DMatrix:
     def num_col(self) -> int:
         return int(self._data.shape[1])
 
+    def num_nonmissing(self) -> int:
+        return int(self.get_data().nnz)
+
+    def get_data(self) -> Any:
+        """As a SciPy matrix of sparse rows, in which categories are their codes."""
+        import scipy.sparse
+
+        values, starts, columns = self._cells(self._features())
+        if starts is None:
+            starts = np.arange(self.num_row() + 1) * self.num_col()
+            columns = np.tile(np.arange(self.num_col()), self.num_row())
+        is_there = ~np.isnan(values.ravel())
+        kept_starts = np.r_[0, np.cumsum(is_there)][starts]
+        cells = values.ravel()[is_there], np.asarray(columns)[is_there], kept_starts
+        return scipy.sparse.csr_matrix(cells, shape=(self.num_row(), self.num_col()))
+
+    def set_info(
+        self,
+        *,
+        label: Any = None,
+        weight: Any = None,
+        base_margin: Any = None,
+        group: Any = None,
+        qid: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
+        feature_names: Sequence[str] | None = None,
+        feature_types: Sequence[str] | None = None,
+        feature_weights: Any = None,
+    ) -> None:
+        """What is None stays as it is. With queries, `weight` has one number for each."""
+        if feature_weights is not None:
+            raise stoker.InvalidArgument("the argument 'feature_weights' is not supported")
+        if group is not None and qid is not None:
+            raise stoker.InvalidArgument("give either group or qid")
+        self._changes += 1
+        if group is not None:
+            self._info.set_group(group)
+        if qid is not None:
+            self._info.set_qid(qid)
+        for field, values in {
+            "label": label,
+            "weight": weight,
+            "base_margin": base_margin,
+            "label_lower_bound": label_lower_bound,
+            "label_upper_bound": label_upper_bound,
+        }.items():
+            if values is not None:
+                self._info.set_field(field, values)
+        if feature_names is not None:
+            self.feature_names = [str(name) for name in feature_names]
+        if feature_types is not None:
+            self.feature_types = list(feature_types)
+
+    def get_float_info(self, field: str) -> Floats:
+        return self._info.fields[require_field(field)]
+
+    def set_float_info(self, field: str, data: Any) -> None:
+        self._info.set_field(field, data)
+        self._changes += 1
+
+    def get_uint_info(self, field: str) -> Starts:
+        if field != "group_ptr":
+            raise stoker.InvalidArgument(
+                f"the field {field!r} is not supported; there is group_ptr"
+            )
+        return self._info.query_starts
+
     def get_label(self) -> Floats:
-        return self._labels
+        return self.get_float_info("label")
 
     def get_weight(self) -> Floats:
-        return self._weights
+        return self.get_float_info("weight")
+
+    def get_base_margin(self) -> Floats:
+        return self.get_float_info("base_margin")
+
+    def get_group(self) -> Starts:
+        return np.diff(self._info.query_starts)
 
     def set_label(self, label: Any) -> None:
-        self._labels = self._column(label, "labels")
+        self.set_float_info("label", label)
 
     def set_weight(self, weight: Any) -> None:
-        self._weights = self._column(weight, "weights")
+        self.set_float_info("weight", weight)
 
-    def _column(self, values: Any, what: str) -> Floats:
-        if values is None:
-            return np.empty(0, np.float32)
-        array = as_floats(values, f"the {what}")
-        if what == "labels" and array.ndim == 2 and array.shape[1] > 1:
-            raise stoker.InvalidArgument(
-                f"the labels have the shape {array.shape}, but several targets are not supported"
-            )
-        if array.shape not in ((self.num_row(),), (self.num_row(), 1)):
-            raise stoker.InvalidArgument(
-                f"the {what} have the shape {array.shape}, for {self.num_row()} rows"
-            )
-        return array.ravel()
+    def set_base_margin(self, margin: Any) -> None:
+        self.set_float_info("base_margin", margin)
+
+    def set_group(self, group: Any) -> None:
+        self.set_info(group=group)
+
+    def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
+        """Those rows, by their numbers. The result has no queries."""
+        if len(self._info.query_starts) and not allow_groups:
+            raise stoker.InvalidArgument("a slice would lose the queries; pass allow_groups=True")
+        rows = np.asarray(rindex)
+        if rows.ndim != 1 or (rows.size and rows.dtype.kind not in "iu"):
+            raise stoker.InvalidArgument("rindex must be a list of rows' numbers")
+        if (is_outside := (rows < 0) | (rows >= self.num_row())).any():
+            raise stoker.InvalidArgument(f"there is no row {rows[is_outside][0]}")
+        rows, data, part = rows.astype(np.intp), self._data, copy.copy(self)
+        data = data.iloc if is_frame(data) else data.tocsr() if is_sparse(data) else on_host(data)
+        part._data, part._info = data[rows], self._info.take(rows)
+        return part
 
     def _categories(self) -> Categories:
         declared = {place for place, kind in enumerate(self.feature_types or ()) if kind == "c"}
@@ -154,7 +256,22 @@ class DMatrix:
                     "codes, or as a categorical column with the categories that it had in training"
                 )
 
-    def _part(self, features: Sequence[_Feature], order: int = 0) -> _Part:
+    def _part(self, features: Sequence[_Feature], order: int = 0, of_times: bool = False) -> _Part:
+        """`of_times` says that the labels are the two bounds of a time."""
+        info = self._info
+        return _Part(
+            self.num_row(),
+            len(features),
+            *self._cells(features),
+            info.labels_for_training(of_times),
+            info.weights_of_rows(),
+            order,
+            info.fields["base_margin"],
+            np.unique(info.query_starts),
+        )
+
+    def _cells(self, features: Sequence[_Feature]) -> tuple[Floats, Any, Any]:
+        """The values, and if they are sparse the rows' starts and the columns."""
         data, places = self._data, self._places(features)
         if places is None and self.num_col() != len(features):
             raise stoker.InvalidArgument(
@@ -177,16 +294,7 @@ class DMatrix:
             values = values if places is None else values.take(places, axis=1)
         if not is_frame(data):
             values = _frames.without(values, self._missing)
-        return _Part(
-            self.num_row(),
-            len(features),
-            values,
-            starts,
-            columns,
-            self._labels,
-            self._weights,
-            order,
-        )
+        return values, starts, columns
 
 
 class QuantileDMatrix(DMatrix):
@@ -199,6 +307,7 @@ class QuantileDMatrix(DMatrix):
         *,
         max_bin: int | None = None,
         ref: DMatrix | None = None,
+        max_quantile_batches: int | None = None,
         **options: Any,
     ) -> None:
         super().__init__(data, label, **options)

@@ -1,3 +1,4 @@
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -17,6 +18,20 @@ def as_text(given: Given) -> list[tuple[str, str]]:
 
 def parse(given: Given) -> _Parameters:
     return _Parameters(as_text(given))
+
+
+def select_device(name: str) -> stoker.Device:
+    """As in XGBoost, asking for a GPU where there is none gives a warning and the CPU."""
+    try:
+        return stoker.Device.select(name or None)
+    except stoker.Error:
+        if name.partition(":")[0] not in ("cuda", "gpu"):
+            raise
+        best = stoker.Device.select("auto")
+        if best.info.kind == "gpu":
+            raise
+    warnings.warn(f"there is no GPU for device={name!r}, so the CPU is used", stacklevel=3)
+    return best
 
 
 def _text(name: str, value: Any) -> str:

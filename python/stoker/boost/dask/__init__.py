@@ -9,12 +9,13 @@ from stoker.boost.dask._training import train
 
 if TYPE_CHECKING:
     from stoker.boost.dask._estimators import DaskXGBClassifier as DaskXGBClassifier
+    from stoker.boost.dask._estimators import DaskXGBRanker as DaskXGBRanker
     from stoker.boost.dask._estimators import DaskXGBRegressor as DaskXGBRegressor
 
 __all__ = ["DaskDMatrix", "DaskQuantileDMatrix", "inplace_predict", "predict", "train"]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("DaskXGBClassifier", "DaskXGBRegressor"):
+    if name in ("DaskXGBClassifier", "DaskXGBRanker", "DaskXGBRegressor"):
         return getattr(importlib.import_module("stoker.boost.dask._estimators"), name)
     raise AttributeError(f"module 'stoker.boost.dask' has no attribute {name!r}")

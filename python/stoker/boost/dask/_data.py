@@ -11,9 +11,14 @@ import numpy as np
 import stoker
 from stoker.boost._data import Categories, DMatrix
 
+_OF_ROWS = "base_margin", "qid", "label_lower_bound", "label_upper_bound"
+
 
 class DaskDMatrix:
-    """Dask arrays or frames, computed and kept on the cluster. The options are DMatrix's."""
+    """Dask arrays or frames, computed and kept on the cluster. The options are DMatrix's.
+
+    Each query must lie in one partition. Its rows must all have its weight, if there are weights.
+    """
 
     def __init__(
         self,
@@ -25,21 +30,28 @@ class DaskDMatrix:
         **options: Any,
     ) -> None:
         self._client = client or distributed.get_client()
+        given = {"label": label, "weight": weight} | {it: options.pop(it, None) for it in _OF_ROWS}
+        if options.pop("group", None) is not None:
+            raise stoker.InvalidArgument("'group' is not supported under Dask; give each row's qid")
         self._data, self._options = whole_rows(data), options
+        self._base_margin = given["base_margin"]
         blocks = _blocks(self._data)
-        columns = [
-            [None] * len(blocks) if it is None else _blocks(_cut_like(it, self._data))
-            for it in (label, weight)
-        ]
-        if any(len(column) != len(blocks) for column in columns):
+        columns = {
+            name: _blocks(_cut_like(it, self._data)) for name, it in given.items() if it is not None
+        }
+        if any(len(column) != len(blocks) for column in columns.values()):
             raise stoker.InvalidArgument(
-                "the labels and weights must be partitioned as the data is"
+                "the labels, weights and other columns must be partitioned as the data is"
             )
         parts = [
-            dask.delayed(_matrix)(*part, options) for part in zip(blocks, *columns, strict=True)
+            dask.delayed(_matrix)(block, {name: it[at] for name, it in columns.items()}, options)
+            for at, block in enumerate(blocks)
         ]
         self._parts: list[distributed.Future[DMatrix]] = self._client.compute(parts)
         self._wait()
+        if "qid" in columns:
+            ids = [dask.delayed(np.unique)(block) for block in columns["qid"]]
+            _refuse_split_queries(self._client.compute(ids, sync=True))
 
     def num_col(self) -> int:
         return (
@@ -123,8 +135,23 @@ def _blocks(collection: Any) -> Sequence[Any]:
     return blocks.ravel().tolist() if isinstance(blocks, np.ndarray) else list(blocks)
 
 
-def _matrix(data: Any, label: Any, weight: Any, options: dict[str, Any]) -> DMatrix:
-    return DMatrix(data, label, weight=weight, **options)
+def _refuse_split_queries(ids_by_partition: Sequence[Any]) -> None:
+    ids, counts = np.unique(np.concatenate(ids_by_partition), return_counts=True)
+    if (counts > 1).any():
+        raise stoker.InvalidArgument(
+            f"the query {ids[counts > 1][0]} has rows in several partitions; "
+            "shuffle the data on its qid, and sort each partition"
+        )
+
+
+def _matrix(data: Any, columns: dict[str, Any], options: dict[str, Any]) -> DMatrix:
+    matrix = DMatrix(data, **columns, **options)
+    if "qid" in columns and "weight" in columns:
+        of_rows = matrix.get_weight()
+        matrix.set_weight(of_rows[matrix.get_uint_info("group_ptr")[:-1]])
+        if not np.array_equal(matrix._info.weights_of_rows(), of_rows):
+            raise stoker.InvalidArgument("the rows of one query must have the same weight")
+    return matrix
 
 
 def _describe(matrix: DMatrix) -> tuple[DMatrix, Categories]:

@@ -13,10 +13,10 @@ from stoker.boost._training import History
 from stoker.boost.dask._data import DaskDMatrix, _blocks, whole_rows
 from stoker.boost.dask._prediction import BlockPredictor
 from stoker.boost.dask._training import train
-from stoker.boost.sklearn import XGBClassifier, XGBRegressor, _Estimator
+from stoker.boost.sklearn import XGBClassifier, XGBModel, XGBRanker, XGBRegressor
 
 
-class _OnDask(_Estimator):
+class _OnDask(XGBModel):
     _client: distributed.Client | None = None
 
     @property
@@ -41,8 +41,8 @@ class _OnDask(_Estimator):
     def _checked_labels(self, y: Any) -> Any:
         return whole_rows(y)
 
-    def _matrix(self, data: Any, labels: Any, weights: Any, names: list[str] | None) -> Any:
-        return DaskDMatrix(self.client, data, labels, weight=weights, **self._options(names))
+    def _matrix(self, data: Any, labels: Any, names: list[str] | None, **info: Any) -> Any:
+        return DaskDMatrix(self.client, data, labels, **info, **self._options(names))
 
     def _train(
         self, parameters: dict[str, Any], matrix: Any, **options: Any
@@ -51,15 +51,14 @@ class _OnDask(_Estimator):
         return trained["booster"], trained["history"]
 
     def _run(
-        self,
-        data: Any,
-        names: list[str] | None,
-        as_margins: bool,
-        rounds: tuple[int, int],
-        finish: Any,
+        self, data: Any, names: list[str] | None, base_margin: Any, how: dict[str, Any], finish: Any
     ) -> Any:
-        how = BlockPredictor(self._booster, self._options(names), as_margins, rounds, finish=finish)
-        return how.to_array(data)
+        predictor = BlockPredictor(self._booster, self._options(names), how, finish)
+        return predictor.to_array(data, base_margin)
+
+
+class DaskXGBRanker(XGBRanker, _OnDask):
+    """XGBRanker on Dask arrays and frames. Each query must lie in one partition."""
 
 
 class DaskXGBRegressor(_OnDask, XGBRegressor):
@@ -76,6 +75,8 @@ class DaskXGBClassifier(_OnDask, XGBClassifier):
         return np.unique(np.concatenate(own))
 
     def _coded(self, labels: Any, classes: Any) -> Any:
+        if labels.ndim == 2 and labels.shape[1] > 1:
+            return labels
         empty = np.empty(0, np.float32)
         if isinstance(labels, dask.array.Array):
             return (labels[:, 0] if labels.ndim == 2 else labels).map_blocks(

@@ -2,7 +2,7 @@ import contextlib
 import os
 import threading
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -12,7 +12,8 @@ import stoker.dask
 from stoker.boost import _parameters
 from stoker.boost._booster import Booster, ModelFile
 from stoker.boost._data import Categories, DMatrix
-from stoker.boost._training import History, Plan
+from stoker.boost._session import Metric, Objective
+from stoker.boost._training import History, OwnCode, Plan, Run
 from stoker.boost._trees import _Model
 from stoker.boost.dask._data import DaskDMatrix
 
@@ -34,11 +35,16 @@ def train(
     early_stopping_rounds: int | None = None,
     verbose_eval: bool | int | None = True,
     xgb_model: Booster | ModelFile | None = None,
+    obj: Objective | None = None,
+    maximize: bool | None = None,
+    callbacks: Sequence[Any] | None = None,
+    custom_metric: Metric | None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: int = 10,
 ) -> Trained:
     """As `stoker.boost.train`, on the workers that hold the data. The client keeps `checkpoint`.
 
+    Each worker runs the functions on its own rows, and a custom metric is their mean by rows.
     A lost worker raises `stoker.dask.WorkerLost`.
     """
     client, sets = client or distributed.get_client(), list(evals or ())
@@ -51,6 +57,7 @@ def train(
         xgb_model,
         checkpoint,
         checkpoint_every,
+        OwnCode(obj, custom_metric, maximize, tuple(callbacks or ())),
     )
     description = dtrain._description()
     tables = [
@@ -82,21 +89,17 @@ class _Job:
         empty, categories = self.description
         features = self.plan.start._features if self.plan.start else empty._features(categories)
 
-        def parts_here(keys: _Keys) -> list[Any]:
-            held: list[tuple[int, Any]] = [
-                (order, worker.data[key]) for order, key in keys.get(worker.address, ())
-            ]
-            for _, matrix in held:
-                matrix._require_codes(features, self.plan.start._coded if self.plan.start else [])
-            return [matrix._part(features, order) for order, matrix in held]
+        def parts_here(keys: _Keys) -> list[tuple[int, Any]]:
+            return [(order, worker.data[key]) for order, key in keys.get(worker.address, ())]
 
         def keep(model: _Model) -> None:
             client.set_metadata([self.mailbox, "model"], model.encode(False))
             client.set_metadata([self.mailbox, "round"], model.rounds)
 
         tables = [None if keys is None else parts_here(keys) for keys in self.tables]
-        booster, history = self.plan.run(device, ranks, features, tables, distributed.print, keep)
-        return {"booster": booster, "history": history} if ranks.rank == 0 else None
+        run = Run(self.plan, device, ranks, features, tables)
+        booster = run.finish(distributed.print, keep)
+        return {"booster": booster, "history": run.history} if ranks.rank == 0 else None
 
 
 @contextlib.contextmanager

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <stoker/stoker.hpp>
+
+#include "metrics/metric.hpp"
+
+namespace stoker::boost {
+
+/// A rank's rows. Margins have a run of rows for each output, and labels one for each target.
+struct ScoredRows {
+  std::vector<float> margins;
+  std::span<const float> labels;
+  std::span<const std::int64_t> weights;
+  std::size_t outputs;
+  bool are_classes;
+};
+
+/// The area under the ROC curve or the precision-recall curve, over all ranks. For several outputs
+/// it is their mean; the ROC curve weighs classes by their rows.
+double area_under_curve(MetricKind::Form form, ScoredRows rows, const Communicator& ranks);
+
+}  // namespace stoker::boost

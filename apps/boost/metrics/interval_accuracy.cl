@@ -1,0 +1,3 @@
+float row_loss(Row row, float prediction) {
+  return prediction >= row.labels[0] && prediction <= row.labels[row.rows];
+}

@@ -1,0 +1,1 @@
+float row_loss(Row row, float prediction) { return magnitude(prediction - row.label); }

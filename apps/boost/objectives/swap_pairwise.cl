@@ -1,0 +1,1 @@
+float swap_worth(Query query, uint earlier, uint later) { return 1; }

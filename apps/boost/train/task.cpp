@@ -1,0 +1,98 @@
+#include "train/task.hpp"
+
+#include <fmt/core.h>
+
+#include "train/checkpoint.hpp"
+
+namespace stoker::boost {
+namespace {
+
+std::size_t outputs_for(const Parameters& parameters, const Table& training, const Model& model) {
+  const Objective& objective = model.objective;
+  if (objective.has_levels()) return model.objective_settings.numbers(objective.settings).size();
+  if (objective.takes_several_targets() && training.label_columns > kMostClasses)
+    throw InvalidArgument(fmt::format("there may be at most {} targets", kMostClasses));
+  if (!objective.is_multi_class())
+    return objective.takes_several_targets() ? training.label_columns : 1;
+  std::size_t classes = model.base_scores.empty() ? model.classes.names.size() : model.outputs();
+  if (classes == 0) classes = parameters.num_class;
+  if (classes < 2)
+    throw InvalidArgument(fmt::format("{} needs a num_class of 2 or more", objective.name));
+  return classes;
+}
+
+void take_base_scores(const std::vector<float>& given, Model& model) {
+  if (given.size() != 1 && given.size() != model.outputs())
+    throw InvalidArgument(
+        fmt::format("base_score has {} numbers for {} outputs", given.size(), model.outputs()));
+  for (std::size_t output = 0; output < model.outputs(); ++output) {
+    const float score = model.base_scores[output] = given[output % given.size()];
+    if (model.objective.link == layout::LOGIT && (score <= 0 || score >= 1))
+      throw InvalidArgument("base_score must be between 0 and 1 for a logistic objective");
+    if (model.objective.link == layout::LOG && score <= 0)
+      throw InvalidArgument(fmt::format("base_score must be above 0 for {}", model.objective.name));
+  }
+}
+
+}  // namespace
+
+Objective objective_for(const Parameters& parameters, const Model& start) {
+  if (parameters.objective) return *parameters.objective;
+  if (!start.base_scores.empty()) return start.objective;
+  if (start.classes.names.size() > 2 || parameters.num_class > 1)
+    return objective_named("multi:softprob");
+  return start.classes.names.empty() ? start.objective : objective_named("binary:logistic");
+}
+
+bool settle_objective(const Task& task, const Table& training, Model& model) {
+  const Parameters& parameters = task.parameters;
+  const bool is_new = model.base_scores.empty();
+  Objective objective = objective_for(parameters, model);
+  if (is_new && task.has_own_objective && !parameters.objective && objective.is_multi_class())
+    objective = objective_named("multi:softmax");
+  if (!is_new && !objective.can_go_on_from(objective_named(model.objective.name)))
+    throw InvalidArgument(
+        fmt::format("a model for {} cannot go on with {}", model.objective.name, objective.name));
+  objective = objective_named(objective.name);
+  model.objective = parameters.is_old_checkpoint ? objective.as_in_old_checkpoints() : objective;
+  for (const auto& [name, text] : parameters.objective_settings.given())
+    model.objective_settings.set(name, text);
+  if (objective.preparation == Preparation::pairs &&
+      model.objective_settings.number("lambdarank_unbiased") != 0)
+    throw InvalidArgument("lambdarank_unbiased is not supported");
+
+  const std::size_t outputs = outputs_for(parameters, training, model);
+  if (!is_new && outputs != model.outputs())
+    throw InvalidArgument(
+        fmt::format("a model with {} outputs cannot go on with {}", model.outputs(), outputs));
+  if (parameters.num_class > 1 && (parameters.num_class != outputs || !objective.is_multi_class()))
+    throw InvalidArgument(fmt::format(
+        "num_class is {}, but {} has {} here", parameters.num_class, objective.name,
+        objective.is_multi_class() ? fmt::format("{} classes", outputs) : "no classes"));
+  model.base_scores.resize(outputs);
+  require_label_columns(training, model);
+  const bool is_old_poisson = model.objective.is_superseded && objective.link == layout::LOG;
+  model.max_delta_step = parameters.max_delta_step.value_or(is_old_poisson ? 0.7F : 0);
+  model.scale_pos_weight = objective.scales_positives ? parameters.scale_pos_weight : 1;
+  for (const char* stale : {"best_iteration", "best_score"}) model.attributes.erase(stale);
+  unmark_as_checkpoint(model);
+
+  if (!is_new) return false;
+  if (parameters.base_score.empty() && !task.has_own_objective) return true;
+  take_base_scores(parameters.base_score.empty() ? std::vector{0.5F} : parameters.base_score,
+                   model);
+  return false;
+}
+
+void require_label_columns(const Table& table, const Model& model) {
+  const Objective& objective = model.objective;
+  if (objective.labels == Labels::interval && table.label_columns != 2)
+    throw InvalidArgument(
+        fmt::format("{} needs label_lower_bound and label_upper_bound", objective.name));
+  const std::size_t wanted = objective.takes_several_targets() ? model.outputs() : 1;
+  if (objective.labels != Labels::interval && table.label_columns != wanted)
+    throw InvalidArgument(fmt::format("the labels have {} columns, but this model for {} takes {}",
+                                      table.label_columns, objective.name, wanted));
+}
+
+}  // namespace stoker::boost

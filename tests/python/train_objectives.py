@@ -1,0 +1,15 @@
+"""Trains a small model for each objective, and prints a digest of it and its results."""
+
+import hashlib
+
+from boost_data import DISCRETE, objective_cases
+
+from stoker import boost
+
+for name, (parameters, info) in objective_cases().items():
+    data, history = boost.DMatrix(DISCRETE, **info), {}
+    options = {"evals": [(data, "all")], "evals_result": history, "verbose_eval": False}
+    # Eight rounds are enough for a GPU to replay its trees.
+    booster = boost.train(parameters | {"max_depth": 2, "subsample": 0.8}, data, 8, **options)
+    results = bytes(booster.save_raw()) + booster.predict(data).tobytes() + repr(history).encode()
+    print(name, hashlib.sha256(results).hexdigest())
