@@ -35,7 +35,7 @@ nanobind_add_stub(_core_stub MODULE _core OUTPUT ${package}/_core.pyi PYTHON_PAT
 
 stoker_extension(_trees boost boost/module.cpp src/gil_hooks.cpp)
 target_include_directories(_trees PRIVATE src)
-target_link_libraries(_trees PRIVATE boost_trees)
+target_link_libraries(_trees PRIVATE boost_text)
 set_target_properties(_trees PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 # Its stubs name the core's types, so making them imports the whole package, and NumPy with it.
 nanobind_add_stub(_trees_stub MODULE stoker.boost._trees OUTPUT ${package}/boost/_trees.pyi

@@ -10,12 +10,12 @@ target_compile_options(boost_trees PRIVATE -fopenmp-simd -ffp-contract=off)
 target_link_libraries(boost_trees PUBLIC stoker::stoker fmt::fmt nlohmann_json::nlohmann_json
                                   PRIVATE ZLIB::ZLIB Threads::Threads)
 
-if(STOKER_PROGRAMS)
-  find_package(FastFloat REQUIRED)
-  file(GLOB sources CONFIGURE_DEPENDS text/*.cpp)
-  add_library(boost_text STATIC ${sources})
-  target_link_libraries(boost_text PUBLIC boost_trees PRIVATE FastFloat::fast_float)
+find_package(FastFloat REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS text/*.cpp)
+add_library(boost_text STATIC ${sources})
+target_link_libraries(boost_text PUBLIC boost_trees PRIVATE FastFloat::fast_float)
 
+if(STOKER_PROGRAMS)
   file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)
   add_executable(stoker-boost ${sources})
   target_link_libraries(stoker-boost PRIVATE boost_text CLI11::CLI11)

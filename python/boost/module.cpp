@@ -4,11 +4,14 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/tuple.h>
 
+#include <thread>
+
 #include "array.hpp"
 #include "collectives.hpp"
 #include "gil_hooks.hpp"
 #include "model/explainer.hpp"
 #include "model/format.hpp"
+#include "text/data_file.hpp"
 #include "train/trainer.hpp"
 
 namespace stoker::python {
@@ -55,11 +58,23 @@ Table table_of(const std::vector<const PyPart*>& held, std::size_t width,
   return {parts, width, ranks};
 }
 
-nb::ndarray<nb::numpy, float> as_array(std::vector<float> values) {
-  auto* kept = new std::vector<float>(std::move(values));
-  const nb::capsule owner(kept,
-                          [](void* it) noexcept { delete static_cast<std::vector<float>*>(it); });
+template <class T>
+nb::ndarray<nb::numpy, T> as_array(std::vector<T> values) {
+  auto* kept = new std::vector<T>(std::move(values));
+  const nb::capsule owner(kept, [](void* it) noexcept { delete static_cast<std::vector<T>*>(it); });
   return {kept->data(), {kept->size()}, owner};
+}
+
+/// The rows' arrays, and a model that holds the features and the names of any text labels.
+nb::tuple read_file(const std::filesystem::path& path, const std::string& target) {
+  Model model;
+  Reading reading;
+  reading.target = target;
+  reading.threads = std::max(std::thread::hardware_concurrency(), 1U);
+  DataFile data = without_gil([&] { return read_data(path, reading, model); });
+  return nb::make_tuple(std::move(model), as_array(std::move(data.values)),
+                        as_array(std::move(data.row_starts)), as_array(std::move(data.columns)),
+                        as_array(std::move(data.labels)), as_array(std::move(data.qids)));
 }
 
 std::optional<GivenGradients> given_by(const std::optional<Values<float>>& gradients,
@@ -246,6 +261,7 @@ NB_MODULE(_trees, module) {
   bind_model(module);
   bind_training(module);
   bind_explaining(module);
+  module.def("_read_file", stoker::python::read_file);
   module.def("_write_atomically", [](const std::filesystem::path& path, const nb::bytes& bytes) {
     write_atomically(path, {bytes.c_str(), bytes.size()});
   });

@@ -84,6 +84,7 @@ def objective_cases():
         "forest of classes": case(
             "multi:softprob", graded["label"], "aucpr mlogloss", num_class=4, num_parallel_tree=2
         ),
+        "constrained": case("reg:squarederror", signal, interaction_constraints="[[0, 1], [1, 3]]"),
         "aft": case("survival:aft", times, "interval-regression-accuracy aft-nloglik"),
         "aft logistic": case(
             "survival:aft",

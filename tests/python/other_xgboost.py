@@ -25,5 +25,6 @@ for name, (parameters, data, labels, models) in pickle.loads(Path("cases").read_
 data = np.arange(50.0)[:, None]
 dart = xgboost.train({"booster": "dart", "rate_drop": 0.9}, xgboost.DMatrix(data, data), 4)
 dart.save_model("dart.json")
+np.save("dart", dart.predict(xgboost.DMatrix(data)))
 Path("results").write_bytes(pickle.dumps(results))
 print(xgboost.__version__)

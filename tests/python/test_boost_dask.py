@@ -135,7 +135,17 @@ def on_dask(values, rows=(150, 0, 450, 300)):
 
 
 @pytest.mark.parametrize(
-    "name", ["quantiles", "expectiles", "labels", "aft", "forest of classes", "map", "mean pairs"]
+    "name",
+    [
+        "quantiles",
+        "expectiles",
+        "labels",
+        "aft",
+        "forest of classes",
+        "map",
+        "mean pairs",
+        "constrained",
+    ],
 )
 def test_objectives_and_explanations_are_one_process_s(client, name):
     parameters, info = objective_cases()[name]

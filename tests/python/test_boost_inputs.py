@@ -166,13 +166,13 @@ def test_xgboost_s_arguments_are_taken_if_they_ask_for_what_is_built():
 @pytest.mark.parametrize(
     ("parameters", "arguments", "named"),
     [
-        ({"interaction_constraints": [[0], [1]]}, {}, "'interaction_constraints'"),
-        ({"feature_weights": np.ones(2)}, {}, "'feature_weights'"),
+        ({"interaction_constraints": [[0], [2]]}, {}, "numbers below 2"),
+        ({"feature_weights": np.ones(3)}, {}, "3 feature_weights for 2"),
         ({"multi_strategy": "multi_output_tree"}, {}, "multi_strategy"),
         ({"objective": "rank:ndcg"}, {}, "rank:ndcg"),
         ({}, {"base_margin": Y}, "120 base margins, for 120 rows of 3 outputs"),
         ({}, {"base_margin_eval_set": [Y]}, "base_margin_eval_set needs an entry"),
-        ({}, {"feature_weights": [1, 2]}, "'feature_weights'"),
+        ({}, {"feature_weights": [1, -2]}, "feature_weights is '-2"),
         ({}, {"y": np.full((120, 2), 2)}, "label of row 0 is 2"),
         ({}, {"y": np.array([1, pd.NA] * 60)}, "label of row 1"),
         ({}, {"X": "data.csv"}, "file's name"),

@@ -75,8 +75,8 @@ def test_other_releases_predict_alike_or_refuse(build, run, tmp_path):
                     np.testing.assert_allclose(found, expected, **close)
             loaded = boost.Booster(model_file=their_model)
             np.testing.assert_allclose(loaded.predict(CODED, True), their_margins, **close)
-        with pytest.raises(stoker.InvalidArgument, match=r"(?i)dart"):
-            boost.Booster(model_file=tmp_path / "dart.json")
+        dart = boost.Booster(model_file=tmp_path / "dart.json").predict(np.arange(50.0)[:, None])
+        np.testing.assert_allclose(dart, np.load(tmp_path / "dart.npy"), rtol=1e-5)
 
 
 def test_base_scores_of_classes_survive_any_route():
@@ -92,8 +92,8 @@ def test_base_scores_of_classes_survive_any_route():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda it: it["gradient_booster"].update(weight_drop=[1, 0.5, 1]), "DART"),
-        (lambda it: it["gradient_booster"]["model"].update(weight_drop=[1, 0.5, 1]), "DART"),
+        (lambda it: it["gradient_booster"].update(weight_drop=[1, 0.5]), "DART"),
+        (lambda it: it["gradient_booster"]["model"].update(weight_drop=[1, 0.5]), "DART"),
         (lambda it: it["gradient_booster"].update(name="gblinear"), "not gblinear"),
         (lambda it: it["gradient_booster"]["model"].update(scales=[2]), "'scales'"),
         (lambda it: it["gradient_booster"]["model"]["trees"][1].update(slopes=[]), "'slopes'"),

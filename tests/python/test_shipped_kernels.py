@@ -64,6 +64,7 @@ SOURCES = [
         f"{KEYS} OFFSET=int SEGMENT=uchar ELEMENT=uint INDEX=long",
     ),
     *(boost_with(path) for path in FORMULAS),
+    ("apps/boost/kernels", f"{BOOST} allowed.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} risk_sets.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} tests.cl explain.cl", f"{BOOST_DEFINES} DEEPEST=16"),
     ("apps/boost/kernels", f"{BOOST} rows.cl medians.cl", BOOST_DEFINES),

@@ -6,7 +6,16 @@ from boost_data import DISCRETE, objective_cases
 
 from stoker import boost
 
-for name, (parameters, info) in objective_cases().items():
+DRAWN = {
+    "colsample_bytree": 0.8,
+    "colsample_bynode": 0.7,
+    "feature_weights": [4, 3, 2, 1],
+    "rate_drop": 0.3,
+}
+CASES = objective_cases()
+CASES["constrained"][0].update(DRAWN)
+
+for name, (parameters, info) in CASES.items():
     data, history = boost.DMatrix(DISCRETE, **info), {}
     options = {"evals": [(data, "all")], "evals_result": history, "verbose_eval": False}
     # Eight rounds are enough for a GPU to replay its trees.

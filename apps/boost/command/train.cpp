@@ -58,10 +58,13 @@ std::unique_ptr<Trainer> start_training(Options& options, const Parameters& para
     return metric.kind.form == MetricKind::Form::of_queries;
   };
   const Objective objective = objective_for(parameters, task.start);
-  if (objective.preparation == Preparation::pairs || objective.labels == Labels::interval ||
-      std::ranges::any_of(parameters.metrics, ranks_rows))
+  const bool has_queries = objective.preparation == Preparation::pairs ||
+                           std::ranges::any_of(parameters.metrics, ranks_rows);
+  if (objective.labels == Labels::interval)
+    throw UsageError("the command reads no bounds of times; train survival:aft from Python");
+  if (has_queries && ranks.size() > 1)
     throw UsageError(
-        "the command reads no queries and no bounds of times; train those from Python");
+        "several ranks would cut a file's queries apart; rank with one, or under Dask");
   std::deque<DataFile> files;
   std::deque<Table> tables;
   std::vector<const Table*> sets;
@@ -70,6 +73,7 @@ std::unique_ptr<Trainer> start_training(Options& options, const Parameters& para
     DataFile& file = files.emplace_back(read_data(path, options.reading, task.start));
     if (at == 0 && options.start.empty()) find_classes(file, parameters, ranks, task.start);
     code_labels(file, parameters, task.start);
+    if (has_queries) find_queries(file);
     try {
       sets.push_back(&tables.emplace_back(std::vector{file.part(ranks)}, file.width, ranks));
     } catch (const InvalidArgument& error) {

@@ -25,6 +25,7 @@ Source source_of(Unit unit, std::string_view formula) {
   if (unit == Unit::rows) return joined("boost rows", rows_cl, medians_cl);
   if (unit == Unit::histogram) return joined("boost histogram", histogram_cl);
   if (unit == Unit::growth) return joined("boost growth", gain_cl, splits_cl, growth_cl);
+  if (unit == Unit::allowed) return joined("boost allowed", allowed_cl);
   if (unit == Unit::explain) return joined("boost explain", formula, tests_cl, explain_cl);
   return joined("boost predict", tests_cl, predict_cl);
 }

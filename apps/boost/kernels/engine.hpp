@@ -33,6 +33,7 @@ enum class Unit {
   rows,
   histogram,
   growth,
+  allowed,
   predict,
   explain
 };

@@ -46,7 +46,8 @@ uint child_for(global const Rule* rules, uint node, global const uint* sets, uin
 
 // An item takes WALKED_TOGETHER rows down level by level, so that their loads overlap.
 kernel void add_leaves(global const uchar* bins, uint rows, global const Rule* rules,
-                       global const uint* sets, Settings settings, global float* margins) {
+                       global const uint* sets, Settings settings, float factor,
+                       global float* margins) {
   const size_t first = get_global_id(0) * WALKED_TOGETHER;
   const uint count = min((size_t)WALKED_TOGETHER, rows - first);
   uint nodes[WALKED_TOGETHER];
@@ -61,7 +62,7 @@ kernel void add_leaves(global const uchar* bins, uint rows, global const Rule* r
     }
   }
   for (uint at = 0; at < WALKED_TOGETHER && at < count; ++at)
-    margins[first + at] += as_float(rules[nodes[at]].bin);
+    margins[first + at] += factor * as_float(rules[nodes[at]].bin);
 }
 
 // Gives the places of a tile's rows that go left, and of those that go right.

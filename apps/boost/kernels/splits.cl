@@ -130,7 +130,7 @@ size_t first_cell(int slot, Feature feature, Settings settings, Window window) {
 
 void evaluate_one(uint new_place, uint index, uint id, global Node* node,
                   global const Feature* features, global const uint* largest, Settings settings,
-                  Window window, ulong key, global long2* histograms,
+                  Window window, ulong key, global const uchar* allowed, global long2* histograms,
                   global Candidate* candidates) {
   const Feature feature = features[index];
   const size_t cells_a_slot = (size_t)settings.slot_columns * CELLS_A_COLUMN;
@@ -160,6 +160,7 @@ void evaluate_one(uint new_place, uint index, uint id, global Node* node,
     whole = (long2)(node->g, node->h);
   }
 
+  if (allowed && !allowed[new_place * (size_t)settings.features + index]) return;
   uint place = index;
   if (!is_drawn(&place, settings.features, settings.features_a_tree, key) ||
       !is_drawn(&place, settings.features_a_tree, settings.features_a_level,
@@ -186,13 +187,14 @@ void evaluate_one(uint new_place, uint index, uint id, global Node* node,
 // histogram, by taking the smaller's from their parent's.
 kernel void evaluate(global const Plan* plan, global Node* nodes, global const Feature* features,
                      global const uint* largest, Settings settings, Window window, ulong key,
-                     global long2* histograms, global Candidate* candidates) {
+                     global const uchar* allowed, global long2* histograms,
+                     global Candidate* candidates) {
   const uint first = plan->first_new, tasks = (plan->nodes - first) * window.features;
   for (uint task = get_global_id(0) / LANES; task < tasks; task += get_global_size(0) / LANES) {
     const uint place = task / window.features;
     if (nodes[first + place].slot < 0) continue;
     evaluate_one(place, window.first_feature + task % window.features, first + place,
-                 nodes + first + place, features, largest, settings, window, key, histograms,
-                 candidates);
+                 nodes + first + place, features, largest, settings, window, key, allowed,
+                 histograms, candidates);
   }
 }

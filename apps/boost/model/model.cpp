@@ -9,6 +9,12 @@
 
 namespace stoker::boost {
 
+void Tree::scale_leaves(float factor) {
+  for (TreeNode& node : nodes) {
+    if (node.left == 0) node.weight = node.value *= factor;
+  }
+}
+
 std::vector<float> Model::intercepts() const {
   std::vector<float> margins = base_scores;
   for (float& margin : margins) {

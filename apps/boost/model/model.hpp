@@ -34,6 +34,7 @@ struct Tree {
   std::uint32_t output = 0;
   std::vector<TreeNode> nodes;
 
+  void scale_leaves(float factor);
   bool operator==(const Tree&) const = default;
 };
 

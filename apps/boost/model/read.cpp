@@ -208,19 +208,30 @@ void check_base_chance(const Json& document, const Model& model) {
           "its base_score is within 1e-6 of 0 or 1, which has another meaning since XGBoost 3.2");
 }
 
-/// DART's weights are beside the forest until XGBoost 3.3, and in it since.
-void require_plain_trees(const Json& booster) {
+/// Until XGBoost 3.3, DART is a booster around a plain one.
+const Json& forest_of(const Json& outer) {
+  const bool is_dart = outer.at("name") == "dart";
+  if (is_dart) require_known(outer, {"gbtree", "name", "weight_drop"});
+  const Json& booster = is_dart ? outer.at("gbtree") : outer;
   const std::string name = booster.at("name");
   require(name == "gbtree", fmt::format("only the gbtree booster is supported, not {:.40}", name));
   const Json& forest = booster.at("model");
-  for (const Json* holder : {&booster, &forest}) {
-    for (const Json& weight : holder->value("weight_drop", Json()))
-      require(weight == 1,
-              "it has weights for its trees, as DART gives, and that is not supported");
-  }
   require_known(booster, {"model", "name", "weight_drop"});
   require_known(forest, {"cats", "gbtree_model_param", "iteration_indptr", "tree_info", "trees",
                          "weight_drop"});
+  return forest;
+}
+
+/// DART's weights go into the leaves, so that any release reads the model again.
+void apply_tree_weights(const Json& holder, Model& model) {
+  const Json weights = holder.value("weight_drop", Json());
+  require(weights.empty() || weights.size() == model.trees.size(),
+          "DART's weights do not fit its trees");
+  for (std::size_t at = 0; at < weights.size(); ++at) {
+    const float weight = finite(weights.at(at), "a tree's weight");
+    require(std::abs(weight) <= 1, "a tree's weight is above 1");
+    model.trees[at].scale_leaves(weight);
+  }
 }
 
 /// Undoes the round that a model without trees is written with, unless XGBoost has added others.
@@ -278,8 +289,7 @@ void read_rounds(const Json& forest, Model& model) {
 
 void read_model(const Json& document, Model& model, std::string& place) {
   const Json& learner = document.at("learner");
-  require_plain_trees(learner.at("gradient_booster"));
-  const Json& forest = learner.at("gradient_booster").at("model");
+  const Json& forest = forest_of(learner.at("gradient_booster"));
   read_objective(learner, model);
   check_base_chance(document, model);
   model.features = features_of(document, forest);
@@ -293,6 +303,8 @@ void read_model(const Json& document, Model& model, std::string& place) {
     model.trees.push_back({output, nodes_of(forest.at("trees").at(at), model.features.size())});
   }
   place.clear();
+  apply_tree_weights(learner.at("gradient_booster"), model);
+  apply_tree_weights(forest, model);
   read_rounds(forest, model);
   if (const auto own = model.attributes.extract("stoker"))
     read_own_attribute(parse_document(own.mapped()), model);

@@ -2,9 +2,11 @@
 
 #include <charconv>
 #include <cmath>
+#include <set>
 
 #include "data/exact_sum.hpp"
 #include "parallel.hpp"
+#include "text.hpp"
 #include "text/data_file.hpp"
 
 namespace stoker::boost {
@@ -48,8 +50,13 @@ DataFile read_piece(const SourceFile& file, std::string_view piece, bool needs_l
     const std::optional<float> label = parse_float(words[0]);
     if (needs_labels && !label) fail(0, "is not a label, which in LIBSVM is a number");
     data.labels.push_back(label.value_or(0));
+    data.qids.push_back(NAN);
     for (std::size_t at = has_label ? 1 : 0; at < words.size(); ++at) {
-      if (words[at].starts_with("qid:")) continue;
+      if (words[at].starts_with("qid:")) {
+        const auto qid = parse_number<std::int64_t>(words[at].substr(4));
+        data.qids.back() = qid ? static_cast<double>(*qid) : NAN;
+        continue;
+      }
       const auto pair = parse_pair(words[at]);
       if (!pair) fail(at, "is not INDEX:NUMBER");
       const auto [index, value] = *pair;
@@ -82,6 +89,22 @@ bool is_libsvm(std::string_view text) {
   return false;
 }
 
+void find_queries(DataFile& data) {
+  if (data.qids.size() != data.rows)
+    throw InvalidArgument("ranking needs a LIBSVM file with a qid in each row");
+  std::set<double> seen;
+  for (std::size_t row = 0; row < data.rows; ++row) {
+    const double qid = data.qids[row];
+    if (std::isnan(qid)) data.fail(row, DataFile::Field::label, "starts a row without a whole qid");
+    if (row != 0 && qid == data.qids[row - 1]) continue;
+    if (!seen.insert(qid).second)
+      data.fail(row, DataFile::Field::label,
+                "starts a row with an earlier query's qid; sort the rows by it");
+    data.query_starts.push_back(static_cast<std::uint32_t>(row));
+  }
+  data.query_starts.push_back(static_cast<std::uint32_t>(data.rows));
+}
+
 DataFile read_libsvm(const std::shared_ptr<const SourceFile>& file, const Reading& reading,
                      Model& model) {
   const bool names_columns =
@@ -104,6 +127,7 @@ DataFile read_libsvm(const std::shared_ptr<const SourceFile>& file, const Readin
     data.values.insert(data.values.end(), piece.values.begin(), piece.values.end());
     data.columns.insert(data.columns.end(), piece.columns.begin(), piece.columns.end());
     data.labels.insert(data.labels.end(), piece.labels.begin(), piece.labels.end());
+    data.qids.insert(data.qids.end(), piece.qids.begin(), piece.qids.end());
     data.rows += piece.rows;
     data.width = std::max(data.width, piece.width);
   }

@@ -25,6 +25,7 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
   const Queue& queue = engine.queue;
   const bool by_levels = takes_whole_levels(settings_);
   const std::size_t most_new = settings_.most_splits * (by_levels ? 1 : 2);
+  allowed_.emplace(engine, bins, parameters, model.features, most_new, settings_);
   // On a CPU an exchange would take a core from the kernels, so nothing is gained by overlap.
   if (by_levels && engine.ranks.size() > 1 &&
       reduced(engine.ranks, std::uint32_t{engine.shape.is_cpu}, Reduction::max) == 0) {
@@ -239,9 +240,11 @@ void Grower::exchange(const Queue& queue, const Step& step) const {
 void Grower::evaluate(const Step& step, const layout::Window& window) const {
   const Shape& shape = engine_.shape;
   const std::size_t tasks = step.new_nodes() * window.features;
+  const View<std::uint8_t> allowed =
+      allowed_->find(lead().steps.at(step.side).plan, lead().nodes, step.new_nodes(), key_);
   engine_.queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.group},
                        lead().steps.at(step.side).plan, lead().nodes, bins_.features_on_device,
-                       step.gradients.largest(), settings_, window, key_, histograms_,
+                       step.gradients.largest(), settings_, window, key_, allowed, histograms_,
                        candidates_.at(step.side));
 }
 
@@ -254,7 +257,7 @@ void Grower::pass_on_splits(const Step& step) const {
 
 void Grower::draw_features(std::uint64_t key) const {
   // A graph need not be told of a key that no kernel reads.
-  if (settings_.features_a_node < settings_.features) key_.set(key);
+  if (settings_.features_a_node < settings_.features || allowed_->draws()) key_.set(key);
 }
 
 void Grower::fit_medians(const Gradients& gradients, std::size_t output) const {
@@ -287,11 +290,29 @@ void Grower::fit_medians(const Gradients& gradients, std::size_t output) const {
 }
 
 void Grower::add_leaves(const Rows& rows, std::size_t output) const {
+  add_leaves(rows, output, rules_, sets_, 1);
+}
+
+void Grower::add_leaves(const Rows& rows, const KeptTree& tree, float factor) const {
+  add_leaves(rows, tree.output, tree.rules, tree.sets, factor);
+}
+
+void Grower::add_leaves(const Rows& rows, std::size_t output, const View<layout::Rule>& rules,
+                        const View<std::uint32_t>& sets, float factor) const {
   for (const Shard& shard : rows.shards) {
     engine_.queue.launch(add_leaves_, {divide_up(shard.count, engine_.shape.walked_together)},
-                         shard.bins, narrow(shard.count), rules_, sets_, settings_,
+                         shard.bins, narrow(shard.count), rules, sets, settings_, factor,
                          shard.margins_of(output));
   }
+}
+
+KeptTree Grower::keep(std::size_t output) const {
+  const Queue& queue = engine_.queue;
+  KeptTree kept{output, queue.allocate<layout::Rule>(node_count_, {"tree"}),
+                queue.allocate<std::uint32_t>(node_count_ * settings_.set_words, {"tree"})};
+  queue.copy(rules_.slice(0, kept.rules.size()), kept.rules);
+  queue.copy(sets_.slice(0, kept.sets.size()), kept.sets);
+  return kept;
 }
 
 RawTrees<View> Grower::tree(const Gradients& gradients) const {

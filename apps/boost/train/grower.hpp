@@ -1,5 +1,7 @@
 #pragma once
 
+#include "train/allowed_features.hpp"
+#include "train/dropout.hpp"
 #include "train/gradients.hpp"
 #include "train/tree_outbox.hpp"
 
@@ -15,12 +17,17 @@ class Grower {
   [[nodiscard]] bool is_blind() const;
   /// For the next tree, whether `grow` makes it or the replay of a capture of `grow`.
   void draw_features(std::uint64_t key) const;
-  /// What a leaf's weight is multiplied by. A capture keeps the one that it was made with.
+  /// Call before each round, with what a leaf's weight is multiplied by. A capture keeps the one
+  /// that it was made with.
   void set_shrinkage(float factor) { settings_.eta = factor; }
   void grow(const Gradients& gradients);
   /// Makes each leaf the median of its residuals.
   void fit_medians(const Gradients& gradients, std::size_t output) const;
   void add_leaves(const Rows& rows, std::size_t output) const;
+  /// Adds `factor` times the leaves of an earlier tree.
+  void add_leaves(const Rows& rows, const KeptTree& tree, float factor) const;
+  /// A copy of the last tree, for that.
+  [[nodiscard]] KeptTree keep(std::size_t output) const;
   /// The tree that was grown last.
   [[nodiscard]] RawTrees<View> tree(const Gradients& gradients) const;
 
@@ -62,6 +69,8 @@ class Grower {
   void build_histograms(const Step& step, const layout::Window& window) const;
   void exchange(const Queue& queue, const Step& step) const;
   void evaluate(const Step& step, const layout::Window& window) const;
+  void add_leaves(const Rows& rows, std::size_t output, const View<layout::Rule>& rules,
+                  const View<std::uint32_t>& sets, float factor) const;
   void pass_on_splits(const Step& step) const;
 
   [[nodiscard]] std::size_t cells_a_slot() const {
@@ -75,6 +84,7 @@ class Grower {
   std::vector<layout::Window> windows_;
   std::size_t node_count_ = 0;  ///< or more than the tree has
   Kernel plant_, choose_, partition_, histogram_, evaluate_, add_leaves_;
+  std::optional<AllowedFeatures> allowed_;
   std::vector<OfShard> shards_;
   Buffer<layout::Rule> rules_;
   Buffer<std::uint32_t> sets_;

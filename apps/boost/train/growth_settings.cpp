@@ -60,7 +60,6 @@ Settings settings_for(const Engine& engine, const Bins& bins, const Parameters& 
         std::max<std::size_t>(1, static_cast<std::size_t>(static_cast<float>(among) * share)));
   };
   Settings settings{};
-  settings.eta = given.eta / static_cast<float>(given.parallel_trees);
   settings.lambda = given.lambda;
   settings.alpha = given.alpha;
   settings.gamma = given.gamma;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
+#include <nlohmann/json.hpp>
 
 #include "data/assignment.hpp"
 
@@ -25,11 +26,6 @@ Setter only(const std::vector<std::string_view>& choices) {
   return [=](Parameters& /*all*/, Assignment given) { given.one_of(choices); };
 }
 
-void only_empty(Parameters& /*all*/, Assignment given) {
-  if (!items_of(given.text).empty())
-    throw InvalidArgument(fmt::format("the parameter '{}' is not supported", given.name));
-}
-
 void set_objective(Parameters& all, Assignment given) {
   all.objective = objective_named(given.text);
 }
@@ -42,10 +38,12 @@ void add_metrics(Parameters& all, Assignment given) {
 
 void ignore_flag(Parameters& /*all*/, Assignment given) { given.flag(); }
 
-void set_base_score(Parameters& all, Assignment given) {
-  all.base_score.clear();
-  for (const std::string_view item : items_of(given.text))
-    all.base_score.push_back(Assignment{given.name, item}.number(-1e30F, 1e30F));
+Setter numbers(std::vector<float> Parameters::*field, float least) {
+  return [=](Parameters& all, Assignment given) {
+    (all.*field).clear();
+    for (const std::string_view item : items_of(given.text))
+      (all.*field).push_back(Assignment{given.name, item}.number(least, 1e30F));
+  };
 }
 
 /// Each with its names.
@@ -55,7 +53,8 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
   static const std::vector<std::pair<std::string_view, Setter>> all{
       {"objective", set_objective},
       {"eval_metric", add_metrics},
-      {"base_score", set_base_score},
+      {"base_score", numbers(&P::base_score, -1e30F)},
+      {"feature_weights", numbers(&P::feature_weights, 0)},
       {"eta,learning_rate", number(&P::eta, 0.0F, 1e3F)},
       {"lambda,reg_lambda", number<float>(&P::lambda)},
       {"alpha,reg_alpha", number<float>(&P::alpha)},
@@ -86,7 +85,18 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"nthread,n_jobs",
        [](P& p, Assignment given) { p.threads = std::max(given.number(-1024), 0); }},
       {"tree_method", only({"hist", "auto"})},
-      {"booster", only({"gbtree"})},
+      {"booster", only({"gbtree", "dart"})},
+      {"rate_drop", [](P& p, Assignment given) { p.dropout.rate = given.number(0.0F, 1.0F); }},
+      {"skip_drop", [](P& p, Assignment given) { p.dropout.skip = given.number(0.0F, 1.0F); }},
+      {"one_drop", [](P& p, Assignment given) { p.dropout.at_least_one = given.flag(); }},
+      {"sample_type",
+       [](P& p, Assignment given) {
+         p.dropout.by_weight = given.one_of({"uniform", "weighted"}) == 1;
+       }},
+      {"normalize_type",
+       [](P& p, Assignment given) {
+         p.dropout.as_a_forest = given.one_of({"tree", "forest"}) == 1;
+       }},
       {"sampling_method", only({"uniform"})},
       {"num_parallel_tree", number<Whole>(&P::parallel_trees, 1, 100'000)},
       {"disable_default_eval_metric",
@@ -94,7 +104,9 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"max_cached_hist_node",
        [](P& /*p*/, Assignment given) { static_cast<void>(given.number<std::uint64_t>()); }},
       {"multi_strategy", only({"one_output_per_tree"})},
-      {"interaction_constraints,feature_weights,callbacks", only_empty},
+      {"interaction_constraints",
+       [](P& p, Assignment given) { p.interaction_constraints = given.text; }},
+      {"callbacks", only({""})},
       {"enable_categorical,validate_parameters,use_label_encoder,seed_per_iteration", ignore_flag},
   };
   return all;
@@ -145,6 +157,32 @@ std::vector<int> Parameters::monotone_for(const std::vector<Feature>& features) 
   return signs;
 }
 
+std::vector<std::set<std::size_t>> Parameters::interacting_for(
+    const std::vector<Feature>& features) const {
+  if (items_of(interaction_constraints).empty()) return {};
+  const auto lists = nlohmann::json::parse(interaction_constraints, nullptr, false);
+  if (!lists.is_array() || !std::ranges::all_of(lists, &nlohmann::json::is_array))
+    throw InvalidArgument(
+        "interaction_constraints must be lists in a list, such as [[0, 1], [2, 3]]");
+  std::vector<std::string_view> names;
+  for (const Feature& feature : features) names.push_back(feature.name);
+  std::vector<std::set<std::size_t>> groups;
+  for (const nlohmann::json& list : lists) {
+    std::set<std::size_t>& group = groups.emplace_back();
+    for (const nlohmann::json& item : list) {
+      if (item.is_string()) {
+        group.insert(place_among(names, item.get_ref<const std::string&>(), "feature"));
+      } else if (item.is_number_unsigned() && item < features.size()) {
+        group.insert(item.get<std::size_t>());
+      } else {
+        throw InvalidArgument(fmt::format(
+            "interaction_constraints takes features' names, or numbers below {}", features.size()));
+      }
+    }
+  }
+  return groups;
+}
+
 Assignments Parameters::growth() const {
   const auto text = [](auto number) { return fmt::to_string(number); };
   return {{"eta", text(eta)},
@@ -163,7 +201,8 @@ Assignments Parameters::growth() const {
           {"max_cat_to_onehot", text(max_cat_to_onehot.value_or(UINT32_MAX))},
           {"max_cat_threshold", text(max_cat_threshold)},
           {"grow_policy", by_gain ? "lossguide" : "depthwise"},
-          {"monotone_constraints", monotone_constraints}};
+          {"monotone_constraints", monotone_constraints},
+          {"interaction_constraints", interaction_constraints}};
 }
 
 std::string Parameters::fingerprint() const {
@@ -183,6 +222,8 @@ std::string Parameters::fingerprint() const {
   std::string text = fmt::format("{} {} {} {} {} {}", fmt::join(reals, " "), fmt::join(wholes, " "),
                                  by_gain, seed, monotone_constraints, fmt::join(base_score, ","));
   // Stored checkpoints hold this text, so later parameters show only if they are given.
+  if (!items_of(interaction_constraints).empty()) text += " " + interaction_constraints;
+  if (!feature_weights.empty()) text += fmt::format(" by {}", fmt::join(feature_weights, ","));
   if (parallel_trees != 1) text += fmt::format(" {} trees", parallel_trees);
   for (const auto& [name, value] : objective_settings.given())
     text += fmt::format(" {}={}", name, value);

@@ -42,7 +42,11 @@ Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, con
       parallel_trees_(task.parameters.parallel_trees),
       // The trees of a model that training goes on from stay as they are, and base margins must not
       // meet base scores in the leaves.
-      folds_base_scores_(first_round_ == 0 && !training.has_base_margins) {
+      folds_base_scores_(first_round_ == 0 && !training.has_base_margins),
+      eta_(task.parameters.eta),
+      dropout_(task.parameters.dropout) {
+  if (dropout_.drops() && (task.keeps_checkpoints || task.checkpoint))
+    throw InvalidArgument("a checkpoint cannot keep the state of dropout");
   if (patience_ != 0 && sets.empty())
     throw InvalidArgument("early stopping needs an evaluation set");
   try {
@@ -135,7 +139,7 @@ std::vector<float> Trainer::predictions(std::optional<std::size_t> set, bool as_
 }
 
 void Trainer::set_eta(float eta) {
-  grower_->set_shrinkage(eta / static_cast<float>(parallel_trees_));
+  eta_ = eta;
   tree_graphs_.clear();
 }
 
@@ -175,19 +179,50 @@ std::vector<double> Trainer::add_round(const std::optional<GivenGradients>& give
 
 void Trainer::grow_round(const std::optional<GivenGradients>& given) {
   const Span span("round");
+  if (given && dropout_.drops())
+    throw InvalidArgument("dropout with an own objective is not supported");
+  const Dropout dropout = drop_trees();
   given ? gradients_->start_round(*given) : gradients_->start_round(scramble(seed_ + 2 * round_));
   const std::size_t trees = model_.outputs() * parallel_trees_;
   for (std::size_t tree = 0; tree < trees; ++tree) {
     const std::uint64_t key = scramble(seed_ + 2 * (round_ * trees + tree) + 1);
     gradients_->start_tree(key);
     grower_->draw_features(scramble(key));
-    add_tree(tree / parallel_trees_, !given);
+    add_tree(tree / parallel_trees_, !given && !dropout_.drops());
+    if (dropout_.drops())
+      kept_.emplace_back(grower_->keep(tree / parallel_trees_)).weight = dropout.new_factor;
     outbox_->put(grower_->tree(*gradients_));
     // A few trees in flight keep a GPU busy. On a CPU they would only take its cores by turns.
     if (engine_.shape.is_cpu) engine_.queue.finish();
     collect_trees(TreeOutbox::kMostGathered + 4);
   }
+  restore_trees(dropout);
   ++round_;
+}
+
+Dropout Trainer::drop_trees() {
+  Dropout dropout(dropout_, kept_, eta_, scramble(~seed_ + round_));
+  for (const std::size_t at : dropout.dropped)
+    grower_->add_leaves(*rows_, kept_[at], -kept_[at].scale);
+  grower_->set_shrinkage(eta_ / static_cast<float>(parallel_trees_) * dropout.new_factor);
+  return dropout;
+}
+
+void Trainer::restore_trees(const Dropout& dropout) {
+  if (dropout.dropped.empty()) return;
+  collect_trees(0);
+  const std::size_t first = model_.round_starts[first_round_];
+  for (const std::size_t at : dropout.dropped) {
+    KeptTree& tree = kept_[at];
+    const float before = std::exchange(tree.scale, tree.scale * dropout.old_factor);
+    tree.weight *= dropout.old_factor;
+    model_.trees[first + at].scale_leaves(dropout.old_factor);
+    grower_->add_leaves(*rows_, tree, tree.scale);
+    for (const Evaluator& evaluator : evaluators_) {
+      if (&evaluator.rows() != rows_.get())
+        grower_->add_leaves(evaluator.rows(), tree, tree.scale - before);
+    }
+  }
 }
 
 void Trainer::add_tree(std::size_t output, bool may_replay) {

@@ -48,6 +48,10 @@ class Trainer {
   void load(const Parameters& parameters, const Table& training, const Weights& weights);
   void check_by_regrowing(const Model& resumed);
   Model model_so_far();
+  /// Takes the dropped trees out of the training margins.
+  Dropout drop_trees();
+  /// Puts them back, scaled down, and scales them in the other sets and in the model.
+  void restore_trees(const Dropout& dropout);
   void add_tree(std::size_t output, bool may_replay);
   void note_score(double score);
   void collect_trees(std::size_t leaving);
@@ -58,6 +62,9 @@ class Trainer {
   std::vector<Metric> metrics_;
   std::size_t first_round_, round_, end_, patience_, parallel_trees_;
   bool folds_base_scores_;
+  float eta_;
+  DropoutParameters dropout_;
+  std::vector<KeptTree> kept_;  ///< this run's trees, if some may be dropped
   std::optional<BestRound> best_;
   std::optional<Origin> origin_;
   std::optional<Bins> bins_;

@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stoker.boost import callback
+from stoker.boost import callback, core
 from stoker.boost._batches import DataIter
 from stoker.boost._booster import Booster
 from stoker.boost._cross_validation import cv
@@ -26,6 +26,7 @@ __all__ = [
     "DataIter",
     "QuantileDMatrix",
     "callback",
+    "core",
     "cv",
     "plot_importance",
     "plot_tree",

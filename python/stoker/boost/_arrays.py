@@ -64,7 +64,7 @@ def on_host(data: Any) -> Any:
 def as_table(data: Any) -> tuple[Any, list[str] | None]:
     """A frame, a sparse matrix or an array, and the names of its columns if it has them."""
     if isinstance(data, str | os.PathLike):
-        raise stoker.InvalidArgument(f"data cannot be given as a file's name; read {data} first")
+        raise stoker.InvalidArgument(f"only a DMatrix takes a file's name; read {data} first")
     if is_sparse(data) or np.ma.isMaskedArray(data):
         return data, None
     data = collected(data)

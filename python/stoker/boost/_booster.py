@@ -164,7 +164,7 @@ class Booster:
         self._session = None
 
     def get_dump(
-        self, fmap: str = "", with_stats: bool = False, dump_format: str = "text"
+        self, fmap: _dump.FeatureMap = "", with_stats: bool = False, dump_format: str = "text"
     ) -> list[str]:
         """Each tree as text, json or dot."""
         if dump_format not in _dump.WRITERS:
@@ -175,7 +175,7 @@ class Booster:
     def dump_model(
         self,
         fout: str | os.PathLike[str] | IO[str],
-        fmap: str = "",
+        fmap: _dump.FeatureMap = "",
         with_stats: bool = False,
         dump_format: str = "text",
     ) -> None:
@@ -188,20 +188,18 @@ class Booster:
         else:
             fout.write(text)
 
-    def trees_to_dataframe(self, fmap: str = "") -> Any:
+    def trees_to_dataframe(self, fmap: _dump.FeatureMap = "") -> Any:
         return _dump.as_frame(_dump.trees_of(self._fitted(), fmap))
 
-    def get_score(self, fmap: str = "", importance_type: str = "weight") -> dict[str, float]:
+    def get_score(
+        self, fmap: _dump.FeatureMap = "", importance_type: str = "weight"
+    ) -> dict[str, float]:
         """For the features that some split uses: weight, gain, cover, total_gain or total_cover."""
-        _dump.refuse_feature_map(fmap)
         scores, uses = self._fitted().importance(importance_type), self._model.importance("weight")
-        return {
-            it.name or f"f{place}": scores[place]
-            for place, it in enumerate(self._features)
-            if uses[place]
-        }
+        features = zip(_dump.features_of(self._model, fmap), scores, uses, strict=False)
+        return {name: score for (name, _), score, count in features if count}
 
-    def get_fscore(self, fmap: str = "") -> dict[str, float]:
+    def get_fscore(self, fmap: _dump.FeatureMap = "") -> dict[str, float]:
         return self.get_score(fmap)
 
     def num_boosted_rounds(self) -> int:
@@ -320,7 +318,7 @@ class Booster:
         start, attributes = _Model(self._model), self.attributes()
         is_new, self._session = not start.outputs, None
         start.features = self._features or dtrain._features()
-        parsed = _parameters.parse(self._parameters)
+        parsed = _parameters.with_feature_weights(self._parameters, dtrain._feature_weights)
         task = _Task(parsed, start, _NO_LAST_ROUND, 0, None, False, has_own_objective is not False)
         device, part = (
             _parameters.select_device(self._device),

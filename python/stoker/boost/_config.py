@@ -50,8 +50,9 @@ def decode(text: str) -> Pairs:
     pairs += [
         (name, value)
         for name, value in forest.get("tree_train_param", {}).items()
-        if name in known or name in ("interaction_constraints", "sampling_method")
+        if name in known or name == "sampling_method"
     ]
+    pairs += forest.get("dart_train_param", {}).items()
     for group in learner["objective"].values():
         pairs += group.items() if isinstance(group, dict) else ()
     pairs += [("num_parallel_tree", forest["gbtree_model_param"]["num_parallel_tree"])]

@@ -1,6 +1,7 @@
 """From users' tables to floats, coded as a model's features are."""
 
 import copy
+import os
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -11,6 +12,7 @@ import stoker
 from stoker.boost import _frames
 from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse, on_host
 from stoker.boost._batches import DataIter, gather
+from stoker.boost._files import read_uri
 from stoker.boost._info import RowInfo, Starts, require_field
 from stoker.boost._trees import _Feature, _Part
 
@@ -22,8 +24,9 @@ _MOST_NAMES = 100_000
 class DMatrix:
     """Data with its labels. It holds what it is given, and is binned when training starts.
 
-    `data` is a NumPy array, a frame, a SciPy sparse matrix, a device's array or a DataIter. A
-    frame's categorical and text columns are categories. NaN and `missing` are missing.
+    `data` is a NumPy array, a frame, a SciPy sparse matrix, a device's array, a DataIter or a
+    file's URI. A frame's categorical and text columns are categories. NaN and `missing` are
+    missing.
     """
 
     def __init__(
@@ -45,8 +48,15 @@ class DMatrix:
         label_upper_bound: Any = None,
         feature_weights: Any = None,
     ) -> None:
-        batches = gather(data) if isinstance(data, DataIter) else {}
-        data, own_names = as_table(batches.pop("data", data))
+        self._is_from_file = isinstance(data, str | os.PathLike)
+        given = (
+            read_uri(data)
+            if self._is_from_file
+            else gather(data)
+            if isinstance(data, DataIter)
+            else {}
+        )
+        data, own_names = as_table(given.pop("data", data))
         if len(data.shape) != 2:
             raise stoker.InvalidArgument(
                 f"the data must have rows and columns, not the shape {data.shape}"
@@ -58,7 +68,8 @@ class DMatrix:
         self._changes = 0
         self.feature_names: list[str] | None = own_names
         self.feature_types: list[str] | None = None
-        self.set_info(**batches)
+        self._feature_weights: Floats = np.empty(0, np.float32)
+        self.set_info(**given)
         self.set_info(
             label=label,
             weight=weight,
@@ -115,7 +126,7 @@ class DMatrix:
     ) -> None:
         """What is None stays as it is. With queries, `weight` has one number for each."""
         if feature_weights is not None:
-            raise stoker.InvalidArgument("the argument 'feature_weights' is not supported")
+            self.set_float_info("feature_weights", feature_weights)
         if group is not None and qid is not None:
             raise stoker.InvalidArgument("give either group or qid")
         self._changes += 1
@@ -138,10 +149,14 @@ class DMatrix:
             self.feature_types = list(feature_types)
 
     def get_float_info(self, field: str) -> Floats:
-        return self._info.fields[require_field(field)]
+        is_of_rows = field != "feature_weights"
+        return self._info.fields[require_field(field)] if is_of_rows else self._feature_weights
 
     def set_float_info(self, field: str, data: Any) -> None:
-        self._info.set_field(field, data)
+        if field == "feature_weights":
+            self._feature_weights = as_floats([] if data is None else data, field).ravel()
+        else:
+            self._info.set_field(field, data)
         self._changes += 1
 
     def get_uint_info(self, field: str) -> Starts:
@@ -273,7 +288,11 @@ class DMatrix:
     def _cells(self, features: Sequence[_Feature]) -> tuple[Floats, Any, Any]:
         """The values, and if they are sparse the rows' starts and the columns."""
         data, places = self._data, self._places(features)
-        if places is None and self.num_col() != len(features):
+        if self._is_from_file and is_sparse(data):
+            # A LIBSVM file does not say how many features there are, only which it uses.
+            data = data.copy()
+            data.resize(self.num_row(), len(features))
+        if places is None and data.shape[1] != len(features):
             raise stoker.InvalidArgument(
                 f"the data has {self.num_col()} features, and the model {len(features)}"
             )

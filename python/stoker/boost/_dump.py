@@ -2,8 +2,11 @@
 
 import json
 import math
+import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -37,19 +40,27 @@ class Node:
         return ({} if self.feature is None else {"gain": self.gain}) | {"cover": self.cover}
 
 
+FeatureMap = str | os.PathLike[str]
 # A tree's output, and its nodes as a walk in depth meets them.
 Tree = tuple[int, list[Node]]
 
 
-def refuse_feature_map(fmap: str) -> None:
-    if fmap:
-        raise stoker.InvalidArgument("'fmap' is not supported; set the booster's feature_names")
-
-
-def trees_of(model: _Model, fmap: str = "") -> list[Tree]:
-    refuse_feature_map(fmap)
-    forest = json.loads(model.encode(True))["learner"]["gradient_booster"]["model"]
+def features_of(model: _Model, fmap: FeatureMap) -> list[tuple[str, str]]:
+    """Names and types. A feature map has a line for each feature: its number, name and type."""
     features = [(it.name or f"f{place}", it.type) for place, it in enumerate(model.features)]
+    lines = Path(fmap).expanduser().read_text("utf-8-sig").splitlines() if fmap else []
+    for number, line in enumerate(lines, 1):
+        if cells := re.fullmatch(r"\s*(\d+)\s+(.+?)\s+(i|q|int|float|c)\s*", line):
+            place = int(cells[1])
+            features[place : place + 1] = [(cells[2], cells[3])]
+        elif line.strip():
+            raise stoker.InvalidArgument(f"{fmap}:{number} is not a number, a name and a type")
+    return features
+
+
+def trees_of(model: _Model, fmap: FeatureMap = "") -> list[Tree]:
+    forest = json.loads(model.encode(True))["learner"]["gradient_booster"]["model"]
+    features = features_of(model, fmap)
     pairs = zip(forest["tree_info"], forest["trees"], strict=True)
     return [(output, list(_nodes_of(tree, features))) for output, tree in pairs][: model.trees]
 

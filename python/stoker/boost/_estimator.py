@@ -147,8 +147,6 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         **checkpointing: Any,
     ) -> Self:
         """`queries` has further arguments for the matrix of the training data, and of each set."""
-        if feature_weights is not None:
-            raise stoker.InvalidArgument("the argument 'feature_weights' is not supported")
         if y is None:
             raise stoker.InvalidArgument(
                 f"{type(self).__name__} requires y to be passed, but the target y is None"
@@ -172,7 +170,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
                 [sample_weight, *weights], [base_margin, *margins], queries, strict=True
             )
         ]
-        matrix = matrix_of(X, labels, infos[0])
+        matrix = matrix_of(X, labels, infos[0] | {"feature_weights": feature_weights})
         sets: list[tuple[Any, str]] = []
         for (its_data, its_labels), info in zip(pairs, infos[1:], strict=True):
             has_same_info = all(it is infos[0].get(name) for name, it in info.items())

@@ -1,3 +1,4 @@
+import json
 import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -18,6 +19,12 @@ def as_text(given: Given) -> list[tuple[str, str]]:
 
 def parse(given: Given) -> _Parameters:
     return _Parameters(as_text(given))
+
+
+def with_feature_weights(pairs: list[tuple[str, str]], weights: Any) -> _Parameters:
+    """Those of the data, if it has any, take the place of the parameter."""
+    has_some = weights is not None and len(weights) > 0
+    return parse(pairs + as_text({"feature_weights": np.asarray(weights) if has_some else None}))
 
 
 def select_device(name: str) -> stoker.Device:
@@ -41,6 +48,8 @@ def _text(name: str, value: Any) -> str:
         value = value.randint(2**31 - 1)
     elif isinstance(value, np.random.Generator):
         value = value.integers(2**31 - 1)
+    if name == "interaction_constraints" and not isinstance(value, str):
+        return json.dumps(value, default=lambda it: it.tolist())
     if isinstance(value, Mapping):
         return ",".join(f"{key}:{item}" for key, item in value.items())
     if isinstance(value, list | tuple | np.ndarray):

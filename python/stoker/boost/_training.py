@@ -62,7 +62,14 @@ def train(
         raise TypeError(f"train takes a DMatrix, not {type(dtrain).__name__}")
     features = plan.start._features if plan.start else dtrain._features()
     tables = [[(0, dtrain)], *(None if it is dtrain else [(0, it)] for it, _ in sets)]
-    run = Run(plan, _parameters.select_device(plan.device), None, features, tables)
+    run = Run(
+        plan,
+        _parameters.select_device(plan.device),
+        None,
+        features,
+        dtrain._feature_weights,
+        tables,
+    )
     booster = run.finish(print, lambda model: model.save(Path(checkpoint or "")))
     if evals_result is not None:
         evals_result.update(run.history)
@@ -154,10 +161,15 @@ class Run:
         device: stoker.Device,
         ranks: stoker.Communicator | None,
         features: Sequence[_Feature],
+        feature_weights: Any,
         tables: Sequence[Table | None],
     ) -> None:
         self._plan, self._device, self._ranks = plan, device, ranks
-        self._features, self._tables = list(features), tables
+        self._features, self._feature_weights, self._tables = (
+            list(features),
+            feature_weights,
+            tables,
+        )
         training = _stand_in(tables[0] or ())
         self._matrices = [
             training,
@@ -213,7 +225,7 @@ class Run:
         is_again, attributes = bool(self.history), booster.attributes()
         start.features = self._features
         task = _Task(
-            _parameters.parse(booster._parameters),
+            _parameters.with_feature_weights(booster._parameters, self._feature_weights),
             start,
             self._end - start.rounds,
             0 if plan.own else plan.early_stopping_rounds,

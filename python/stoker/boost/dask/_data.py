@@ -158,5 +158,8 @@ def _describe(matrix: DMatrix) -> tuple[DMatrix, Categories]:
     data = matrix._data
     empty = data.iloc[:0].copy() if hasattr(data, "iloc") else np.empty((0, matrix.num_col()))
     return DMatrix(
-        empty, feature_names=matrix.feature_names, feature_types=matrix.feature_types
+        empty,
+        feature_names=matrix.feature_names,
+        feature_types=matrix.feature_types,
+        feature_weights=matrix._feature_weights,
     ), matrix._categories()

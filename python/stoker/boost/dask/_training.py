@@ -97,7 +97,7 @@ class _Job:
             client.set_metadata([self.mailbox, "round"], model.rounds)
 
         tables = [None if keys is None else parts_here(keys) for keys in self.tables]
-        run = Run(self.plan, device, ranks, features, tables)
+        run = Run(self.plan, device, ranks, features, empty._feature_weights, tables)
         booster = run.finish(distributed.print, keep)
         return {"booster": booster, "history": run.history} if ranks.rank == 0 else None
 

@@ -1,0 +1,37 @@
+"""A matrix from a file's URI, such as `train.txt?format=libsvm` or `train.csv?label_column=0`."""
+
+import os
+import urllib.parse
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import stoker
+from stoker.boost._trees import _read_file
+
+
+def read_uri(uri: str | os.PathLike[str]) -> dict[str, Any]:
+    """DMatrix's arguments. The file's own bytes tell its format, as they do for the command."""
+    text = os.fspath(uri)
+    name, _, query = (text, "", "") if Path(text).exists() else text.partition("?")
+    options = dict(urllib.parse.parse_qsl(query))
+    if others := options.keys() - {"format", "label_column"}:
+        raise stoker.InvalidArgument(f"{min(others)!r} in a file's URI is not supported")
+    target = options.get("label_column")
+    model, values, starts, columns, labels, qids = _read_file(
+        Path(name).expanduser(), target or "0"
+    )
+    features, shape = model.features, (len(labels), len(model.features))
+    if model.classes[0] or any(it.type == "c" for it in features):
+        raise stoker.InvalidArgument(
+            f"{name} has text in it; read it with pandas, which keeps names"
+        )
+    if len(starts):
+        import scipy.sparse
+
+        data = scipy.sparse.csr_array((values, columns, starts), shape=shape)
+        return {"data": data, "label": labels, "qid": None if np.isnan(qids).all() else qids}
+    if target is None:
+        return {"data": np.c_[labels, values.reshape(shape)]}
+    return {"data": values.reshape(shape), "label": labels}
