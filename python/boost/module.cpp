@@ -103,7 +103,7 @@ void bind_model(nb::module_& module) {
   nb::class_<Feature>(module, "_Feature")
       .def(nb::init<std::string, std::string, std::vector<std::string>, bool>())
       .def_rw("name", &Feature::name)
-      .def_ro("type", &Feature::type)
+      .def_rw("type", &Feature::type)
       .def_prop_ro("categories",
                    [](const Feature& self) {
                      std::vector<nb::bytes> names;

@@ -89,11 +89,25 @@ def test_dumps_are_xgboosts():
         json.loads(it.get_dump("", True, "json")[0], parse_float=np.float32) for it in (ours, peer)
     )
     assert own == expected
+    histograms = [it.get_split_value_histogram("a", bins=5) for it in (ours, peer)]
+    pd.testing.assert_frame_equal(*histograms)
     frames = ours.trees_to_dataframe(), peer.trees_to_dataframe()
     assert list(frames[0]) == list(frames[1])
     for name in "Tree", "Target", "ID", "Feature", "Yes", "No", "Missing":
         assert frames[0][name].fillna("").tolist() == frames[1][name].fillna("").tolist()
     np.testing.assert_allclose(frames[0]["Gain"], frames[1]["Gain"].astype(float), rtol=1e-6)
+
+
+def test_features_can_be_described_again():
+    booster = fit(data=FRAME[["a", "few"]])
+    expected = booster.predict(FRAME[["a", "few"]])
+    booster.feature_names, booster.feature_types = ["x", "y"], ["q", "c"]
+    loaded = boost.Booster(model_file=booster.save_raw())
+    assert (loaded.feature_names, loaded.feature_types) == (["x", "y"], ["q", "c"])
+    renamed = FRAME.rename(columns={"a": "x", "few": "y"})
+    np.testing.assert_array_equal(loaded.predict(renamed), expected)
+    with pytest.raises(stoker.InvalidArgument, match="categories must stay so"):
+        booster.feature_types = ["q", "q"]
 
 
 def test_names_stay_text_in_dumps_and_pictures(tmp_path):

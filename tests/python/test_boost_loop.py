@@ -254,12 +254,16 @@ def test_a_ranker_in_a_search_and_with_an_own_metric():
     frame = pd.DataFrame(X, columns=list("abcd")).assign(qid=np.arange(900) // 30)
     search = GridSearchCV(boost.XGBRanker(max_depth=3), {"n_estimators": [1, 20]}, cv=3)
     assert search.fit(frame, CODES).best_params_ == {"n_estimators": 20}
-    ranker = boost.XGBRanker(n_estimators=3, eval_metric=ndcg_score)
+
+    def of_one_query(labels, scores):
+        return ndcg_score([labels], [scores])
+
+    ranker = boost.XGBRanker(n_estimators=3, eval_metric=of_one_query)
     ranker.fit(
         X, CODES, group=[30] * 30, eval_set=[(X, CODES)], eval_qid=[frame["qid"]], verbose=False
     )
     expected = ndcg_score(CODES.reshape(30, 30), ranker.predict(X).reshape(30, 30))
-    assert ranker.evals_result()["validation_0"]["ndcg_score"][-1] == pytest.approx(expected)
+    assert ranker.evals_result()["validation_0"]["of_one_query"][-1] == pytest.approx(expected)
 
 
 def test_without_a_gpu_cuda_warns_and_runs_on_the_cpu():

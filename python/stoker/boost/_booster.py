@@ -202,6 +202,16 @@ class Booster:
     def get_fscore(self, fmap: _dump.FeatureMap = "") -> dict[str, float]:
         return self.get_score(fmap)
 
+    def get_split_value_histogram(
+        self,
+        feature: str,
+        fmap: _dump.FeatureMap = "",
+        bins: int | None = None,
+        as_pandas: bool = True,
+    ) -> Any:
+        """The upper edge and the count of each bin that has some of the feature's thresholds."""
+        return _dump.histogram_of(_dump.trees_of(self._fitted(), fmap), feature, bins, as_pandas)
+
     def num_boosted_rounds(self) -> int:
         return self._session.trainer.round if self._session else self._held.rounds
 
@@ -217,16 +227,20 @@ class Booster:
         count = self.num_features()
         if names is not None and (len(names) != count or len(set(names) - {""}) != count):
             raise stoker.InvalidArgument(f"each of the {count} features needs a name of its own")
-        self._end_session()
-        features = self._held.features
-        for place, feature in enumerate(features):
-            feature.name = "" if names is None else str(names[place])
-        self._held.features = features
-        self._take(self._held)
+        self._describe_features("name", names)
 
     @property
     def feature_types(self) -> list[str] | None:
         return [feature.type for feature in self._features if feature.type] or None
+
+    @feature_types.setter
+    def feature_types(self, types: Sequence[str] | None) -> None:
+        were_codes = [it.type == "c" for it in self._features]
+        if [it == "c" for it in types or [""] * len(were_codes)] != were_codes or "" in (
+            types or ()
+        ):
+            raise stoker.InvalidArgument("each feature needs a type, and categories must stay so")
+        self._describe_features("type", types)
 
     @property
     def best_iteration(self) -> int:
@@ -299,6 +313,14 @@ class Booster:
         ]
         uses = model.importance("weight") if nameless else []
         self._coded = [place for place in nameless if uses[place]]
+
+    def _describe_features(self, field: str, values: Sequence[str] | None) -> None:
+        self._end_session()
+        features = self._held.features
+        for place, feature in enumerate(features):
+            setattr(feature, field, "" if values is None else str(values[place]))
+        self._held.features = features
+        self._take(self._held)
 
     def _begin_session(self, session: Session) -> None:
         self._session = session

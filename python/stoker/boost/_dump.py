@@ -171,9 +171,27 @@ def as_frame(trees: list[Tree]) -> Any:
         for node in sorted(nodes, key=lambda it: it.id):
             is_leaf = node.feature is None
             ways = [None if is_leaf else f"{tree}-{it}" for it in (node.yes, node.no, node.missing)]
-            threshold = math.nan if is_leaf or node.categories is not None else node.number
+            threshold = (
+                math.nan
+                if is_leaf or node.is_indicator or node.categories is not None
+                else node.number
+            )
             place = tree, output, node.id, f"{tree}-{node.id}"
             worth = node.number if is_leaf else node.gain, node.cover
             rows.append((*place, node.feature or "Leaf", threshold, *ways, *worth, node.categories))
     columns = "Tree Target Node ID Feature Split Yes No Missing Gain Cover Category"
     return pandas.DataFrame(rows, columns=columns.split())
+
+
+def histogram_of(trees: list[Tree], feature: str, bins: int | None, as_pandas: bool) -> Any:
+    splits = [node for _, nodes in trees for node in nodes if node.feature == feature]
+    if any(node.categories is not None for node in splits):
+        raise stoker.InvalidArgument(f"{feature!r} has categories, and so no thresholds")
+    values = [node.number for node in splits]
+    counts, edges = np.histogram(values, max(min(len(set(values)), bins or len(values)), 1))
+    table = np.c_[edges[1:], counts][counts > 0]
+    if not as_pandas:
+        return table
+    import pandas
+
+    return pandas.DataFrame(table, columns=["SplitValue", "Count"])

@@ -74,7 +74,9 @@ class RowInfo:
             raise stoker.InvalidArgument(
                 "survival:aft needs label_lower_bound and label_upper_bound"
             )
-        return np.stack([lower, upper], axis=1) if of_times else self.fields["label"]
+        if not of_times:
+            return self.fields["label"]
+        return np.stack([np.where(lower == -np.inf, np.float32(0), lower), upper], axis=1)
 
     def weights_of_rows(self) -> Floats:
         weights, sizes = self.fields["weight"], np.diff(self.query_starts)

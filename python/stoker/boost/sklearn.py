@@ -180,7 +180,7 @@ class XGBRanker(XGBModel):
         queries = zip(
             np.split(matrix.get_label(), starts), np.split(predictions, starts), strict=True
         )
-        scores = [metric(labels[None], own[None]) if len(own) > 1 else 1 for labels, own in queries]
+        scores = [metric(labels, own) if len(own) > 1 else 1 for labels, own in queries]
         weights = matrix.get_weight()
         return float(np.average(scores, weights=weights if len(weights) else None))
 
