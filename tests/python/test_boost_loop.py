@@ -102,6 +102,14 @@ def test_updates_give_the_model_that_train_does(device):
     assert booster.save_raw() == boost.train(parameters, data, 12).save_raw()
 
 
+def test_scoring_leaves_a_loaded_model_as_it_was():
+    data = boost.DMatrix(X, Y > 1)
+    saved = boost.train({"objective": "binary:logistic", "scale_pos_weight": 3}, data, 2).save_raw()
+    loaded = boost.Booster(model_file=saved)
+    assert "logloss" in loaded.eval(data)
+    assert loaded.save_raw() == saved
+
+
 def test_new_labels_count_from_the_next_update():
     data, booster = boost.DMatrix(X, Y), boost.Booster({"eta": 1})
     booster.update(data, 0)

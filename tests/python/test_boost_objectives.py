@@ -1,6 +1,7 @@
 """Each objective and metric, beside XGBoost's. Few distinct values give both the same bins."""
 
 import json
+import os
 import sys
 
 import numpy as np
@@ -77,6 +78,25 @@ def test_every_device_and_a_gpu_s_kernels_give_the_same_bytes(run, posing, devic
     expected = run(sys.executable, script, STOKER_DEVICE="opencl:cpu").stdout
     assert len(expected.splitlines()) == len(CASES)
     assert run(sys.executable, script, **settings).stdout == expected
+
+
+def test_the_translation_for_cuda_gives_the_same_bytes(run, build, toolkit_headers):
+    """On the host, where a sub-group is one item, and so often has only gradients of 0."""
+    script = ROOT / "tests/python/train_objectives.py"
+    path = os.pathsep.join([f"{build}/tests/host-cuda", os.environ.get("LD_LIBRARY_PATH", "")])
+    found = run(sys.executable, script, STOKER_DEVICE="cuda", LD_LIBRARY_PATH=path)
+    assert found.stdout == run(sys.executable, script, STOKER_DEVICE="opencl:cpu").stdout
+
+
+def test_a_long_run_of_rows_without_weight_changes_nothing(device):
+    data, labels = np.tile(DISCRETE, (40, 1)), np.tile(SIGNAL_OF_DISCRETE, 40)
+    has_weight = np.arange(len(labels)) < 900
+    padded, plain = (
+        boost.DMatrix(data, labels, weight=has_weight),
+        boost.DMatrix(data[:900], labels[:900]),
+    )
+    models = [boost.train({"device": device}, it, 3).get_dump() for it in (padded, plain)]
+    assert models[0] == models[1]
 
 
 @pytest.mark.parametrize("name", ["absolute", "quantiles", "tweedie"])

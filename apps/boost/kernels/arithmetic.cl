@@ -23,7 +23,8 @@ float reciprocal_root(float x) {
   return y;
 }
 
-float magnitude(float x) { return greater(x, -x); }
+// Never -0, whose bits would pass for a vast number where floats are compared as integers.
+float magnitude(float x) { return as_float(as_uint(x) & 0x7FFFFFFFu); }
 float bounded(float x, float most) { return lesser(greater(x, -most), most); }
 
 float exponential(float x) {

@@ -54,7 +54,7 @@ kernel void differentiate(global const float* margins, global const float* label
     }
     gradients[row] = (float2)(g, h);
     most_g = greater(most_g, magnitude(g));
-    most_h = greater(most_h, h);
+    most_h = greater(most_h, magnitude(h));
   }
   note_largest(largest, most_g, most_h);
 }

@@ -10,15 +10,12 @@
 namespace stoker::boost {
 namespace {
 
-using namespace embedded;
-using namespace layout;
-
 /// XGBoost before 3.5 needs this group for some objectives that have no use for it.
 constexpr std::string_view kRegression = "reg_loss_param";
 
 constexpr Objective logistic(std::string_view name, std::string_view metric, layout::uint link) {
   return {.name = name,
-          .formula = logistic_cl,
+          .formula = embedded::logistic_cl,
           .metric = metric,
           .link = link,
           .labels = Labels::chance,
@@ -27,61 +24,72 @@ constexpr Objective logistic(std::string_view name, std::string_view metric, lay
 }
 
 constexpr Objective softmax(std::string_view name) {
-  return {name,         softmax_cl,          "mlogloss",          SOFTMAX,
-          Labels::code, Start::class_shares, Preparation::softmax};
+  return {name,         embedded::softmax_cl, "mlogloss",          layout::SOFTMAX,
+          Labels::code, Start::class_shares,  Preparation::softmax};
 }
 
 constexpr Objective ranking(std::string_view name, std::string_view formula,
                             std::string_view metric, Labels labels) {
-  return {
-      name, formula, metric, IDENTITY, labels, Start::zero, Preparation::pairs, "lambdarank_param"};
+  return {name,
+          formula,
+          metric,
+          layout::IDENTITY,
+          labels,
+          Start::zero,
+          Preparation::pairs,
+          "lambdarank_param"};
 }
 
 constexpr std::array kObjectives{
     Objective{.name = "reg:squarederror",
-              .formula = squared_error_cl,
+              .formula = embedded::squared_error_cl,
               .metric = "rmse",
               .group = kRegression,
               .scales_positives = true},
-    Objective{"reg:absoluteerror", absolute_error_cl, "mae", IDENTITY, Labels::number,
-              Start::quantiles, Preparation::scales},
-    Objective{"reg:pseudohubererror", pseudo_huber_cl, "mphe", IDENTITY, Labels::number,
-              Start::quantiles, Preparation::none, "pseudo_huber_param", "huber_slope"},
-    Objective{"reg:quantileerror", quantile_cl, "quantile", SORTED, Labels::number,
-              Start::quantiles, Preparation::scales, "quantile_loss_param", "quantile_alpha"},
-    Objective{"reg:expectileerror", expectile_cl, "expectile", GAPS, Labels::number,
-              Start::expectiles, Preparation::none, "expectile_loss_param", "expectile_alpha"},
-    Objective{"reg:squaredlogerror", squared_log_cl, "rmsle", IDENTITY, Labels::above_minus_one,
-              Start::mean_log, Preparation::none, kRegression},
-    Objective{"reg:tweedie", tweedie_cl, "tweedie-nloglik", LOG, Labels::not_negative, Start::mean,
-              Preparation::none, "tweedie_regression_param", "tweedie_variance_power"},
+    Objective{"reg:absoluteerror", embedded::absolute_error_cl, "mae", layout::IDENTITY,
+              Labels::number, Start::quantiles, Preparation::scales},
+    Objective{"reg:pseudohubererror", embedded::pseudo_huber_cl, "mphe", layout::IDENTITY,
+              Labels::number, Start::quantiles, Preparation::none, "pseudo_huber_param",
+              "huber_slope"},
+    Objective{"reg:quantileerror", embedded::quantile_cl, "quantile", layout::SORTED,
+              Labels::number, Start::quantiles, Preparation::scales, "quantile_loss_param",
+              "quantile_alpha"},
+    Objective{"reg:expectileerror", embedded::expectile_cl, "expectile", layout::GAPS,
+              Labels::number, Start::expectiles, Preparation::none, "expectile_loss_param",
+              "expectile_alpha"},
+    Objective{"reg:squaredlogerror", embedded::squared_log_cl, "rmsle", layout::IDENTITY,
+              Labels::above_minus_one, Start::mean_log, Preparation::none, kRegression},
+    Objective{"reg:tweedie", embedded::tweedie_cl, "tweedie-nloglik", layout::LOG,
+              Labels::not_negative, Start::mean, Preparation::none, "tweedie_regression_param",
+              "tweedie_variance_power"},
     Objective{.name = "count:poisson",
-              .formula = tweedie_cl,
+              .formula = embedded::tweedie_cl,
               .metric = "poisson-nloglik",
-              .link = LOG,
+              .link = layout::LOG,
               .labels = Labels::not_negative,
               .fixed_setting = 1},
     Objective{.name = "reg:gamma",
-              .formula = tweedie_cl,
+              .formula = embedded::tweedie_cl,
               .metric = "gamma-deviance",
-              .link = LOG,
+              .link = layout::LOG,
               .labels = Labels::positive,
               .group = kRegression,
               .fixed_setting = 2},
-    logistic("reg:logistic", "rmse", LOGIT),
-    logistic("binary:logistic", "logloss", LOGIT),
-    logistic("binary:logitraw", "logloss", IDENTITY),
-    Objective{"binary:hinge", hinge_cl, "error", STEP, Labels::binary, Start::majority},
+    logistic("reg:logistic", "rmse", layout::LOGIT),
+    logistic("binary:logistic", "logloss", layout::LOGIT),
+    logistic("binary:logitraw", "logloss", layout::IDENTITY),
+    Objective{"binary:hinge", embedded::hinge_cl, "error", layout::STEP, Labels::binary,
+              Start::majority},
     softmax("multi:softprob"),
     softmax("multi:softmax"),
-    Objective{"survival:aft", aft_cl, "aft-nloglik", LOG, Labels::interval, Start::log_time,
-              Preparation::none, "aft_loss_param",
+    Objective{"survival:aft", embedded::aft_cl, "aft-nloglik", layout::LOG, Labels::interval,
+              Start::log_time, Preparation::none, "aft_loss_param",
               "aft_loss_distribution,aft_loss_distribution_scale"},
-    Objective{"survival:cox", given_cl, "cox-nloglik", LOG, Labels::number, Start::zero,
-              Preparation::risk_sets},
-    ranking("rank:ndcg", swap_ndcg_cl, "ndcg", Labels::not_negative),
-    ranking("rank:map", swap_map_cl, "map", Labels::binary),
-    ranking("rank:pairwise", swap_pairwise_cl, "ndcg", Labels::not_negative),
+    Objective{"survival:cox", embedded::given_cl, "cox-nloglik", layout::LOG, Labels::number,
+              Start::zero, Preparation::risk_sets},
+    ranking("rank:ndcg", embedded::swap_ndcg_cl, "ndcg", Labels::not_negative),
+    ranking("rank:map", embedded::swap_map_cl, "map", Labels::binary),
+    ranking("rank:pairwise", embedded::swap_pairwise_cl, "ndcg", Labels::not_negative),
 };
 
 }  // namespace
@@ -98,7 +106,7 @@ bool Objective::can_go_on_from(const Objective& other) const {
 Objective Objective::as_in_old_checkpoints() const {
   Objective old = *this;
   old.is_superseded = is_multi_class() || name == "reg:absoluteerror" || name == "count:poisson";
-  if (old.is_superseded) old.formula = superseded_cl;
+  if (old.is_superseded) old.formula = embedded::superseded_cl;
   if (preparation == Preparation::scales) old.preparation = Preparation::none;
   return old;
 }

@@ -347,16 +347,17 @@ class Booster:
             self._part_of(dtrain, start.features),
         )
         session = Session(_Trainer(device, None, task, [[part]]), dtrain)
-        self._begin_session(session)
-        self._held.attributes, self._is_guess = attributes, is_new and has_own_objective is None
+        if is_new or has_own_objective is not None:
+            self._begin_session(session)
+            self._held.attributes, self._is_guess = attributes, has_own_objective is None
+        self._session = session
         return session
 
     def _part_of(self, matrix: DMatrix, features: Sequence[_Feature], order: int = 0) -> _Part:
         if not isinstance(matrix, DMatrix):
             raise TypeError(f"this takes a DMatrix, not {type(matrix).__name__}")
         matrix._require_codes(features, self._coded)
-        objective = _parameters.parse(self._parameters).objective or self._held.objective
-        return matrix._part(features, order, objective == "survival:aft")
+        return matrix._part(features, order, self._objective() == "survival:aft")
 
     def _scores(self, matrix: DMatrix, own: Metric | None, of_margins: bool) -> dict[str, float]:
         session = self._session_for(matrix, None)
@@ -368,8 +369,11 @@ class Booster:
         predictions = session.predictions(place, of_margins, self._gives_classes())
         return scores | scores_by(own, predictions, matrix)
 
+    def _objective(self) -> str:
+        return _parameters.parse(self._parameters).objective or self._held.objective
+
     def _gives_classes(self) -> bool:
-        return self._held.objective == "multi:softmax"
+        return self._objective() == "multi:softmax"
 
     def _fitted(self) -> _Model:
         if not self._held.outputs and self._cache:
