@@ -52,6 +52,24 @@ def test_callbacks_of_either_library_schedule_stop_and_keep_the_best(library):
         np.testing.assert_allclose(found["train"][metric], expected["train"][metric], rtol=1e-4)
 
 
+def test_a_callback_of_xgboost_tells_train_from_cv_by_the_class_of_the_model():
+    class Watch(xgboost.callback.TrainingCallback):
+        def before_training(self, model):
+            self.model, self.is_cv = model, not isinstance(model, xgboost.Booster)
+            return model
+
+    booster, _ = fit(boost, {}, 4, callbacks=[watch := Watch()])
+    assert type(booster) is boost.Booster
+    assert not watch.is_cv
+    watch.model.best_iteration = 2
+    assert booster.best_iteration == 2
+    assert len(list(watch.model)) == 4
+    assert watch.model[:2].save_raw() == booster[:2].save_raw()
+    assert pickle.loads(pickle.dumps(watch.model)).save_raw() == booster.save_raw()
+    boost.cv({}, boost.DMatrix(X, Y), 2, callbacks=[watch])
+    assert watch.is_cv
+
+
 def test_the_monitor_the_best_rounds_and_saved_models(tmp_path):
     lines = []
     callbacks = [

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import stoker
-from stoker.boost import _parameters
+from stoker.boost import _guest_callbacks, _parameters
 from stoker.boost._booster import Booster, ModelFile
 from stoker.boost._data import DMatrix
 from stoker.boost._info import RowInfo
@@ -197,7 +197,7 @@ class Run:
             )
 
         for callback in callbacks:
-            booster = callback.before_training(booster)
+            booster = _guest_callbacks.before_training(callback, booster)
         for epoch in range(self._end - first):
             if session.trainer.is_done or self._agree(
                 [it.before_iteration(booster, epoch, self.history) for it in callbacks]
