@@ -59,6 +59,19 @@ void destroy(ProgramState* program) {
   if (process::drivers_usable()) delete program;
 }
 
+void submit(const compile::Compiler& compiler, std::span<const compile::JobPointer> jobs,
+            bool caller_waits) {
+  auto& scheduler = compile::Scheduler::instance();
+  if (compiler.description.info.name != "Oclgrind Simulator")
+    return scheduler.submit(jobs, caller_waits);
+  // Oclgrind's builds and launches share one LLVM context with no lock, so a build in the
+  // background corrupts the heap now and then.
+  for (const compile::JobPointer& job : jobs) {
+    scheduler.submit({&job, 1}, true);
+    scheduler.wait(job);
+  }
+}
+
 std::vector<Program> start_builds(DeviceState& device, std::vector<Source> sources,
                                   const BuildOptions& options, bool caller_waits) {
   constexpr std::size_t kRecentPrograms = 256;
@@ -88,7 +101,7 @@ std::vector<Program> start_builds(DeviceState& device, std::vector<Source> sourc
   }
   if (!evicted.empty())
     std::erase_if(open.programs, [](const auto& known) { return known.second.expired(); });
-  compile::Scheduler::instance().submit(jobs, caller_waits);
+  submit(open.compiler, jobs, caller_waits);
   return programs;
 }
 
