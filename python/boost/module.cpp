@@ -2,7 +2,9 @@
 // module's devices, queues, buffers and communicators, whose types nanobind shares between them.
 
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/set.h>
 #include <nanobind/stl/tuple.h>
+#include <nanobind/stl/variant.h>
 
 #include <thread>
 
@@ -28,10 +30,25 @@ std::span<const T> span_of(const std::optional<Values<T>>& values) {
   return values ? std::span(values->data(), values->size()) : std::span<const T>();
 }
 
+/// Floats in the host's memory, or in a buffer whose work is finished.
+using Numbers = std::variant<Values<float>, Array>;
+
+GivenGradients::Numbers view_of(const Numbers& numbers) {
+  if (const auto* array = std::get_if<Array>(&numbers))
+    return untyped::view_as<float>(array->on_device);
+  return span_of(std::optional(std::get<Values<float>>(numbers)));
+}
+
 /// A Part that keeps its arrays alive.
 struct PyPart {
   [[nodiscard]] Part part() const {
-    return {{rows, width, span_of(values), span_of(row_starts), span_of(columns)},
+    Matrix matrix{rows, width, {}, span_of(row_starts), span_of(columns)};
+    if (const auto view = view_of(values); std::holds_alternative<View<float>>(view)) {
+      matrix.on_device = {rows, width, std::get<View<float>>(view)};
+    } else {
+      matrix.values = std::get<std::span<const float>>(view);
+    }
+    return {matrix,
             span_of(labels),
             span_of(weights),
             order,
@@ -42,7 +59,7 @@ struct PyPart {
   }
 
   std::size_t rows, width;
-  std::optional<Values<float>> values;
+  Numbers values;
   std::optional<Values<std::int64_t>> row_starts;
   std::optional<Values<std::int32_t>> columns;
   std::optional<Values<float>> labels, weights;
@@ -77,10 +94,10 @@ nb::tuple read_file(const std::filesystem::path& path, const std::string& target
                         as_array(std::move(data.labels)), as_array(std::move(data.qids)));
 }
 
-std::optional<GivenGradients> given_by(const std::optional<Values<float>>& gradients,
-                                       const std::optional<Values<float>>& hessians) {
-  if (!gradients) return std::nullopt;
-  return GivenGradients{span_of(gradients), span_of(hessians)};
+std::optional<GivenGradients> given_by(const std::optional<Numbers>& gradients,
+                                       const std::optional<Numbers>& hessians) {
+  if (!gradients || !hessians) return std::nullopt;
+  return GivenGradients{view_of(*gradients), view_of(*hessians)};
 }
 
 /// The first table is for training, and the others are the sets. None stands for the first.
@@ -97,6 +114,19 @@ void start_trainer(Trainer* trainer, const Device& device, const Any& communicat
     all.push_back(own ? &tables.emplace_back(table_of(*own, task.start.features.size(), ranks))
                       : all.at(0));
   new (trainer) Trainer(device, ranks, task, *all.at(0), {all.begin() + 1, all.end()});
+}
+
+/// The features that the model splits by codes for which it has no names.
+std::set<std::size_t> split_by_codes(const Model& model) {
+  std::set<std::size_t> found;
+  for (const Tree& tree : model.trees) {
+    for (const TreeNode& node : tree.nodes) {
+      if (node.left == 0) continue;
+      const Feature& feature = model.features[node.feature];
+      if (feature.is_categorical() && feature.categories.empty()) found.insert(node.feature);
+    }
+  }
+  return found;
 }
 
 void bind_model(nb::module_& module) {
@@ -135,6 +165,8 @@ void bind_model(nb::module_& module) {
           })
       .def_prop_ro("objective", [](const Model& self) { return self.objective.name; })
       .def_ro("base_scores", &Model::base_scores)
+      .def_prop_ro("width", [](const Model& self) { return self.features.size(); })
+      .def("split_by_codes", split_by_codes)
       .def_prop_ro("outputs", &Model::outputs)
       .def_prop_ro("rounds", &Model::rounds)
       .def_prop_ro("trees", [](const Model& self) { return self.trees.size(); })
@@ -154,8 +186,9 @@ std::vector<std::string> names_of(const std::vector<Metric>& metrics) {
 
 void bind_training(nb::module_& module) {
   using Floats = std::optional<Values<float>>;
+  using Given = std::optional<Numbers>;
   nb::class_<PyPart>(module, "_Part")
-      .def(nb::init<std::size_t, std::size_t, Floats, std::optional<Values<std::int64_t>>,
+      .def(nb::init<std::size_t, std::size_t, Numbers, std::optional<Values<std::int64_t>>,
                     std::optional<Values<std::int32_t>>, Floats, Floats, std::uint64_t, Floats,
                     std::optional<Values<std::uint32_t>>>(),
            "rows"_a, "width"_a, "values"_a, "row_starts"_a.none(), "columns"_a.none(),
@@ -178,10 +211,10 @@ void bind_training(nb::module_& module) {
           nb::init<Parameters, Model, std::size_t, std::size_t, std::optional<Model>, bool, bool>(),
           "parameters"_a, "start"_a, "rounds"_a, "early_stopping_rounds"_a, "checkpoint"_a.none(),
           "keeps_checkpoints"_a, "has_own_objective"_a);
-  const auto add_round = [](Trainer& self, const Floats& gradients, const Floats& hessians) {
+  const auto add_round = [](Trainer& self, const Given& gradients, const Given& hessians) {
     return without_gil([&] { return self.add_round(given_by(gradients, hessians)); });
   };
-  const auto grow_round = [](Trainer& self, const Floats& gradients, const Floats& hessians) {
+  const auto grow_round = [](Trainer& self, const Given& gradients, const Given& hessians) {
     const nb::gil_scoped_release released;
     self.grow_round(given_by(gradients, hessians));
   };
@@ -196,6 +229,7 @@ void bind_training(nb::module_& module) {
   nb::class_<Trainer>(module, "_Trainer")
       .def("__init__", start_trainer, "device"_a, "ranks"_a.none(), "task"_a, "tables"_a)
       .def_prop_ro("is_done", &Trainer::is_done)
+      .def_prop_ro("streams", &Trainer::streams)
       .def_prop_ro("round", &Trainer::round)
       .def_prop_ro("metrics", [](const Trainer& self) { return names_of(self.metrics()); })
       .def_prop_ro("outputs", &Trainer::outputs)
@@ -224,8 +258,9 @@ void predict_on_device(const Predictor& self, const QueueRef& queue, const Array
     return untyped::view_as<float>(array.bytes_for(queue));
   };
   const View<float> from = floats(raw), to = floats(results);
+  const Cells cells{raw.shape.at(0), raw.shape.at(1), from};
   const nb::gil_scoped_release released;
-  self.predict(*queue.p, from, {}, as_margins, to);
+  self.predict(*queue.p, cells, {}, as_margins, to);
 }
 
 void bind_explaining(nb::module_& module) {

@@ -9,7 +9,8 @@ from conftest import ROOT
 
 # Each source as its program puts it together, with the defines that it gives on a GPU.
 BOOST = "layout.h arithmetic.cl shares.cl"
-BOOST_DEFINES = "WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024 BAND=16"
+BOOST_DEFINES = """WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024 FULL_TILE=16384
+    JUDGING_GROUP=128 BAND=16"""
 CLASS2D = "layout.h vectors.cl"
 DRAW = "RUN=1 TURNS=4"
 ALGORITHMS = "src/algorithm/kernels"
@@ -67,9 +68,11 @@ SOURCES = [
     ("apps/boost/kernels", f"{BOOST} allowed.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} risk_sets.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} tests.cl explain.cl", f"{BOOST_DEFINES} DEEPEST=16"),
-    ("apps/boost/kernels", f"{BOOST} rows.cl medians.cl", BOOST_DEFINES),
-    ("apps/boost/kernels", f"{BOOST} histogram.cl", BOOST_DEFINES),
-    ("apps/boost/kernels", f"{BOOST} gain.cl splits.cl growth.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} bins.cl rows.cl medians.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} bins.cl sampling.h cells.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} tiles.cl sparse_histogram.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} tiles.cl histogram.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} bins.cl gain.cl splits.cl growth.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} tests.cl predict.cl", BOOST_DEFINES),
     ("apps/class2d/device", f"{CLASS2D} spectra.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} classes.cl", ""),

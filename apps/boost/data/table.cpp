@@ -3,59 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 
 #include "data/exact_sum.hpp"
 
 namespace stoker::boost {
-
-std::size_t floats_to_stage(const Queue& queue, std::size_t wanted) {
-  constexpr std::size_t kFew = 1U << 16, kMost = 1U << 24;
-  // Asking the driver would take longer than predicting a few rows.
-  if (wanted <= kFew) return wanted;
-  const Device& device = queue.device();
-  const std::size_t spare =
-      std::min(device.pool().available_bytes() / 8, device.info().max_allocation_bytes);
-  return std::min(wanted, std::clamp(spare / sizeof(float), kFew, kMost));
-}
-
-void Matrix::check() const {
-  const auto is_outside = [&](std::int32_t column) {
-    return static_cast<std::size_t>(column) >= width;
-  };
-  const bool fits = is_dense() ? values.size() == rows * width
-                               : row_starts.size() == rows + 1 && row_starts.front() >= 0 &&
-                                     std::ranges::is_sorted(row_starts) &&
-                                     columns.size() == values.size() &&
-                                     static_cast<std::size_t>(row_starts.back()) <= values.size() &&
-                                     std::ranges::none_of(columns, is_outside);
-  if (!fits) throw InvalidArgument("the matrix's indices do not fit its shape");
-}
-
-void Matrix::stream(
-    const Queue& queue, std::size_t results,
-    const std::function<void(std::size_t, std::size_t, const View<float>&)>& use) const {
-  // Large enough for a transfer's full speed, and small beside the bins.
-  const std::size_t floats = std::clamp<std::size_t>(rows * width / 4, 1U << 20, 1U << 24);
-  const std::size_t room = floats_to_stage(queue, rows * (width + results));
-  const std::size_t run =
-      std::min({rows, floats / width, std::max<std::size_t>(room / std::max(width, results), 1)});
-  const Buffer<float> staged = queue.allocate<float>(run * width, {"raw rows"});
-  std::vector<float> spread;
-  for (std::size_t first = 0; first < rows; first += run) {
-    const std::size_t count = std::min(run, rows - first);
-    if (!is_dense()) {
-      spread.assign(count * width, std::numeric_limits<float>::quiet_NaN());
-      for (std::size_t row = 0; row < count; ++row) {
-        for_cells(first + row, 0, width,
-                  [&](std::size_t column, float value) { spread[row * width + column] = value; });
-      }
-    }
-    const View<float> view = staged.slice(0, count * width);
-    queue.upload(is_dense() ? values.subspan(first * width, count * width) : spread, view);
-    use(first, count, view);
-  }
-}
 
 void require_base_margins(std::size_t count, std::size_t rows, std::size_t outputs) {
   if (count != 0 && count != rows * outputs)
@@ -119,6 +70,40 @@ Table::Table(std::vector<Part> its_parts, std::size_t its_width, const Communica
   all_parts = outlines.size();
   if (all_rows >= std::uint64_t{1} << 33)
     throw InvalidArgument("the sums hold fewer than 2^33 rows; train on a sample");
+}
+
+std::vector<Part> Table::slice(std::size_t first, std::size_t count) const {
+  std::vector<Part> found;
+  for (const Part& part : parts) {
+    const std::size_t own = part.matrix.rows, skipped = std::min(first, own);
+    const std::size_t taken = std::min(count, own - skipped);
+    first -= skipped;
+    count -= taken;
+    if (taken == 0) continue;
+    const auto of_rows = [&](std::span<const float> all) {
+      return all.subspan(all.size() / own * skipped, all.size() / own * taken);
+    };
+    found.push_back({part.matrix.slice(skipped, taken), of_rows(part.labels), of_rows(part.weights),
+                     part.order, part.first_row + skipped, part.label_columns,
+                     of_rows(part.base_margins)});
+  }
+  return found;
+}
+
+bool Table::is_on_device() const {
+  return std::ranges::any_of(parts, [](const Part& it) { return it.matrix.on_device.has_value(); });
+}
+
+bool Table::is_sparse() const {
+  return std::ranges::none_of(parts, [](const Part& it) { return it.matrix.is_dense(); });
+}
+
+Table Table::uploaded(const Queue& queue) const {
+  Table copy = *this;
+  for (Part& part : copy.parts) {
+    if (!part.matrix.is_dense()) part.matrix.on_device = part.matrix.upload(queue);
+  }
+  return copy;
 }
 
 }  // namespace stoker::boost

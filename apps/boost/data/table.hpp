@@ -1,51 +1,14 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <span>
-#include <stoker/stoker.hpp>
 #include <vector>
+
+#include "data/matrix.hpp"
 
 namespace stoker::boost {
 
 inline constexpr std::size_t kMostFeatures = 100'000;
-
-/// How many of `wanted` floats a buffer on their way to or from the device should hold at a time.
-std::size_t floats_to_stage(const Queue& queue, std::size_t wanted);
-
-/// Rows of floats that someone else owns, dense or in compressed sparse rows. NaN is missing, and
-/// so is what a sparse row leaves out.
-struct Matrix {
-  std::size_t rows = 0;
-  std::size_t width = 0;
-  std::span<const float> values{};
-  std::span<const std::int64_t> row_starts{};  ///< empty if dense
-  std::span<const std::int32_t> columns{};
-
-  [[nodiscard]] bool is_dense() const { return row_starts.empty(); }
-
-  /// Calls `visit(column, value)` for what a row holds in [first, end).
-  template <class Visit>
-  void for_cells(std::size_t row, std::size_t first, std::size_t end, const Visit& visit) const {
-    if (is_dense()) {
-      for (std::size_t column = first; column < end; ++column)
-        visit(column, values[row * width + column]);
-      return;
-    }
-    for (std::int64_t at = row_starts[row]; at < row_starts[row + 1]; ++at) {
-      const auto column = static_cast<std::size_t>(columns[at]);
-      if (column >= first && column < end) visit(column, values[at]);
-    }
-  }
-
-  /// Throws unless the spans fit together.
-  void check() const;
-
-  /// Uploads a run of dense rows at a time, and calls `use(first_row, rows, values)` for each. The
-  /// runs leave room for the caller to hold `results` more floats for each row.
-  void stream(const Queue& queue, std::size_t results,
-              const std::function<void(std::size_t, std::size_t, const View<float>&)>& use) const;
-};
 
 /// Throws unless there are none, or one for each output of each row.
 void require_base_margins(std::size_t count, std::size_t rows, std::size_t outputs);
@@ -84,6 +47,13 @@ struct Table {
         visit(part.label(row, column), part.weight(row), part.first_row + row);
     }
   }
+
+  /// The parts of `count` of this rank's rows, from `first` on. They have no queries.
+  [[nodiscard]] std::vector<Part> slice(std::size_t first, std::size_t count) const;
+  [[nodiscard]] bool is_on_device() const;
+  [[nodiscard]] bool is_sparse() const;
+  /// The same table, with a copy of its sparse rows on the device.
+  [[nodiscard]] Table uploaded(const Queue& queue) const;
 
   std::vector<Part> parts;
   std::size_t width;

@@ -22,9 +22,12 @@ Source source_of(Unit unit, std::string_view formula) {
   if (unit == Unit::query_scores)
     return joined("boost query scores", query_cl, formula, query_scores_cl);
   if (unit == Unit::risk_sets) return joined("boost risk sets", risk_sets_cl);
-  if (unit == Unit::rows) return joined("boost rows", rows_cl, medians_cl);
-  if (unit == Unit::histogram) return joined("boost histogram", histogram_cl);
-  if (unit == Unit::growth) return joined("boost growth", gain_cl, splits_cl, growth_cl);
+  if (unit == Unit::cells) return joined("boost cells", bins_cl, sampling_h, cells_cl);
+  if (unit == Unit::rows) return joined("boost rows", bins_cl, rows_cl, medians_cl);
+  if (unit == Unit::histogram) return joined("boost histogram", tiles_cl, histogram_cl);
+  if (unit == Unit::sparse_histogram)
+    return joined("boost sparse histogram", tiles_cl, sparse_histogram_cl);
+  if (unit == Unit::growth) return joined("boost growth", bins_cl, gain_cl, splits_cl, growth_cl);
   if (unit == Unit::allowed) return joined("boost allowed", allowed_cl);
   if (unit == Unit::explain) return joined("boost explain", formula, tests_cl, explain_cl);
   return joined("boost predict", tests_cl, predict_cl);
@@ -43,9 +46,11 @@ Shape::Shape(const DeviceInfo& info)
       units(info.compute_units),
       lanes(info.sub_group_size),
       group(is_cpu ? lanes : std::min<std::size_t>(256, info.max_group_size)),
+      judging_group(std::min<std::size_t>(128, group)),
       walked_together(is_cpu ? 32 : 1),
       moved_together(is_cpu ? 2048 : 16),
       least_tile(is_cpu ? 8192 : 1024),
+      least_sparse_tile(32),
       band(is_cpu ? cpu_band(info) : std::size_t{layout::COLUMNS_A_BLOCK}) {}
 
 Range Shape::spread(std::size_t items, std::size_t worthwhile) const {
@@ -62,11 +67,16 @@ Program program_of(const Device& device, Unit unit, std::string_view formula) {
   const std::tuple key(device.id(), unit, formula);
   if (!programs.contains(key)) {
     const Shape shape(device.info());
-    programs.emplace(key, device.build(source_of(unit, formula),
-                                       {{{"WALKED_TOGETHER", std::to_string(shape.walked_together)},
-                                         {"MOVED_TOGETHER", std::to_string(shape.moved_together)},
-                                         {"LEAST_TILE", std::to_string(shape.least_tile)},
-                                         {"BAND", std::to_string(shape.band)}}}));
+    const bool is_sparse = unit == Unit::sparse_histogram;
+    programs.emplace(
+        key, device.build(source_of(unit, formula),
+                          {{{"WALKED_TOGETHER", std::to_string(shape.walked_together)},
+                            {"MOVED_TOGETHER", std::to_string(shape.moved_together)},
+                            {"FULL_TILE", shape.is_cpu || is_sparse ? "0" : "16384"},
+                            {"LEAST_TILE", std::to_string(is_sparse ? shape.least_sparse_tile
+                                                                    : shape.least_tile)},
+                            {"JUDGING_GROUP", std::to_string(shape.judging_group)},
+                            {"BAND", std::to_string(shape.band)}}}));
   }
   return programs.at(key);
 }

@@ -14,11 +14,13 @@ struct Shape {
   bool is_cpu;
   std::size_t units;
   std::size_t lanes;
-  std::size_t group;            ///< of the kernels that share out rows or tasks themselves
-  std::size_t walked_together;  ///< rows that an item takes down a tree
-  std::size_t moved_together;   ///< rows that an item moves at once
-  std::size_t least_tile;       ///< rows that are worth a histogram of their own
-  std::size_t band;             ///< columns that one group sums
+  std::size_t group;              ///< of the kernels that share out rows or tasks themselves
+  std::size_t judging_group;      ///< of `evaluate`
+  std::size_t walked_together;    ///< rows that an item takes down a tree
+  std::size_t moved_together;     ///< rows that an item moves at once
+  std::size_t least_tile;         ///< rows that are worth a histogram of their own
+  std::size_t least_sparse_tile;  ///< the same for sparse rows, whose tiles add straight to it
+  std::size_t band;               ///< columns that one group sums
 
   /// The range of such a kernel, in which a group should have `worthwhile` items of work or more.
   [[nodiscard]] Range spread(std::size_t items, std::size_t worthwhile = 1) const;
@@ -30,8 +32,10 @@ enum class Unit {
   pairs,
   query_scores,
   risk_sets,
+  cells,
   rows,
   histogram,
+  sparse_histogram,
   growth,
   allowed,
   predict,

@@ -53,6 +53,22 @@ float weight_of(const Judge* judge, long g_sum, long h_sum) {
              : 0;
 }
 
+#if !FOR_CPU
+// Whether the two leaves surely save less than `least` together. No penalty or bound lets a leaf
+// save more than g^2 / (h + lambda), and that takes far less work than the gain. Near the ends of
+// the floats' range it does not say so.
+bool saves_less(const Judge* judge, float least, float left_g, float left_h, float right_g,
+                float right_h) {
+  left_g *= judge->g_unit;
+  right_g *= judge->g_unit;
+  left_h = fma(left_h, judge->h_unit, judge->settings.lambda);
+  right_h = fma(right_h, judge->h_unit, judge->settings.lambda);
+  const float bound = least * left_h * right_h;
+  return fma(left_g * left_g, right_h, right_g * right_g * left_h) < bound && bound < FLT_MAX &&
+         lesser(least, lesser(left_h, right_h)) > 1e-9f;
+}
+#endif
+
 // The gain's bits, or 0 if the split is not allowed.
 __attribute__((always_inline)) Wholes gain_of(const Judge* judge, float saved_unsplit, int monotone,
                                               Reals left_g, Reals left_h, Reals right_g,

@@ -19,6 +19,19 @@ kernel void normalise(global const float* margins, uint outputs, global float2* 
   norms[row] = (float2)(top, reciprocal(sum));
 }
 
+// Puts a user's gradients or hessians, which have a row's outputs together, into their half of the
+// pairs. `first_bad` gets the first place of a number that is not finite. The range is the rows.
+kernel void take_given(global const float* given, uint outputs, uint is_hessian,
+                       global float* pairs, global ulong* first_bad) {
+  const size_t row = get_global_id(0), rows = get_global_size(0);
+  for (uint output = 0; output < outputs; ++output) {
+    const float number = pairs[(output * rows + row) * 2 + is_hessian] =
+        given[row * outputs + output];
+    if (!(magnitude(number) <= FLT_MAX))
+      stoker_atomic_min(first_bad, (ulong)(row * outputs + output));
+  }
+}
+
 // Squares the mean of an exact sum, as `score` leaves it. The range is the outputs.
 kernel void settle_scales(global const long* all_limbs, float per_weight, global float* scales) {
   global const long* limbs = all_limbs + get_global_id(0) * SCORE_LIMBS;

@@ -75,7 +75,7 @@ kernel void note_sets(global const Plan* plan, global const Node* nodes, global 
              histograms, features, largest, settings, window);
 }
 
-// Gives another shard's nodes what `evaluate` found. The range is the new nodes, or more.
+// Gives another page's nodes what `evaluate` found. The range is the new nodes, or more.
 kernel void pass_on_splits(global const Plan* plan, global const Node* from, global Node* to) {
   const size_t id = plan->first_new + get_global_id(0);
   if (id >= plan->nodes) return;

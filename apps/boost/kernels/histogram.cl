@@ -1,50 +1,14 @@
 // Sums of gradients and hessians for each cell, which is a value of a column's byte.
 
-typedef struct {
-  uint build, depth, begin, end;
-  bool is_whole_build;
-} Tile;
-
-// Cuts the step's rows into about `parts` tiles, and one more for each build at most. A tile past
-// the last is empty. Only the device knows the sizes, so every sub-group works this out.
-Tile find_tile(uint tile, uint parts, global const Plan* plan, global const Build* builds,
-               global const Split* splits) {
-  const uint count = plan->builds;
-  uint total = 0;
-  for (uint at = LANE; at < count; at += LANES) {
-    const uint2 range = rows_of(builds[at], splits);
-    total += range.y - range.x;
-  }
-  const uint span = max(stoker_sub_group_reduce_add(total) / parts + 1, (uint)LEAST_TILE);
-  Tile found = {0, 0, 0, 0, false};
-  for (uint first = 0; first < count; first += LANES) {
-    const uint2 range =
-        first + LANE < count ? rows_of(builds[first + LANE], splits) : (uint2)(0, 0);
-    const uint own = (range.y - range.x + span - 1) / span;
-    const uint through = stoker_sub_group_scan_inclusive_add(own);
-    const uint lane = stoker_sub_group_reduce_add((uint)(through <= tile));
-    if (lane == LANES) {
-      tile -= stoker_sub_group_shuffle(through, (uint)(LANES - 1));
-      continue;
-    }
-    found.build = first + lane;
-    found.depth = builds[found.build].depth;
-    found.begin = stoker_sub_group_shuffle(range.x + (tile - (through - own)) * span, lane);
-    found.end = min(found.begin + span, stoker_sub_group_shuffle(range.y, lane));
-    found.is_whole_build = stoker_sub_group_shuffle(own, lane) == 1;
-    break;
-  }
-  return found;
-}
-
 #if FOR_CPU
 
 // An item sums a tile of rows over a band of columns that its core's cache holds. The range is the
 // bands by the tiles.
 kernel void histogram(global const Plan* plan, global const Build* builds,
                       global const Split* splits, uint parts, global const uchar* bins, uint stride,
-                      uint slot_columns, Window window, uint rows, global const uint* lists,
-                      global const int2* gradients, global long2* histograms) {
+                      uint most_added, uint slot_cells, Window window, uint rows,
+                      global const uint* lists, global const int2* gradients,
+                      global long2* histograms) {
   const Tile tile = find_tile(get_group_id(1), parts, plan, builds, splits);
   if (tile.begin == tile.end) return;
   const uint first_column = get_group_id(0) * BAND;
@@ -87,7 +51,7 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
     }
   }
   histograms +=
-      ((size_t)(plan->first_slot + tile.build) * slot_columns + first_column) * CELLS_A_COLUMN;
+      (size_t)(plan->first_slot + tile.build) * slot_cells + first_column * CELLS_A_COLUMN;
   for (uint column = 0; column < width; ++column) {
     for (uint cell = 0; cell < CELLS_A_COLUMN; ++cell) {
       const long2 sum = sums[column][cell];
@@ -104,14 +68,16 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
 
 #else
 
-// Negative if adding `value` to `old` wraps round.
-int wraps(int old, int value) {
-  const int sum = (int)((uint)old + (uint)value);
-  return (old ^ sum) & (value ^ sum);
-}
+// A sum in local memory starts from `start`, which is 2^31 less the most that a row adds. So the
+// sums that one more row could make wrap round all lie together, at the top of the unsigned
+// numbers.
+int amount_in(uint sum, uint start) { return (int)(sum - start); }
 
+// If adding `value` to `old` wrapped round, the global sum makes up for it.
 void carry(global long* to, int old, int value) {
-  if (wraps(old, value) < 0) stoker_atomic_add(to, value < 0 ? -0x100000000l : 0x100000000l);
+  const int sum = (int)((uint)old + (uint)value);
+  if (((old ^ sum) & (value ^ sum)) < 0)
+    stoker_atomic_add(to, value < 0 ? -0x100000000l : 0x100000000l);
 }
 
 // A group sums a tile of rows over a block of 16 columns, in 32 bits, as only those atomics are
@@ -120,24 +86,34 @@ void carry(global long* to, int old, int value) {
 // The range is the blocks by the tiles.
 kernel void histogram(global const Plan* plan, global const Build* builds,
                       global const Split* splits, uint parts, global const uchar* bins, uint stride,
-                      uint slot_columns, Window window, uint rows, global const uint* lists,
-                      global const int2* gradients, global long* histograms) {
-  local int sums[CELLS_A_COLUMN * 32];
+                      uint most_added, uint slot_cells, Window window, uint rows,
+                      global const uint* lists, global const int2* gradients,
+                      global long* histograms) {
+  // For each byte, the columns' gradients and then their hessians.
+  local uint sums[CELLS_A_COLUMN * 32];
   const Tile tile = find_tile(get_group_id(1), parts, plan, builds, splits);
   if (tile.begin == tile.end) return;
-  const uint item = get_local_id(0), items = get_local_size(0);
-  for (uint at = item; at < CELLS_A_COLUMN * 32; at += items) sums[at] = 0;
+  const uint item = get_local_id(0), items = get_local_size(0), start = 0x80000000u - most_added;
+  for (uint at = item; at < CELLS_A_COLUMN * 32; at += items) sums[at] = start;
   const uint first_column = get_group_id(0) * COLUMNS_A_BLOCK;
   histograms +=
-      ((size_t)(plan->first_slot + tile.build) * slot_columns + first_column) * CELLS_A_COLUMN * 2;
-  bins += window.first_column;
+      ((size_t)(plan->first_slot + tile.build) * slot_cells + first_column * CELLS_A_COLUMN) * 2;
+  bins += window.first_column + first_column;
   barrier(CLK_LOCAL_MEM_FENCE);
 
   const uint bank = item % 32, flip = bank / 16;
+  // Each row is fetched while the one before it is summed.
+  const uint last = tile.end - 1;
+  uint row = ROW_AT(lists, rows, tile.depth, min(tile.begin + item, last));
+  uint4 next_bytes = *(global const uint4*)(bins + (size_t)row * stride);
+  int2 next_pair = gradients[row];
+  row = ROW_AT(lists, rows, tile.depth, min(tile.begin + item + items, last));
   for (uint at = tile.begin + item; at < tile.end; at += items) {
-    const uint row = ROW_AT(lists, rows, tile.depth, at);
-    uint4 bytes = *(global const uint4*)(bins + (size_t)row * stride + first_column);
-    const int2 pair = gradients[row];
+    uint4 bytes = next_bytes;
+    const int2 pair = next_pair;
+    next_bytes = *(global const uint4*)(bins + (size_t)row * stride);
+    next_pair = gradients[row];
+    row = ROW_AT(lists, rows, tile.depth, min(at + 2 * items, last));
     if (pair.y == 0) continue;
     const int one = flip ? pair.y : pair.x, other = flip ? pair.x : pair.y;
     if (bank & 4) bytes = (uint4)(bytes.y, bytes.x, bytes.w, bytes.z);
@@ -145,23 +121,22 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
     const uint words[4] = {bytes.x, bytes.y, bytes.z, bytes.w};
 #pragma unroll
     for (uint word = 0; word < 4; ++word) {
-      uint cells[4];
-      int olds[4][2], any = 0;
+      uint offsets[4], olds[4][2], highest = 0;
 #pragma unroll
       for (uint k = 0; k < 4; ++k) {
-        cells[k] = words[word] >> 8 * ((k ^ bank) & 3) & 255;
-        const uint place = cells[k] * 32 + ((word * 4 + k) ^ bank);
-        olds[k][0] = atomic_add(&sums[place], one);
-        olds[k][1] = atomic_add(&sums[place ^ 16], other);
-        any |= wraps(olds[k][0], one) | wraps(olds[k][1], other);
+        // The rotation leaves the byte times 128, which is where its sums start, in bytes.
+        const uint first = rotate(words[word], 7 - 8 * ((k ^ bank) & 3)) & 255 * 128;
+        offsets[k] = (first | bank * 4) ^ (word * 4 + k) * 4;
+        olds[k][0] = atomic_add((local uint*)((local uchar*)sums + offsets[k]), (uint)one);
+        olds[k][1] = atomic_add((local uint*)((local uchar*)sums + (offsets[k] ^ 64)), (uint)other);
+        highest = max(highest, max(olds[k][0], olds[k][1]));
       }
-      if (any >= 0) continue;
+      if (highest < 2 * start) continue;
 #pragma unroll
-      for (uint k = 0; k < 4; ++k) {
-        global long* to =
-            histograms + (((word * 4 + k) ^ bank) % 16 * CELLS_A_COLUMN + cells[k]) * 2;
-        carry(to + flip, olds[k][0], one);
-        carry(to + 1 - flip, olds[k][1], other);
+      for (uint k = 0; k < 8; ++k) {
+        const uint place = offsets[k / 2] / 4 ^ k % 2 * 16;
+        carry(histograms + (place % 16 * CELLS_A_COLUMN + place / 32) * 2 + place / 16 % 2,
+              amount_in(olds[k / 2][k % 2], start), k % 2 ? other : one);
       }
     }
   }
@@ -170,9 +145,9 @@ kernel void histogram(global const Plan* plan, global const Build* builds,
   // Neighbours take four cells of four columns: whole sectors, and few conflicts.
   for (uint at = item; at < CELLS_A_COLUMN * 32; at += items) {
     const uint which = at & 1, cell = (at >> 1 & 3) | (at >> 7 << 2), column = at >> 3 & 15;
-    const int sum = sums[cell * 32 + which * 16 + column];
+    const long sum = amount_in(sums[cell * 32 + which * 16 + column], start);
     if (sum != 0 && first_column + column < window.columns)
-      stoker_atomic_add(histograms + (column * CELLS_A_COLUMN + cell) * 2 + which, (long)sum);
+      stoker_atomic_add(histograms + (column * CELLS_A_COLUMN + cell) * 2 + which, sum);
   }
 }
 

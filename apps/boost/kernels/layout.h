@@ -5,6 +5,10 @@
 // A row is a byte for each column. A feature with more bins than a byte holds has several columns,
 // of which at most one is not MISSING.
 enum { MISSING = 255, BINS_A_COLUMN = 255, CELLS_A_COLUMN = 256, COLUMNS_A_BLOCK = 16 };
+// The stride of a page of sparse rows. Such a page is 32-bit words: where each row starts and where
+// the last ends, and then the rows' entries. An entry is its column times 256 plus its byte, and a
+// row's never fall. A value without a bin is the MISSING of the column before its feature's.
+enum { SPARSE = 0 };
 enum { NUMERIC, ONE_HOT, PARTITIONED };
 // How a row's margins give its predictions. SORTED puts quantiles in order, and with GAPS each
 // margin after the first gives the distance from one expectile to the next.
@@ -19,6 +23,7 @@ typedef struct {
   uint bins;
   uint column;
   uint columns;
+  uint cell;        // its first in a histogram of all the features
   uint first_edge;  // of its lower bounds, or of its categories
   int monotone;
 } Feature;
@@ -28,17 +33,20 @@ typedef struct {
   uint max_depth, max_leaves, by_gain, max_cat_threshold;
   uint is_old_checkpoint;
   uint features, features_a_tree, features_a_level, features_a_node;
-  uint stride;        // of a row, in bytes
-  uint slot_columns;  // that a histogram holds; under `stride`, it holds a window at a time
-  uint set_words;     // of a node's set of categories
-  uint most_splits;   // in one step
-  uint kept_slots;    // histograms that outlast their step; the others are scratch
+  uint stride;       // of a training row, in bytes
+  uint slot_cells;   // that a histogram holds, which may be only a window's
+  uint set_words;    // of a node's set of categories
+  uint most_splits;  // in one step
+  uint kept_slots;   // histograms that outlast their step; the others are scratch
 } Settings;
 
-// The features that the histograms hold, and the whole blocks of columns that those lie in.
+// The features that the histograms hold, and the columns that those lie in. For dense rows those
+// are whole blocks, with all their cells. For sparse rows a feature has only the cells of its bins,
+// and the window's first cell holds the root's sums.
 typedef struct {
   uint first_feature, features;
   uint first_column, columns;
+  uint first_cell;
 } Window;
 
 // Sums are in units of the tree's scale.

@@ -8,9 +8,9 @@ kernel void count_bytes(global const uchar* bins, global const Rule* rules, glob
                         uint node_count, global const float* margins, global const float* labels,
                         global const int2* gradients, uint shift, global long* counts) {
   const size_t row = get_global_id(0);
+  const Page page = {bins, settings.stride};
   uint leaf = 0;
-  while (rules[leaf].left != 0)
-    leaf = child_for(rules, leaf, sets, settings.set_words, bins + row * settings.stride);
+  while (rules[leaf].left != 0) leaf = child_for(rules, leaf, sets, settings.set_words, page, row);
   leaf -= first_node;
   if (leaf >= node_count) return;
   const uint key = key_of(labels[row] - margins[row]) >> shift;

@@ -26,6 +26,14 @@ typedef uint LaneMask;
 #define ROW_AT(lists, rows, depth, at) \
   ((depth) == 0 ? (uint)(at) : (lists)[((depth)&1) * (size_t)(rows) + (at)])
 
+// The first word of a sparse page's row whose entry is `least` or more, or the row's end.
+uint first_entry_from(global const int* words, size_t row, int least) {
+  uint first = words[row];
+  for (uint left = words[row + 1] - first; left != 0; left /= 2)
+    first += words[first + left / 2] < least ? left - left / 2 : 0;
+  return first;
+}
+
 uint2 rows_of(Build build, global const Split* splits) {
   const Split split = splits[build.split];
   const uint middle = split.begin + (uint)split.moved;

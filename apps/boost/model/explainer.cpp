@@ -182,7 +182,8 @@ void Explainer::explain(const Queue& queue, const Matrix& matrix,
   const std::size_t count = cells(), outputs = intercepts_.size();
   require_base_margins(base_margins.size(), matrix.rows, outputs);
   if (results.empty()) return;
-  matrix.stream(queue, count, [&](std::size_t first, std::size_t rows, const View<float>& raw) {
+  const auto explain_run = [&](std::size_t first, const View<float>& raw) {
+    const std::size_t rows = raw.size() / width_;
     const Buffer<float> on_device = queue.allocate<float>(rows * count, {"explanations"});
     submit(queue, raw, on_device);
     const std::vector<float> by_cell = queue.download(on_device);
@@ -190,6 +191,10 @@ void Explainer::explain(const Queue& queue, const Matrix& matrix,
       for (std::size_t cell = 0; cell < count; ++cell)
         results[(first + row) * count + cell] = by_cell[cell * rows + row];
     }
+  };
+  matrix.stream(queue, count, [&](std::size_t first, const Cells& cells) {
+    cells.spread(queue, {}, width_,
+                 [&](std::size_t more, const View<float>& raw) { explain_run(first + more, raw); });
   });
   if (kind_ == Explanation::leaves) return;
   for (std::size_t at = 0; at < matrix.rows * outputs; ++at) {

@@ -27,19 +27,48 @@ Predictor::Predictor(const Device& device, const Model& model)
   trees_ = queue.upload(flat.trees, {"model"});
   first_trees_ = queue.upload(first_trees, {"model"});
   intercepts_ = queue.upload(model.intercepts(), {"model"});
+  keep_used_features(queue, std::move(flat.tests));
   queue.finish();
 }
 
-void Predictor::sum_trees(const Queue& queue, const View<float>& raw,
-                          const View<float>& base_margins, std::size_t row_step,
-                          std::size_t output_step, const View<float>& margins) const {
-  const std::size_t rows = raw.size() / width_;
+void Predictor::keep_used_features(const Queue& queue, std::vector<layout::Test> tests) {
+  std::vector<std::int32_t> places(width_, -1);
+  std::int32_t used = 0;
+  for (layout::Test& test : tests) {
+    if (test.left != 0 && places[test.feature] < 0) places[test.feature] = used++;
+    test.feature = test.left == 0 ? 0 : places[test.feature];
+  }
+  used_ = std::max(used, 1);
+  if (used_ > width_ / 2) return;
+  used_places_ = queue.upload(places, {"model"});
+  tests_of_used_ = queue.upload(tests, {"model"});
+}
+
+void Predictor::sum_trees(const Queue& queue, const Cells& raw, const View<float>& base_margins,
+                          std::size_t row_step, std::size_t output_step,
+                          const View<float>& margins) const {
+  const bool is_narrowed = !raw.is_dense() && !used_places_.empty();
+  const std::size_t width = is_narrowed ? used_ : width_;
+  raw.spread(queue, used_places_, width, [&](std::size_t first, const View<float>& dense) {
+    const auto rest = [&](const View<float>& all, std::size_t step) {
+      return all.empty() ? all : all.slice(first * step, all.size() - first * step);
+    };
+    sum_dense(queue, dense, width, is_narrowed ? tests_of_used_.view() : tests_.view(),
+              rest(base_margins, outputs()), row_step, output_step, rest(margins, row_step));
+  });
+}
+
+void Predictor::sum_dense(const Queue& queue, const View<float>& raw, std::size_t width,
+                          const View<layout::Test>& tests, const View<float>& base_margins,
+                          std::size_t row_step, std::size_t output_step,
+                          const View<float>& margins) const {
+  const std::size_t rows = raw.size() / width;
   const auto launch = [&](const char* kernel, const Range& range, const auto& group,
                           const auto&... local) {
     std::apply(
         [&](const auto&... shape) {
-          queue.launch(program_.kernel(kernel), range, shape..., raw, narrow(width_), narrow(rows),
-                       tests_, sets_, trees_, first_trees_,
+          queue.launch(program_.kernel(kernel), range, shape..., raw, narrow(width), narrow(rows),
+                       tests, sets_, trees_, first_trees_,
                        base_margins.empty() ? intercepts_.view() : base_margins,
                        narrow(base_margins.empty() ? 0 : outputs()), narrow(row_step),
                        narrow(output_step), margins, local...);
@@ -49,7 +78,7 @@ void Predictor::sum_trees(const Queue& queue, const View<float>& raw,
   if (shape_.is_cpu)
     return launch("sum_trees", {divide_up(rows, shape_.walked_together), outputs()}, std::tuple());
   constexpr std::size_t kStagedRows = 128, kSharedRows = 16, kSharers = 8;
-  const Local staged{kStagedRows * width_ * sizeof(float)};
+  const Local staged{kStagedRows * width * sizeof(float)};
   if (staged.bytes <= queue.device().info().local_memory_bytes * 3 / 4)
     return launch("sum_trees_staged", {round_up(rows, kStagedRows), outputs()},
                   std::tuple(Group{kStagedRows, 1}), staged);
@@ -58,10 +87,10 @@ void Predictor::sum_trees(const Queue& queue, const View<float>& raw,
          Local{4 * kSharedRows * kSharers * sizeof(float)});
 }
 
-void Predictor::predict(const Queue& queue, const View<float>& raw, const View<float>& base_margins,
+void Predictor::predict(const Queue& queue, const Cells& raw, const View<float>& base_margins,
                         bool as_margins, const View<float>& results) const {
   const std::size_t rows = results.size() / outputs();
-  if (raw.size() != rows * width_ || rows >= 1U << 31)
+  if (raw.rows != rows || raw.width != width_ || rows >= 1U << 31)
     throw InvalidArgument(
         fmt::format("the model takes fewer than 2^31 rows of {} features", width_));
   sum_trees(queue, raw, base_margins, outputs(), 1, results);
@@ -84,11 +113,11 @@ void Predictor::predict(const Queue& queue, const Matrix& matrix,
     queue.download(gathered.slice(0, used), results.first(used));
     results = results.subspan(std::exchange(used, 0));
   };
-  matrix.stream(queue, outputs(), [&](std::size_t first, std::size_t rows, const View<float>& raw) {
-    const std::size_t count = rows * outputs();
-    if (gathered.empty())
+  matrix.stream(queue, outputs(), [&](std::size_t first, const Cells& raw) {
+    const std::size_t rows = raw.rows, count = rows * outputs();
+    if (used != 0 && used + count > gathered.size()) hand_over();
+    if (count > gathered.size())
       gathered = queue.allocate<float>(std::max(count, floats_to_stage(queue, results.size())));
-    if (used + count > gathered.size()) hand_over();
     predict(queue, raw, upload_rows(queue, base_margins, first, rows, outputs()), as_margins,
             gathered.slice(used, count));
     used += count;
@@ -96,9 +125,9 @@ void Predictor::predict(const Queue& queue, const Matrix& matrix,
   if (used != 0) hand_over();
 }
 
-void Predictor::write_margins(const Queue& queue, const View<float>& raw,
-                              const View<float>& base_margins, const View<float>& margins,
-                              std::size_t first_row, std::size_t all_rows) const {
+void Predictor::write_margins(const Queue& queue, const Cells& raw, const View<float>& base_margins,
+                              const View<float>& margins, std::size_t first_row,
+                              std::size_t all_rows) const {
   sum_trees(queue, raw, base_margins, 1, all_rows,
             margins.slice(first_row, margins.size() - first_row));
 }

@@ -36,6 +36,19 @@ std::optional<std::pair<std::uint64_t, float>> parse_pair(std::string_view word)
   return value ? std::optional(std::pair(index, *value)) : std::nullopt;
 }
 
+/// A line may list its features in any order, and a matrix has them in theirs.
+void end_row(DataFile& data) {
+  const std::size_t first = data.row_starts.empty() ? 0 : data.row_starts.back();
+  data.row_starts.push_back(static_cast<std::int64_t>(data.values.size()));
+  if (std::ranges::is_sorted(std::span(data.columns).subspan(first))) return;
+  std::vector<std::pair<std::int32_t, float>> cells;
+  for (std::size_t at = first; at < data.values.size(); ++at)
+    cells.emplace_back(data.columns[at], data.values[at]);
+  std::ranges::sort(cells, {}, [](const auto& cell) { return cell.first; });
+  for (std::size_t at = first; at < data.values.size(); ++at)
+    std::tie(data.columns[at], data.values[at]) = cells[at - first];
+}
+
 /// Features from `known_width` on were never seen in training, and are dropped.
 DataFile read_piece(const SourceFile& file, std::string_view piece, bool needs_labels,
                     std::size_t known_width) {
@@ -70,7 +83,7 @@ DataFile read_piece(const SourceFile& file, std::string_view piece, bool needs_l
       data.columns.push_back(static_cast<std::int32_t>(index));
       data.values.push_back(value);
     }
-    data.row_starts.push_back(static_cast<std::int64_t>(data.values.size()));
+    end_row(data);
   }
   return data;
 }

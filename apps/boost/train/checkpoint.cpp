@@ -79,7 +79,8 @@ bool goes_on_from(const Model& checkpoint, const Model& start, std::size_t trees
 
 }  // namespace
 
-Digest digest_of(const Table& table, const Communicator& ranks, std::size_t threads) {
+Digest digest_of(const Engine& engine, const Table& table) {
+  const std::size_t threads = engine.threads;
   // The hashes are summed, which needs no order.
   std::vector<Digest> runs(threads);
   for (const Part& part : table.parts) {
@@ -91,12 +92,18 @@ Digest digest_of(const Table& table, const Communicator& ranks, std::size_t thre
         for (std::size_t column = 0; column < part.label_columns; ++column)
           own.labels += hash_of(place, column, part.label(row, column));
         own.weights += hash_of(place, 0, part.weight(row));
+        if (part.matrix.on_device) continue;
         part.matrix.for_cells(row, 0, table.width, [&](std::size_t column, float value) {
           own.values += std::isnan(value) ? 0 : hash_of(place, column, value);
         });
       }
       runs[run] = own;
     });
+    if (part.matrix.on_device) {
+      const Buffer<std::uint64_t> sum = engine.queue.upload(std::array{runs[0].values});
+      part.matrix.on_device->visit(engine.queue, "hash_cells", part.first_row, sum);
+      runs[0].values = engine.queue.download(sum)[0];
+    }
     // Base margins and queries count as labels, in columns that no label has.
     const std::size_t outputs = part.base_margins.size() / rows;
     for (std::size_t at = 0; at < part.base_margins.size(); ++at)
@@ -106,7 +113,7 @@ Digest digest_of(const Table& table, const Communicator& ranks, std::size_t thre
       runs[0].labels += start == rows ? 0 : hash_of(part.first_row + start, kMostClasses, 0);
   }
   Digest all;
-  for (const Digest& run : ranks.all_gather(runs).values)
+  for (const Digest& run : engine.ranks.all_gather(runs).values)
     all = {all.values + run.values, all.labels + run.labels, all.weights + run.weights};
   return all;
 }

@@ -13,7 +13,7 @@ struct Digest {
 };
 
 /// Every rank must call it.
-Digest digest_of(const Table& table, const Communicator& ranks, std::size_t threads);
+Digest digest_of(const Engine& engine, const Table& table);
 
 /// All that decides a task's trees and where it stops, but for the model that it goes on from.
 struct Origin {

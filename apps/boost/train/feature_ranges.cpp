@@ -51,25 +51,54 @@ Tally tally_rows(const Part& part, std::size_t first, std::size_t end) {
   return tally;
 }
 
+Tally tally_on_device(const Survey& survey) {
+  const Queue& queue = survey.engine.queue;
+  Tally tally(survey.table.width);
+  const auto on_device = queue.allocate<std::array<std::uint32_t, 3>>(survey.table.width);
+  queue.fill(on_device, {});
+  survey.on_device([&](const Cells& cells, const auto& weights, std::uint64_t /*first_row*/) {
+    cells.visit(queue, "tally_cells", weights, on_device);
+  });
+  const auto found = queue.download(on_device);
+  for (std::size_t column = 0; column < found.size(); ++column) {
+    const auto [present, least, most] = found[column];
+    if (present == 0) continue;
+    tally.present[column] = static_cast<std::int32_t>(present);
+    tally.least[column] = from_key(~least);
+    tally.most[column] = from_key(most);
+  }
+  return tally;
+}
+
 }  // namespace
 
-FeatureRanges::FeatureRanges(const Engine& engine, const Table& table,
-                             const std::vector<Feature>& features)
-    : present(table.width), least(table.width, kInfinity), most(table.width, -kInfinity) {
+FeatureRanges::FeatureRanges(const Survey& survey, const std::vector<Feature>& features)
+    : present(features.size()),
+      least(features.size(), kInfinity),
+      most(features.size(), -kInfinity) {
+  const Span span("find ranges");
+  const Engine& engine = survey.engine;
+  const Table& table = survey.table;
   std::mutex mutex;
-  for (const Part& part : table.parts) {
-    const std::size_t rows = part.matrix.rows;
-    const std::size_t runs = std::min(engine.threads, part.matrix.values.size() / (1U << 19) + 1);
-    in_parallel(runs, runs, [&](std::size_t run) {
-      const Tally tally = tally_rows(part, rows * run / runs, rows * (run + 1) / runs);
-      const std::lock_guard lock(mutex);
-      for (std::size_t column = 0; column < table.width; ++column) {
-        present[column] += tally.present[column];
-        // Adding 0 makes -0 and 0 one value, whichever came first.
-        least[column] = std::min(least[column], tally.least[column] + 0.0F);
-        most[column] = std::max(most[column], tally.most[column] + 0.0F);
-      }
-    });
+  const auto add = [&](const Tally& tally) {
+    const std::lock_guard lock(mutex);
+    for (std::size_t column = 0; column < table.width; ++column) {
+      present[column] += tally.present[column];
+      // Adding 0 makes -0 and 0 one value, whichever came first.
+      least[column] = std::min(least[column], tally.least[column] + 0.0F);
+      most[column] = std::max(most[column], tally.most[column] + 0.0F);
+    }
+  };
+  if (survey.is_on_device) {
+    add(tally_on_device(survey));
+  } else {
+    for (const Part& part : table.parts) {
+      const std::size_t rows = part.matrix.rows;
+      const std::size_t runs = std::min(engine.threads, part.matrix.entries() / (1U << 19) + 1);
+      in_parallel(runs, runs, [&](std::size_t run) {
+        add(tally_rows(part, rows * run / runs, rows * (run + 1) / runs));
+      });
+    }
   }
   engine.ranks.all_reduce(present);
   engine.ranks.all_reduce(least, Reduction::min);

@@ -1,15 +1,13 @@
 #pragma once
 
-#include "data/table.hpp"
-#include "kernels/engine.hpp"
-#include "model/model.hpp"
+#include "train/survey.hpp"
 
 namespace stoker::boost {
 
 /// Of each feature over all ranks. Rows of no weight are left out.
 struct FeatureRanges {
   /// Throws for an infinite value, or one that cannot be a category.
-  FeatureRanges(const Engine& engine, const Table& table, const std::vector<Feature>& features);
+  FeatureRanges(const Survey& survey, const std::vector<Feature>& features);
 
   std::vector<std::int64_t> present;
   std::vector<float> least, most;

@@ -14,16 +14,6 @@ std::vector<float> kernel_settings(const Model& model) {
   return model.objective_settings.numbers(objective.settings);
 }
 
-void require_finite(std::span<const float> values, const char* what, const Rows& rows) {
-  if (values.size() != rows.count * rows.outputs)
-    throw InvalidArgument(fmt::format("the objective gave {} {}s, for {} rows of {} outputs",
-                                      values.size(), what, rows.count, rows.outputs));
-  const auto bad = std::ranges::find_if(values, [](float it) { return !std::isfinite(it); });
-  if (bad != values.end())
-    throw InvalidArgument(fmt::format("the objective's {} of row {} is {}", what,
-                                      (bad - values.begin()) / rows.outputs, *bad));
-}
-
 }  // namespace
 
 std::string_view gradient_formula(const Objective& objective) {
@@ -40,6 +30,7 @@ Gradients::Gradients(const Engine& engine, const Table& table, const Rows& rows,
                                                                        : model.scale_pos_weight),
       per_weight_(static_cast<float>(1 / weights.total)),
       has_whole_weights_(weights.are_whole),
+      most_added_((weights.are_whole ? static_cast<std::uint32_t>(weights.largest) : 1) << 23),
       sampled_below_(parameters.subsample < 1
                          ? static_cast<std::uint64_t>(std::ldexp(parameters.subsample, 64))
                          : UINT64_MAX),
@@ -58,11 +49,8 @@ Gradients::Gradients(const Engine& engine, const Table& table, const Rows& rows,
   for (const Shard& shard : rows.shards) {
     std::vector<std::array<std::uint64_t, 2>> starts;
     std::size_t start = 0;
-    for (const Part& part : table.parts) {
-      const Overlap own = overlap(start, part.matrix.rows, shard);
-      if (own.count != 0) starts.push_back({own.in_shard, part.first_row + own.in_part});
-      start += part.matrix.rows;
-    }
+    for (const Part& part : table.slice(shard.first, shard.count))
+      starts.push_back({std::exchange(start, start + part.matrix.rows), part.first_row});
     shards_.push_back(
         {std::move(uploaded[shards_.size()]),
          queue.allocate<std::array<std::int32_t, 2>>(shard.count, {"gradients"}),
@@ -89,20 +77,36 @@ void Gradients::start_round(std::uint64_t key) {
 }
 
 void Gradients::start_round(const GivenGradients& given) {
-  require_finite(given.gradients, "gradient", rows_);
-  require_finite(given.hessians, "hessian", rows_);
+  take_given(given.gradients, 0);
+  take_given(given.hessians, 1);
   are_given_ = true;
+}
+
+void Gradients::take_given(const GivenGradients::Numbers& numbers, std::uint32_t is_hessian) {
+  const Queue& queue = engine_.queue;
+  const char* what = is_hessian != 0 ? "hessian" : "gradient";
+  const std::size_t outputs = rows_.outputs;
+  const std::size_t count = std::visit([](const auto& all) { return all.size(); }, numbers);
+  if (count != rows_.count * outputs)
+    throw InvalidArgument(fmt::format("the objective gave {} {}s, for {} rows of {} outputs", count,
+                                      what, rows_.count, outputs));
   for (std::size_t at = 0; at < shards_.size(); ++at) {
     const Shard& rows = rows_.shards[at];
-    std::vector<std::array<float, 2>> pairs;
-    pairs.reserve(rows.margins.size());
-    for (std::size_t output = 0; output < rows_.outputs; ++output) {
-      for (std::size_t row = rows.first; row < rows.first + rows.count; ++row) {
-        const std::size_t place = row * rows_.outputs + output;
-        pairs.push_back({given.gradients[place], given.hessians[place]});
-      }
-    }
-    shards_[at].given = engine_.queue.upload(pairs, {"gradients"});
+    auto& pairs = shards_[at].given;
+    if (pairs.empty())
+      pairs = queue.allocate<std::array<float, 2>>(rows.margins.size(), {"gradients"});
+    const auto* on_host = std::get_if<std::span<const float>>(&numbers);
+    const View<float> own =
+        on_host != nullptr
+            ? View<float>(upload_rows(queue, *on_host, rows.first, rows.count, outputs))
+            : std::get<View<float>>(numbers).slice(rows.first * outputs, pairs.size());
+    const Buffer<std::uint64_t> first_bad = queue.upload(std::array{UINT64_MAX});
+    queue.launch(engine_.kernel(Unit::gradients, "take_given", embedded::given_cl), {rows.count},
+                 own, narrow(outputs), is_hessian, pairs, first_bad);
+    if (const std::uint64_t bad = queue.download(first_bad)[0]; bad != UINT64_MAX)
+      throw InvalidArgument(fmt::format("the objective's {} of row {} is {}", what,
+                                        rows.first + bad / outputs,
+                                        queue.download(own.slice(bad, 1))[0]));
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <variant>
+
 #include "train/parameters.hpp"
 #include "train/queries.hpp"
 #include "train/risk_sets.hpp"
@@ -11,7 +13,9 @@ std::string_view gradient_formula(const Objective& objective);
 
 /// What a user's objective gives for a round: a rank's rows, each with its outputs together.
 struct GivenGradients {
-  std::span<const float> gradients, hessians;
+  /// In the host's memory, or on the device and ready for any queue.
+  using Numbers = std::variant<std::span<const float>, View<float>>;
+  Numbers gradients, hessians;
 };
 
 /// Each row's gradient and hessian for one tree, as whole numbers of a unit that all ranks share.
@@ -33,9 +37,11 @@ class Gradients {
   /// 0 and 1, for one tree after another.
   [[nodiscard]] std::size_t turn() const { return turn_; }
 
-  [[nodiscard]] View<std::array<std::int32_t, 2>> pairs(std::size_t shard) const {
-    return shards_[shard].pairs;
+  [[nodiscard]] View<std::array<std::int32_t, 2>> pairs(const Page& page) const {
+    return shards_[page.shard].pairs.slice(page.first, page.count);
   }
+  /// No number among the pairs is larger in size.
+  [[nodiscard]] std::uint32_t most_added() const { return most_added_; }
   /// The bits of the largest gradient and hessian, which give the units.
   [[nodiscard]] View<std::uint32_t> largest() const { return largest_.slice(turn_ * 2, 2); }
   /// The next tree's, which this tree's first kernel clears.
@@ -54,6 +60,7 @@ class Gradients {
     Buffer<std::array<float, 2>> given{};  ///< a run of the rows for each output
   };
 
+  void take_given(const GivenGradients::Numbers& numbers, std::uint32_t is_hessian);
   void find_scales() const;
 
   const Engine& engine_;
@@ -64,6 +71,7 @@ class Gradients {
   float positive_scale_;  ///< where the weights do not hold it already
   float per_weight_;
   bool has_whole_weights_;
+  std::uint32_t most_added_;
   std::uint64_t sampled_below_;
   std::size_t turn_ = 0;
   Variable key_{std::uint64_t{0}};

@@ -1,7 +1,6 @@
 #include "train/grower.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "data/exact_sum.hpp"
 #include "train/growth_settings.hpp"
@@ -15,11 +14,11 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
       bins_(bins),
       rows_(rows),
       settings_(settings_for(engine, bins, parameters, model, all_rows)),
-      windows_(bins.windows(settings_.slot_columns)),
+      histogrammer_(engine, bins, settings_),
+      windows_(histogrammer_.windows()),
       plant_(engine.kernel(Unit::growth, "plant")),
       choose_(engine.kernel(Unit::growth, "choose")),
       partition_(engine.kernel(Unit::rows, "partition")),
-      histogram_(engine.kernel(Unit::histogram, "histogram")),
       evaluate_(engine.kernel(Unit::growth, "evaluate")),
       add_leaves_(engine.kernel(Unit::rows, "add_leaves")) {
   const Queue& queue = engine.queue;
@@ -31,11 +30,11 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
       reduced(engine.ranks, std::uint32_t{engine.shape.is_cpu}, Reduction::max) == 0) {
     exchange_queue_.emplace(queue.device());
   }
-  for (const Shard& shard : rows.shards)
-    shards_.push_back({{}, queue.allocate<std::uint32_t>(2 * shard.count, {"lists of rows"})});
+  for (const Page& page : rows.pages)
+    pages_.push_back({{}, queue.allocate<std::uint32_t>(2 * page.count, {"lists of rows"})});
   for (std::size_t side = 0; side < (exchange_queue_ ? 2 : 1); ++side) {
     const std::size_t share = side + 1;
-    for (OfShard& own : shards_) {
+    for (OfPage& own : pages_) {
       own.steps.at(side) = {queue.allocate<Plan>(1, {"tree"}),
                             queue.allocate<layout::Split>(settings_.most_splits, {"tree"}),
                             queue.allocate<layout::Build>(most_new, {"tree"})};
@@ -46,6 +45,7 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
   histograms_ = queue.allocate<std::int64_t>(
       (settings_.kept_slots + (by_levels ? 0 : most_new)) * cells_a_slot() * 2, {"histograms"});
   reserve_nodes(is_blind() || exchange_queue_ ? std::size_t{2} << settings_.max_depth : 1);
+  copies_.emplace(engine, bins, rows);
 }
 
 bool Grower::is_blind() const { return engine_.ranks.size() == 1 && takes_whole_levels(settings_); }
@@ -59,17 +59,17 @@ void Grower::reserve_nodes(std::size_t count) {
     engine_.queue.copy(buffer, larger.slice(0, buffer.size()));
     buffer = std::move(larger);
   };
-  for (OfShard& own : shards_) enlarge(own.nodes, 1);
+  for (OfPage& own : pages_) enlarge(own.nodes, 1);
   enlarge(rules_, 1);
   enlarge(sets_, settings_.set_words);
 }
 
 void Grower::grow(const Gradients& gradients) {
-  for (std::size_t at = 0; at < shards_.size(); ++at) {
-    const OfShard& own = shards_[at];
+  for (std::size_t at = 0; at < pages_.size(); ++at) {
+    const OfPage& own = pages_[at];
     const StepBuffers& first = own.steps[0];
     engine_.queue.launch(plant_, {cells_a_slot()}, first.plan, own.nodes, first.splits,
-                         first.builds, settings_, narrow(rows_.shards[at].count), histograms_,
+                         first.builds, settings_, narrow(rows_.pages[at].count), histograms_,
                          gradients.spare_largest());
   }
   last_side_ = 0;
@@ -82,7 +82,6 @@ void Grower::grow(const Gradients& gradients) {
     const Step step = whole_level(gradients, depth);
     choose(step, layout::WHOLE_TREE);
     if (depth == settings_.max_depth) return;
-    partition(step);
     find_splits(step);
   }
 }
@@ -120,7 +119,6 @@ void Grower::grow_with_looks(Step step) {
     } else {
       plan.builds = 2;
     }
-    partition(step);
     find_splits(step);
   }
 }
@@ -131,7 +129,6 @@ void Grower::grow_sides_by_turns(const Gradients& gradients) {
   const Step children = whole_level(gradients, 1);
   choose(children, layout::WHOLE_TREE);
   if (settings_.max_depth == 1) return;
-  partition(children);
   find_splits(children);
 
   std::optional<std::pair<Step, Event>> built;
@@ -158,8 +155,7 @@ void Grower::grow_sides_by_turns(const Gradients& gradients) {
         finish_built();
         continue;
       }
-      partition(step);
-      build_histograms(step, windows_[0]);
+      build_histograms(step, 0);
       const Event is_ready = queue.record();
       finish_built();
       built.emplace(step, is_ready);
@@ -170,7 +166,7 @@ void Grower::grow_sides_by_turns(const Gradients& gradients) {
 void Grower::choose(const Step& step, layout::uint part) {
   const std::size_t lanes = engine_.shape.lanes;
   const layout::uint least_slots = step.has_all_its_slots ? step.plan.builds : 0;
-  for (const OfShard& own : shards_) {
+  for (const OfPage& own : pages_) {
     const StepBuffers& it = own.steps.at(step.side);
     engine_.queue.launch(choose_, {lanes}, Group{lanes}, it.plan, own.steps.at(last_side_).plan,
                          part, least_slots, own.nodes, rules_, sets_, it.splits, it.builds,
@@ -180,25 +176,24 @@ void Grower::choose(const Step& step, layout::uint part) {
   last_side_ = step.side;
 }
 
-void Grower::partition(const Step& step) const {
+void Grower::partition(const Step& step, std::size_t page, const View<std::uint8_t>& bins) const {
   const Shape& shape = engine_.shape;
-  for (std::size_t at = 0; at < shards_.size(); ++at) {
-    const Shard& rows = rows_.shards[at];
-    const OfShard& own = shards_[at];
-    const StepBuffers& it = own.steps.at(step.side);
-    const std::size_t items =
-        std::max(rows.count / shape.moved_together + step.plan.splits * shape.lanes,
-                 step.plan.builds * cells_a_slot() / (shape.is_cpu ? 65536 : 8));
-    engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, it.plan, it.splits,
-                         own.nodes, rules_, sets_, settings_, rows.bins, narrow(rows.count),
-                         own.lists, histograms_);
-  }
+  const std::size_t rows = rows_.pages[page].count;
+  const OfPage& own = pages_[page];
+  const StepBuffers& it = own.steps.at(step.side);
+  const std::size_t cleared = page == 0 ? step.plan.builds * cells_a_slot() : 0;
+  const std::size_t items = std::max(rows / shape.moved_together + step.plan.splits * shape.lanes,
+                                     cleared / (shape.is_cpu ? 65536 : 8));
+  engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, it.plan, it.splits,
+                       own.nodes, rules_, sets_, settings_, bins, copies_->places(),
+                       copies_->of_page(page), narrow(rows), own.lists,
+                       page == 0 ? histograms_.view() : View<std::int64_t>());
 }
 
 void Grower::find_splits(const Step& step) const {
   const Queue& queue = engine_.queue;
   for (const layout::Window& window : windows_) {
-    build_histograms(step, window);
+    build_histograms(step, &window - windows_.data());
     exchange(queue, step);
     evaluate(step, window);
     if (&window == &windows_.back()) break;
@@ -211,22 +206,13 @@ void Grower::find_splits(const Step& step) const {
   pass_on_splits(step);
 }
 
-void Grower::build_histograms(const Step& step, const layout::Window& window) const {
-  const Shape& shape = engine_.shape;
-  const std::size_t bands = divide_up(window.columns, shape.band);
-  // A power of two is whole sub-groups, whatever the driver allows this kernel.
-  const std::size_t group =
-      shape.is_cpu ? shape.lanes
-                   : std::bit_floor(std::min<std::size_t>(512, histogram_.max_group_size()));
-  for (std::size_t at = 0; at < shards_.size(); ++at) {
-    const Shard& rows = rows_.shards[at];
-    const StepBuffers& it = shards_[at].steps.at(step.side);
-    const std::size_t parts = std::min(divide_up(shape.units * (shape.is_cpu ? 6 : 4), bands),
-                                       rows.count / shape.least_tile + 1);
-    engine_.queue.launch(histogram_, {bands * group, parts + step.plan.builds}, Group{group, 1},
-                         it.plan, it.builds, it.splits, narrow(parts), rows.bins, settings_.stride,
-                         settings_.slot_columns, window, narrow(rows.count), shards_[at].lists,
-                         step.gradients.pairs(at), histograms_);
+void Grower::build_histograms(const Step& step, std::size_t window) const {
+  for (std::size_t at = 0; at < pages_.size(); ++at) {
+    const Page& page = rows_.pages[at];
+    const View<std::uint8_t> bins = rows_.bins_of(engine_.queue, page);
+    if (window == 0 && step.plan.splits != 0) partition(step, at, bins);
+    histogrammer_.add(pages_[at].steps.at(step.side), step.plan.builds, window, bins,
+                      pages_[at].lists, step.gradients, page, histograms_);
   }
 }
 
@@ -242,14 +228,14 @@ void Grower::evaluate(const Step& step, const layout::Window& window) const {
   const std::size_t tasks = step.new_nodes() * window.features;
   const View<std::uint8_t> allowed =
       allowed_->find(lead().steps.at(step.side).plan, lead().nodes, step.new_nodes(), key_);
-  engine_.queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.group},
+  engine_.queue.launch(evaluate_, shape.spread(tasks * shape.lanes, 8), Group{shape.judging_group},
                        lead().steps.at(step.side).plan, lead().nodes, bins_.features_on_device,
                        step.gradients.largest(), settings_, window, key_, allowed, histograms_,
                        candidates_.at(step.side));
 }
 
 void Grower::pass_on_splits(const Step& step) const {
-  for (const OfShard& other : std::span(shards_).subspan(1)) {
+  for (const OfPage& other : std::span(pages_).subspan(1)) {
     engine_.queue.launch(engine_.kernel(Unit::growth, "pass_on_splits"), {step.new_nodes()},
                          lead().steps.at(step.side).plan, lead().nodes, other.nodes);
   }
@@ -276,11 +262,12 @@ void Grower::fit_medians(const Gradients& gradients, std::size_t output) const {
     const View<layout::Node> nodes = lead().nodes.slice(first, count);
     for (const std::uint32_t shift : {24U, 16U, 8U, 0U}) {
       queue.fill(counts, 0);
-      for (std::size_t at = 0; at < shards_.size(); ++at) {
-        const Shard& rows = rows_.shards[at];
-        queue.launch(engine_.kernel(Unit::rows, "count_bytes"), {rows.count}, rows.bins, rules_,
-                     sets_, settings_, nodes, narrow(first), narrow(count), rows.margins_of(output),
-                     rows.labels, gradients.pairs(at), shift, counts);
+      for (const Page& page : rows_.pages) {
+        queue.launch(engine_.kernel(Unit::rows, "count_bytes"), {page.count},
+                     rows_.bins_of(queue, page), rules_, sets_, settings_, nodes, narrow(first),
+                     narrow(count), rows_.margins_of(page, output),
+                     rows_.shards[page.shard].labels.slice(page.first, page.count),
+                     gradients.pairs(page), shift, counts);
       }
       engine_.ranks.all_reduce(queue, counts);
       queue.launch(engine_.kernel(Unit::rows, "narrow_medians"), {count}, nodes,
@@ -299,10 +286,10 @@ void Grower::add_leaves(const Rows& rows, const KeptTree& tree, float factor) co
 
 void Grower::add_leaves(const Rows& rows, std::size_t output, const View<layout::Rule>& rules,
                         const View<std::uint32_t>& sets, float factor) const {
-  for (const Shard& shard : rows.shards) {
-    engine_.queue.launch(add_leaves_, {divide_up(shard.count, engine_.shape.walked_together)},
-                         shard.bins, narrow(shard.count), rules, sets, settings_, factor,
-                         shard.margins_of(output));
+  for (const Page& page : rows.pages) {
+    engine_.queue.launch(add_leaves_, {divide_up(page.count, engine_.shape.walked_together)},
+                         rows.bins_of(engine_.queue, page), rows.stride, narrow(page.count), rules,
+                         sets, settings_, factor, rows.margins_of(page, output));
   }
 }
 

@@ -1,8 +1,10 @@
 #pragma once
 
 #include "train/allowed_features.hpp"
+#include "train/column_copies.hpp"
 #include "train/dropout.hpp"
 #include "train/gradients.hpp"
+#include "train/histogrammer.hpp"
 #include "train/tree_outbox.hpp"
 
 namespace stoker::boost {
@@ -28,19 +30,15 @@ class Grower {
   void add_leaves(const Rows& rows, const KeptTree& tree, float factor) const;
   /// A copy of the last tree, for that.
   [[nodiscard]] KeptTree keep(std::size_t output) const;
+  /// Of each finished tree, sooner or later.
+  void learn_from(const Tree& tree) { copies_->learn_from(tree); }
   /// The tree that was grown last.
   [[nodiscard]] RawTrees<View> tree(const Gradients& gradients) const;
 
  private:
-  /// What the device knows of a step.
-  struct StepBuffers {
-    Buffer<layout::Plan> plan;
-    Buffer<layout::Split> splits;
-    Buffer<layout::Build> builds;
-  };
-  /// Like a rank, each shard has the tree's nodes, with the ranges of its own rows in them. Shards
+  /// Like a rank, each page has the tree's nodes, with the ranges of its own rows in them. Pages
   /// add to the same histograms. The first one's nodes get the best splits, and pass them on.
-  struct OfShard {
+  struct OfPage {
     std::array<StepBuffers, 2> steps;  ///< the second is for the right subtree, if they take turns
     Buffer<std::uint32_t> lists;
     Buffer<layout::Node> nodes{};
@@ -55,7 +53,7 @@ class Grower {
     bool has_all_its_slots = false;  ///< as many as its upper bound, whether it needs them or not
   };
 
-  [[nodiscard]] const OfShard& lead() const { return shards_.front(); }
+  [[nodiscard]] const OfPage& lead() const { return pages_.front(); }
   void reserve_nodes(std::size_t count);
   static Step whole_level(const Gradients& gradients, std::size_t depth, std::size_t side = 0,
                           std::size_t sides = 1);
@@ -64,28 +62,29 @@ class Grower {
 
   // The parts of a step, in order.
   void choose(const Step& step, layout::uint part);
-  void partition(const Step& step) const;
   void find_splits(const Step& step) const;
-  void build_histograms(const Step& step, const layout::Window& window) const;
+  /// Before the first window, each page's rows are moved to the new nodes.
+  void build_histograms(const Step& step, std::size_t window) const;
+  void partition(const Step& step, std::size_t page, const View<std::uint8_t>& bins) const;
   void exchange(const Queue& queue, const Step& step) const;
   void evaluate(const Step& step, const layout::Window& window) const;
   void add_leaves(const Rows& rows, std::size_t output, const View<layout::Rule>& rules,
                   const View<std::uint32_t>& sets, float factor) const;
   void pass_on_splits(const Step& step) const;
 
-  [[nodiscard]] std::size_t cells_a_slot() const {
-    return std::size_t{settings_.slot_columns} * layout::CELLS_A_COLUMN;
-  }
+  [[nodiscard]] std::size_t cells_a_slot() const { return settings_.slot_cells; }
 
   const Engine& engine_;
   const Bins& bins_;
   const Rows& rows_;
   layout::Settings settings_;
-  std::vector<layout::Window> windows_;
+  Histogrammer histogrammer_;
+  const std::vector<layout::Window>& windows_;
   std::size_t node_count_ = 0;  ///< or more than the tree has
-  Kernel plant_, choose_, partition_, histogram_, evaluate_, add_leaves_;
+  Kernel plant_, choose_, partition_, evaluate_, add_leaves_;
   std::optional<AllowedFeatures> allowed_;
-  std::vector<OfShard> shards_;
+  std::optional<ColumnCopies> copies_;
+  std::vector<OfPage> pages_;
   Buffer<layout::Rule> rules_;
   Buffer<std::uint32_t> sets_;
   std::array<Buffer<layout::Candidate>, 2> candidates_;  ///< by side

@@ -1,6 +1,7 @@
 #include "train/growth_settings.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "data/exact_sum.hpp"
 
@@ -9,24 +10,33 @@ namespace {
 
 using layout::Settings;
 
-/// Sets `most_splits`, `kept_slots` and `slot_columns`. They only spend memory for speed, and the
+/// Sets `most_splits`, `kept_slots` and `slot_cells`. They only spend memory for speed, and the
 /// tree does not depend on them.
 void plan_histograms(const Engine& engine, const Bins& bins, std::uint64_t all_rows,
                      Settings& settings) {
-  constexpr std::size_t kBytesAColumn = 2 * sizeof(std::int64_t) * layout::CELLS_A_COLUMN;
+  constexpr std::size_t kBytesACell = 2 * sizeof(std::int64_t);
   constexpr std::size_t kModest = 128U << 20, kMost = 1U << 30;
-  const std::size_t slot_bytes = bins.stride * kBytesAColumn;
-  // Nodes with fewer rows than a column has cells are built again as fast as they are subtracted.
-  const std::size_t useful =
-      std::clamp<std::size_t>(all_rows / layout::CELLS_A_COLUMN * slot_bytes, kModest, kMost);
+  // A slot comes with the candidates of two nodes.
+  const std::size_t slot_bytes =
+      bins.cells * kBytesACell + 2 * bins.features.size() * sizeof(layout::Candidate);
+  // Nodes with fewer entries than a histogram has cells are built again as fast as they are
+  // subtracted. A sparse entry costs several times as much as a dense one.
+  const std::size_t entries = bins.are_sparse
+                                  ? 4 * std::reduce(bins.present.begin(), bins.present.end())
+                                  : all_rows * bins.stride;
+  const std::size_t useful = std::clamp(entries / bins.cells * slot_bytes, kModest, kMost);
   const Device& device = engine.queue.device();
-  const std::size_t spare =
-      std::min(device.pool().available_bytes() / 4, device.info().max_allocation_bytes);
+  const PoolStatistics pool = device.pool().statistics();
+  const std::size_t available = device.pool().available_bytes();
+  // What the pool holds idle may lie in pieces.
+  const std::size_t fresh = available - std::min(available, pool.reserved_bytes - pool.live_bytes);
+  const std::size_t spare = std::min({available / 4, std::max(fresh, pool.largest_free_bytes) / 2,
+                                      device.info().max_allocation_bytes});
   const std::size_t bytes = reduced(engine.ranks, std::min(useful, spare), Reduction::min);
   const std::size_t slots = bytes / slot_bytes;
   const std::size_t level =
       settings.max_depth < 16 ? std::size_t{1} << (settings.max_depth - 1) : SIZE_MAX;
-  settings.slot_columns = narrow(bins.stride);
+  settings.slot_cells = narrow(bins.cells);
   if (settings.by_gain == 0 && level <= std::min<std::size_t>(slots, 2048)) {
     settings.most_splits = settings.kept_slots = narrow(level);
   } else if (slots >= 4) {
@@ -38,10 +48,8 @@ void plan_histograms(const Engine& engine, const Bins& bins, std::uint64_t all_r
     // No histogram is kept, and the two children of one split share the bytes, a window at a time.
     settings.most_splits = 1;
     settings.kept_slots = 0;
-    const std::size_t blocks =
-        std::min(bytes, kModest) / 2 / kBytesAColumn / layout::COLUMNS_A_BLOCK;
-    settings.slot_columns =
-        narrow(std::clamp(blocks * layout::COLUMNS_A_BLOCK, bins.least_window(), bins.stride));
+    settings.slot_cells = narrow(
+        std::clamp(std::min(bytes, kModest) / 2 / kBytesACell, bins.least_window(), bins.cells));
   }
 }
 
@@ -78,7 +86,7 @@ Settings settings_for(const Engine& engine, const Bins& bins, const Parameters& 
   settings.features_a_tree = drawn(settings.features, given.colsample_bytree);
   settings.features_a_level = drawn(settings.features_a_tree, given.colsample_bylevel);
   settings.features_a_node = drawn(settings.features_a_level, given.colsample_bynode);
-  settings.stride = narrow(bins.stride);
+  settings.stride = bins.are_sparse ? layout::uint{layout::SPARSE} : narrow(bins.stride);
   settings.set_words = narrow(bins.set_words);
   plan_histograms(engine, bins, all_rows, settings);
   return settings;

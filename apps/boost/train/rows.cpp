@@ -7,31 +7,29 @@
 namespace stoker::boost {
 namespace {
 
-/// A row takes the most room in the bins or in the gradients of all outputs: its bins are 16 bytes
-/// or more, and its bounds and its places in the lists are 8.
-std::vector<Shard> allocate_shards(const Queue& queue, std::size_t rows, std::size_t stride,
-                                   std::size_t outputs, std::size_t label_columns) {
-  const std::size_t row_bytes = std::max(stride, outputs * 2 * sizeof(float));
-  const std::size_t most =
-      std::max<std::size_t>(queue.device().info().max_allocation_bytes / row_bytes, 1);
+/// A row takes the most room in the gradients of all outputs. Its bounds and its places in the
+/// lists are 8 bytes.
+std::vector<Shard> allocate_shards(const Queue& queue, std::size_t rows, std::size_t outputs,
+                                   std::size_t label_columns) {
+  const std::size_t most = std::max<std::size_t>(
+      queue.device().info().max_allocation_bytes / (outputs * 2 * sizeof(float)), 1);
   std::vector<Shard> shards;
   for (std::size_t first = 0; first < rows || shards.empty(); first += most) {
     const std::size_t count = std::min(most, rows - first);
-    shards.push_back({first, count, queue.allocate<std::uint8_t>(count * stride, {"binned rows"}),
-                      queue.allocate<float>(count * label_columns, {"labels"}),
+    shards.push_back({first, count, queue.allocate<float>(count * label_columns, {"labels"}),
                       queue.allocate<float>(count * outputs, {"margins"})});
   }
   return shards;
 }
 
-void upload_labels(const Queue& queue, const Part& part, const Overlap& own, const Shard& shard) {
-  if (part.label_columns == 1)
-    return queue.upload(part.labels.subspan(own.in_part, own.count),
-                        shard.labels.slice(own.in_shard, own.count));
-  std::vector<float> run(own.count);
+/// To the shard's rows from `first` on.
+void upload_labels(const Queue& queue, const Part& part, const Shard& shard, std::size_t first) {
+  const std::size_t count = part.matrix.rows;
+  if (part.label_columns == 1) return queue.upload(part.labels, shard.labels.slice(first, count));
+  std::vector<float> run(count);
   for (std::size_t column = 0; column < part.label_columns; ++column) {
-    for (std::size_t at = 0; at < own.count; ++at) run[at] = part.label(own.in_part + at, column);
-    queue.upload(run, shard.labels.slice(column * shard.count + own.in_shard, own.count));
+    for (std::size_t at = 0; at < count; ++at) run[at] = part.label(at, column);
+    queue.upload(run, shard.labels.slice(column * shard.count + first, count));
   }
 }
 
@@ -47,18 +45,12 @@ void check_base_margins(const Part& part, std::size_t outputs) {
 
 }  // namespace
 
-Overlap overlap(std::size_t start, std::size_t rows, const Shard& shard) {
-  const std::size_t first = std::max(start, shard.first);
-  const std::size_t end = std::min(start + rows, shard.first + shard.count);
-  if (first >= end) return {0, 0, 0};
-  return {first - start, first - shard.first, end - first};
-}
-
-Rows::Rows(const Engine& engine, const Table& table, const Bins& all_bins, const Model& model)
+Rows::Rows(const Engine& engine, const Table& table, const Bins& all_bins, const Model& model,
+           std::size_t promised_bytes)
     : count(table.rows),
       outputs(model.outputs()),
       label_step(outputs > 1 && table.label_columns == outputs ? 1 : 0),
-      shards(allocate_shards(engine.queue, count, all_bins.stride, outputs, table.label_columns)) {
+      shards(allocate_shards(engine.queue, count, outputs, table.label_columns)) {
   const Span span("bin rows");
   const Queue& queue = engine.queue;
   std::optional<Predictor> predictor;
@@ -71,30 +63,57 @@ Rows::Rows(const Engine& engine, const Table& table, const Bins& all_bins, const
   } else {
     predictor.emplace(queue.device(), model);
   }
-  const std::size_t stride = all_bins.stride, width = table.width;
-  std::size_t start = 0;
-  for (const Part& part : table.parts) {
-    for (const Shard& shard : shards) {
-      const Overlap own = overlap(start, part.matrix.rows, shard);
-      if (own.count == 0) continue;
-      upload_labels(queue, part, own, shard);
-    }
-    check_base_margins(part, outputs);
-    part.matrix.stream(queue, 0, [&](std::size_t first, std::size_t rows, const View<float>& raw) {
-      for (const Shard& shard : shards) {
-        const Overlap own = overlap(start + first, rows, shard);
-        if (own.count == 0) continue;
-        const View<float> values = raw.slice(own.in_part * width, own.count * width);
-        all_bins.apply(queue, values, shard.bins.slice(own.in_shard * stride, own.count * stride));
-        if (!predictor) continue;
-        const Buffer<float> base_margins =
-            upload_rows(queue, part.base_margins, first + own.in_part, own.count, outputs);
-        predictor->write_margins(queue, values, base_margins, shard.margins, own.in_shard,
-                                 shard.count);
+  for (const Part& part : table.parts) check_base_margins(part, outputs);
+  allocate_pages(queue, table, {queue, table, all_bins, promised_bytes});
+  for (const Page& page : pages) fill(queue, page, table, all_bins, predictor);
+  // The owner of rows on the device may change or free them next.
+  if (table.is_on_device()) queue.finish();
+}
+
+void Rows::allocate_pages(const Queue& queue, const Table& table, const PagePlan& plan) {
+  stride = narrow(plan.stride);
+  std::size_t bytes = 0, largest_sent = 0;
+  for (std::size_t at = 0; at < shards.size(); ++at) {
+    for (Page& page : plan.cut(table, at, shards[at].first, shards[at].count)) {
+      bytes += page.bytes;
+      if (bytes <= plan.resident_bytes) {
+        page.on_device = queue.allocate<std::uint8_t>(page.bytes, {"binned rows"});
+      } else {
+        page.on_host = queue.allocate_host<std::uint8_t>(page.bytes, {"binned rows"});
+        largest_sent = std::max(largest_sent, page.bytes);
       }
+      pages.push_back(std::move(page));
+    }
+  }
+  visitor_ = queue.allocate<std::uint8_t>(largest_sent, {"binned rows"});
+}
+
+void Rows::fill(const Queue& queue, const Page& page, const Table& table, const Bins& all_bins,
+                const std::optional<Predictor>& predictor) const {
+  const Shard& shard = shards[page.shard];
+  const View<std::uint8_t> bins =
+      page.on_host.empty() ? page.on_device.view() : visitor_.slice(0, page.bytes);
+  std::size_t start = 0, word = page.count + 1;
+  for (const Part& part : table.slice(shard.first + page.first, page.count)) {
+    upload_labels(queue, part, shard, page.first + start);
+    part.matrix.stream(queue, 0, [&](std::size_t first, const Cells& cells) {
+      all_bins.apply(queue, cells, stride, start + first, word, bins);
+      word += part.matrix.slice(first, cells.rows).entries();
+      if (!predictor) return;
+      predictor->write_margins(queue, cells,
+                               upload_rows(queue, part.base_margins, first, cells.rows, outputs),
+                               shard.margins, page.first + start + first, shard.count);
     });
     start += part.matrix.rows;
   }
+  if (!page.on_host.empty()) queue.copy(bins, page.on_host);
+}
+
+View<std::uint8_t> Rows::bins_of(const Queue& queue, const Page& page) const {
+  if (page.on_host.empty()) return page.on_device;
+  const View<std::uint8_t> bins = visitor_.slice(0, page.bytes);
+  queue.copy(page.on_host, bins);
+  return bins;
 }
 
 std::vector<float> Rows::download_margins(const Queue& queue) const {

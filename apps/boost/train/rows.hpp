@@ -1,8 +1,8 @@
 #pragma once
 
 #include "model/predictor.hpp"
-#include "train/bins.hpp"
 #include "train/labels.hpp"
+#include "train/pages.hpp"
 
 namespace stoker::boost {
 
@@ -15,29 +15,38 @@ struct Shard {
 
   std::size_t first;  ///< among the rank's rows
   std::size_t count;
-  Buffer<std::uint8_t> bins;
   Buffer<float> labels;   ///< a run of the rows for each column
   Buffer<float> margins;  ///< a run of the rows for each output
 };
 
-/// The rows that a part of the table and a shard have in common.
-struct Overlap {
-  std::size_t in_part, in_shard, count;
-};
-
-/// `start` is the place of the part's first row among the rank's.
-Overlap overlap(std::size_t start, std::size_t rows, const Shard& shard);
-
 /// A rank's table on its device, with the margins of `model`. It needs the table no more.
 struct Rows {
-  Rows(const Engine& engine, const Table& table, const Bins& all_bins, const Model& model);
+  /// `promised_bytes` of the device's free memory will be needed for something else.
+  Rows(const Engine& engine, const Table& table, const Bins& all_bins, const Model& model,
+       std::size_t promised_bytes);
 
+  /// Whether some pages wait in the host's memory.
+  [[nodiscard]] bool are_streamed() const { return !visitor_.empty(); }
+  /// On the device, where one that was sent stays until the next call.
+  [[nodiscard]] View<std::uint8_t> bins_of(const Queue& queue, const Page& page) const;
+  [[nodiscard]] View<float> margins_of(const Page& page, std::size_t output) const {
+    return shards[page.shard].margins_of(output).slice(page.first, page.count);
+  }
   /// A run of all the rows for each output. It waits.
   [[nodiscard]] std::vector<float> download_margins(const Queue& queue) const;
 
   std::size_t count, outputs;
   std::uint32_t label_step;   ///< 1 if each output has labels of its own, and 0 if they share them
+  std::uint32_t stride = 0;   ///< of the pages' rows, or SPARSE
   std::vector<Shard> shards;  ///< at least one, even without rows
+  std::vector<Page> pages;    ///< at least one for each shard
+
+ private:
+  void allocate_pages(const Queue& queue, const Table& table, const PagePlan& plan);
+  void fill(const Queue& queue, const Page& page, const Table& table, const Bins& all_bins,
+            const std::optional<Predictor>& predictor) const;
+
+  Buffer<std::uint8_t> visitor_;  ///< for the page that was sent last
 };
 
 /// One buffer for each shard. They are empty if all weights are 1.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "counts.hpp"
+#include "kernels/sampling.hpp"
 #include "train/labels.hpp"
 
 namespace stoker::boost {
@@ -78,10 +79,13 @@ class Values {
     keys_.resize(last + 1);
   }
 
-  [[nodiscard]] std::size_t size() const { return keys_.size(); }
-  float operator[](std::size_t at) const { return from_key(narrow(keys_[at])); }
-  [[nodiscard]] std::uint64_t weight(std::size_t first, std::size_t count) const {
-    return before_[std::min(first + count, size())] - before_[first];
+  [[nodiscard]] std::vector<float> lower_bounds(std::size_t bins) const {
+    std::vector<std::uint32_t> firsts(std::min(bins, keys_.size()));
+    std::vector<float> bounds(
+        layout::cut_into_bins(before_.data(), narrow(keys_.size()), narrow(bins), firsts.data()));
+    for (std::size_t bin = 0; bin < bounds.size(); ++bin)
+      bounds[bin] = from_key(narrow(keys_[firsts[bin]]));
+    return bounds;
   }
 
  private:
@@ -92,39 +96,7 @@ class Values {
 
 std::vector<float> lower_bounds(Sketch sketch, Sketch& spare, float least, float most,
                                 std::size_t bins) {
-  const Values values(sketch, spare, least, most);
-  // Most runs of this many values hold no heavy one and start no bin, and are taken in one step.
-  constexpr std::size_t kRun = 16;
-  std::uint64_t light_left = values.weight(0, values.size());
-  const std::uint64_t heavy = light_left / bins + 1;
-  std::size_t heavy_left = 0;
-  for (std::size_t at = 0; at < values.size(); at += values.weight(at, kRun) < heavy ? kRun : 1) {
-    if (values.weight(at, 1) < heavy) continue;
-    light_left -= values.weight(at, 1);
-    ++heavy_left;
-  }
-  std::vector<float> bounds;
-  std::uint64_t filled = 0, wanted = 0;
-  for (std::size_t at = 0, step = 0; at < values.size() && bounds.size() < bins; at += step) {
-    const std::size_t bins_left = bins - bounds.size(), values_left = values.size() - at;
-    const std::uint64_t run = values.weight(at, kRun);
-    step = run < heavy && filled + run < wanted && values_left >= bins_left + kRun ? kRun : 1;
-    const std::uint64_t weight = values.weight(at, step);
-    const bool is_heavy = weight >= heavy;
-    if (filled >= wanted || values_left <= bins_left || (is_heavy && bins_left > heavy_left)) {
-      bounds.push_back(values[at]);
-      wanted = is_heavy ? 0 : light_left / (std::max(bins_left, heavy_left + 1) - heavy_left);
-      filled = 0;
-    }
-    filled += weight;
-    if (is_heavy) {
-      --heavy_left;
-      wanted = 0;
-    } else {
-      light_left -= weight;
-    }
-  }
-  return bounds;
+  return Values(sketch, spare, least, most).lower_bounds(bins);
 }
 
 }  // namespace stoker::boost

@@ -10,8 +10,7 @@ using Sketch = std::vector<std::uint64_t>;
 /// `lower_bounds` needs room for so many more entries, or it moves the sketch.
 inline constexpr std::size_t kSpareEntries = 3;
 
-/// Of at most `bins` bins from `least` to `most`. A value that is heavier than a bin has one to
-/// itself, and the others share the rest evenly. `spare` is scratch.
+/// Of at most `bins` bins from `least` to `most`. `spare` is scratch.
 std::vector<float> lower_bounds(Sketch sketch, Sketch& spare, float least, float most,
                                 std::size_t bins);
 

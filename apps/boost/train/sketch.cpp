@@ -1,48 +1,48 @@
 #include "train/sketch.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <functional>
 #include <utility>
 
-#include "data/exact_sum.hpp"
+#include "kernels/sampling.hpp"
 #include "parallel.hpp"
-#include "scramble.hpp"
-#include "train/labels.hpp"
-#include "train/sample_bounds.hpp"
+#include "train/device_sampler.hpp"
 
 namespace stoker::boost {
 namespace {
 
-/// Draws about the same number of each feature's values, however many are missing.
-class Sampler {
+/// For each feature, the bound on the rows' draws that gives about `size` of its values, however
+/// many are missing.
+std::vector<std::uint64_t> draw_bounds(const std::vector<Feature>& features,
+                                       const FeatureRanges& ranges, std::size_t size) {
+  std::vector<std::uint64_t> drawn_below;
+  for (std::size_t column = 0; column < features.size(); ++column) {
+    const auto present = static_cast<std::uint64_t>(ranges.present[column]);
+    const bool is_wanted = present != 0 && !features[column].is_categorical();
+    drawn_below.push_back(is_wanted ? (std::min<std::uint64_t>(size, present) << 32) / present : 0);
+  }
+  return drawn_below;
+}
+
+/// Draws the features' samples from rows in the host's memory.
+class HostSampler {
  public:
-  Sampler(const Engine& engine, const Table& table, const std::vector<Feature>& features,
-          const FeatureRanges& ranges, std::size_t size)
-      : threads_(engine.threads), size_(size) {
-    for (std::size_t column = 0; column < table.width; ++column) {
-      const auto present = static_cast<std::uint64_t>(ranges.present[column]);
-      const bool is_wanted = present != 0 && !features[column].is_categorical();
-      drawn_below_.push_back(is_wanted ? std::min<std::uint64_t>(size, present) * kDraws / present
-                                       : 0);
-    }
-    float largest = 1e-15F;
-    if (table.is_weighted)
-      table.for_labels([&](float /*label*/, float weight, std::uint64_t /*row*/) {
-        largest = std::max(largest, weight);
-      });
-    const WholeWeight whole(table.is_weighted ? reduced(engine.ranks, largest, Reduction::max) : 1);
+  HostSampler(const Survey& survey, const std::vector<std::uint64_t>& drawn_below, std::size_t size)
+      : threads_(survey.engine.threads), size_(size), drawn_below_(drawn_below) {
     const std::uint64_t widest = std::ranges::max(drawn_below_);
-    rows_.reserve(std::min(table.rows, size * 9 / 8));
-    for (const Part& part : table.parts) {
+    for (const Part& part : survey.table.parts) {
       is_dense_ = is_dense_ && part.matrix.is_dense();
-      for (std::size_t row = 0; row < part.matrix.rows; ++row) {
-        const std::uint64_t draw =
-            scramble((part.first_row + row + 1) * 0x9E3779B97F4A7C15U) % kDraws;
-        if (draw < widest && part.weight(row) != 0)
-          rows_.push_back({&part.matrix, row, narrow(draw), narrow(whole(part.weight(row)))});
-      }
+      const std::size_t rows = part.matrix.rows;
+      std::vector<std::vector<Row>> runs(std::min(threads_, rows / (1U << 18) + 1));
+      in_parallel(runs.size(), runs.size(), [&](std::size_t run) {
+        const std::size_t end = rows * (run + 1) / runs.size();
+        for (std::size_t row = rows * run / runs.size(); row < end; ++row) {
+          const std::uint32_t draw = layout::draw_of(part.first_row + row);
+          if (draw < widest && part.weight(row) != 0)
+            runs[run].push_back({&part.matrix, row, draw, narrow(survey.whole(part.weight(row)))});
+        }
+      });
+      for (const std::vector<Row>& run : runs) rows_.insert(rows_.end(), run.begin(), run.end());
     }
   }
 
@@ -62,7 +62,6 @@ class Sampler {
   }
 
  private:
-  static constexpr std::uint64_t kDraws = std::uint64_t{1} << 32;
   struct Row {
     const Matrix* matrix;
     std::size_t row;
@@ -113,37 +112,51 @@ class Sampler {
 
   std::size_t threads_, size_;
   bool is_dense_ = true;
-  std::vector<std::uint64_t> drawn_below_;
+  const std::vector<std::uint64_t>& drawn_below_;
   std::vector<Row> rows_;
 };
 
 }  // namespace
 
-std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table& table,
+std::vector<std::vector<float>> find_quantiles(const Survey& survey,
                                                const std::vector<Feature>& features,
                                                const FeatureRanges& ranges, std::size_t bins) {
-  const std::size_t size = std::max<std::size_t>(1U << 16, 64 * bins);
   const Span span("find quantiles");
-  const Sampler sampler(engine, table, features, ranges, size);
-  std::vector<std::vector<float>> bounds(table.width);
+  const Engine& engine = survey.engine;
+  const std::size_t size = std::max<std::size_t>(1U << 16, 64 * bins), width = features.size();
+  const std::vector<std::uint64_t> drawn_below = draw_bounds(features, ranges, size);
+  std::optional<DeviceSampler> on_device;
+  std::optional<HostSampler> on_host;
+  if (survey.is_on_device) {
+    on_device.emplace(survey, drawn_below);
+  } else {
+    on_host.emplace(survey, drawn_below, size);
+  }
+  std::vector<std::vector<float>> bounds(width);
   const auto cut = [&](std::size_t column, Sketch sketch, Sketch& spare) {
-    if (ranges.present[column] == 0 || features[column].is_categorical()) return;
+    if (drawn_below[column] == 0) return;
     bounds[column] =
         lower_bounds(std::move(sketch), spare, ranges.least[column], ranges.most[column], bins);
   };
   if (engine.ranks.size() == 1) {
-    sampler.sketch(0, table.width, cut);
+    if (on_host) on_host->sketch(0, width, cut);
+    if (on_device) bounds = on_device->cut(ranges, bins);
+    for (std::size_t column = 0; column < width; ++column) {
+      if (drawn_below[column] == 0) bounds[column].clear();
+    }
     return bounds;
   }
 
   constexpr std::size_t kEntriesAtOnce = 1U << 23;
-  for (std::size_t first = 0, end = 0; first < table.width; first = end) {
-    for (std::size_t entries = 0; end < table.width && entries < kEntriesAtOnce; ++end)
+  for (std::size_t first = 0, end = 0; first < width; first = end) {
+    for (std::size_t entries = 0; end < width && entries < kEntriesAtOnce; ++end)
       entries += std::min<std::size_t>(size, ranges.present[end]);
     std::vector<Sketch> sketches(end - first);
-    sampler.sketch(first, end, [&](std::size_t column, Sketch own, Sketch& /*spare*/) {
-      sketches[column - first] = std::move(own);
-    });
+    if (on_device) sketches = on_device->download(first, end);
+    if (on_host)
+      on_host->sketch(first, end, [&](std::size_t column, Sketch own, Sketch& /*spare*/) {
+        sketches[column - first] = std::move(own);
+      });
     Sketch message;
     for (Sketch& sketch : sketches) {
       message.push_back(sketch.size());
@@ -161,36 +174,6 @@ std::vector<std::vector<float>> find_quantiles(const Engine& engine, const Table
     });
   }
   return bounds;
-}
-
-Categories find_categories(const Engine& engine, const Table& table, std::size_t column,
-                           const FeatureRanges& ranges) {
-  constexpr std::size_t kMostCategories = 16 * layout::BINS_A_COLUMN;
-  if (ranges.present[column] == 0) return {};
-  std::vector<std::int64_t> counts(static_cast<std::size_t>(ranges.most[column]) + 1);
-  for (const Part& part : table.parts) {
-    for (std::size_t row = 0; row < part.matrix.rows; ++row) {
-      part.matrix.for_cells(row, column, column + 1, [&](std::size_t /*column*/, float code) {
-        if (std::isnan(code) || part.weight(row) == 0) return;
-        if (code != std::floor(code))
-          throw InvalidArgument(
-              fmt::format("feature {} has categories, but {} is not a whole code", column, code));
-        ++counts[static_cast<std::size_t>(code)];
-      });
-    }
-  }
-  engine.ranks.all_reduce(counts);
-  std::vector<float> codes;
-  for (std::size_t code = 0; code < counts.size(); ++code) {
-    if (counts[code] != 0) codes.push_back(static_cast<float>(code));
-  }
-  std::ranges::stable_sort(codes, std::greater(),
-                           [&](float code) { return counts[static_cast<std::size_t>(code)]; });
-  codes.resize(std::min(codes.size(), kMostCategories));
-  std::ranges::sort(codes);
-  constexpr std::int64_t kEnoughRows = 20, kFewCategories = 16;
-  const auto is_frequent = [](std::int64_t count) { return count >= kEnoughRows; };
-  return {std::move(codes), std::ranges::count_if(counts, is_frequent) > kFewCategories};
 }
 
 }  // namespace stoker::boost

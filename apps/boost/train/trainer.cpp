@@ -27,6 +27,17 @@ std::string splits_of(const Bins& bins) {
   return fmt::format("{:x}", hash);
 }
 
+/// A GPU surveys sparse rows far faster than the host, and they go there anyway to be binned.
+std::optional<Table> upload_if_sparse(const Engine& engine, const Table& table) {
+  if (engine.shape.is_cpu || !table.is_sparse()) return std::nullopt;
+  std::size_t bytes = 0;
+  for (const Part& part : table.parts) bytes += 8 * (part.matrix.entries() + part.matrix.rows);
+  const Device& device = engine.queue.device();
+  if (bytes > std::min(device.pool().available_bytes() / 8, device.info().max_allocation_bytes))
+    return std::nullopt;
+  return table.uploaded(engine.queue);
+}
+
 }  // namespace
 
 Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, const Table& training,
@@ -40,6 +51,7 @@ Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, con
       end_(round_ + task.rounds),
       patience_(task.early_stopping_rounds),
       parallel_trees_(task.parameters.parallel_trees),
+      training_rows_(training.rows),
       // The trees of a model that training goes on from stay as they are, and base margins must not
       // meet base scores in the leaves.
       folds_base_scores_(first_round_ == 0 && !training.has_base_margins),
@@ -76,17 +88,18 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
   weights.require_even(training, engine_.ranks);
   if (fits_base_scores)
     model_.base_scores = fit_base_scores(training, model_, weights, engine_.ranks, engine_.threads);
-  bins_.emplace(engine_, training, model_.features, parameters);
+  std::optional<Table> uploaded = upload_if_sparse(engine_, training);
+  bins_.emplace(engine_, uploaded ? *uploaded : training, model_.features, parameters);
 
   if (task.keeps_checkpoints || task.checkpoint) {
     origin_ = {summary_of(parameters, model_, weights, *bins_),
                splits_of(*bins_),
-               digest_of(training, engine_.ranks, engine_.threads),
+               digest_of(engine_, training),
                "",
                model_.outputs() * parallel_trees_,
                parameters.is_old_checkpoint};
     if (patience_ != 0) {
-      const Digest set = digest_of(*sets.back(), engine_.ranks, engine_.threads);
+      const Digest set = digest_of(engine_, *sets.back());
       origin_->stopping = fmt::format("{} {} {:x} {:x} {:x}", patience_, metrics_.back().name,
                                       set.values, set.labels, set.weights);
     }
@@ -103,17 +116,33 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
   }
 
   // The grower comes last, as it takes a share of the memory that is left.
-  rows_ = std::make_shared<Rows>(engine_, training, *bins_, model_);
+  rows_ = rows_of(uploaded ? *uploaded : training);
+  uploaded.reset();
   for (const Table* set : sets) add_set(*set, set == &training);
   load(parameters, training, weights);
+}
+
+std::shared_ptr<const Rows> Trainer::rows_of(const Table& table) const {
+  // Each training row is still to get its gradients, its weight and its places in the lists, and
+  // what its objective prepares for a round.
+  const Preparation preparation = model_.objective.preparation;
+  const bool sorts = preparation == Preparation::pairs || preparation == Preparation::risk_sets;
+  const std::size_t bytes_a_row = sorts ? 96 : model_.outputs() > 1 ? 28 : 20;
+  std::size_t promised = grower_ ? 0 : training_rows_ * bytes_a_row;
+  // A set is read only once for each tree, so it leaves half of the memory to what comes after it.
+  if (rows_) promised += engine_.queue.device().pool().available_bytes() / 2;
+  return std::make_shared<Rows>(engine_, table, *bins_, model_, promised);
+}
+
+bool Trainer::streams() const {
+  return rows_->are_streamed() ||
+         std::ranges::any_of(evaluators_, [](const auto& it) { return it.rows().are_streamed(); });
 }
 
 std::size_t Trainer::add_set(const Table& set, bool is_training) {
   require_label_columns(set, model_);
   if (outbox_) collect_trees(0);
-  evaluators_.emplace_back(
-      engine_, set, model_,
-      is_training ? rows_ : std::make_shared<Rows>(engine_, set, *bins_, model_), metrics_);
+  evaluators_.emplace_back(engine_, set, model_, is_training ? rows_ : rows_of(set), metrics_);
   tree_graphs_.clear();
   return evaluators_.size() - 1;
 }
@@ -144,7 +173,7 @@ void Trainer::set_eta(float eta) {
 }
 
 void Trainer::load(const Parameters& parameters, const Table& training, const Weights& weights) {
-  if (!rows_) rows_ = std::make_shared<Rows>(engine_, training, *bins_, model_);
+  if (!rows_) rows_ = rows_of(training);
   gradients_.emplace(engine_, training, *rows_, model_, weights, parameters);
   outbox_.emplace(engine_, *bins_);
   grower_.emplace(engine_, *bins_, *rows_, parameters, model_, training.all_rows);
@@ -258,6 +287,7 @@ void Trainer::collect_trees(std::size_t leaving) {
   while (outbox_->size() > leaving) {
     const std::size_t in_round = model_.trees.size() - model_.round_starts.back();
     model_.trees.push_back({narrow(in_round / parallel_trees_), outbox_->take()});
+    grower_->learn_from(model_.trees.back());
     if (in_round + 1 == model_.outputs() * parallel_trees_)
       model_.round_starts.push_back(model_.trees.size());
     for (const TreeNode& node : model_.trees.back().nodes) {

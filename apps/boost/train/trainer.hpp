@@ -31,6 +31,8 @@ class Trainer {
   [[nodiscard]] std::vector<float> predictions(std::optional<std::size_t> set,
                                                bool as_margins) const;
 
+  /// Whether some of this rank's binned rows wait in the host's memory, which is much slower.
+  [[nodiscard]] bool streams() const;
   [[nodiscard]] std::size_t round() const { return round_; }
   [[nodiscard]] std::size_t outputs() const { return model_.outputs(); }
   [[nodiscard]] std::size_t last_round() const { return end_; }
@@ -45,6 +47,7 @@ class Trainer {
 
  private:
   void prepare(Task& task, const Table& training, const std::vector<const Table*>& sets);
+  [[nodiscard]] std::shared_ptr<const Rows> rows_of(const Table& table) const;
   void load(const Parameters& parameters, const Table& training, const Weights& weights);
   void check_by_regrowing(const Model& resumed);
   Model model_so_far();
@@ -61,6 +64,7 @@ class Trainer {
   std::uint64_t seed_;
   std::vector<Metric> metrics_;
   std::size_t first_round_, round_, end_, patience_, parallel_trees_;
+  std::size_t training_rows_;
   bool folds_base_scores_;
   float eta_;
   DropoutParameters dropout_;

@@ -216,7 +216,7 @@ class Booster:
         return self._session.trainer.round if self._session else self._held.rounds
 
     def num_features(self) -> int:
-        return len(self._features)
+        return self._held.width
 
     @property
     def feature_names(self) -> list[str] | None:
@@ -305,14 +305,14 @@ class Booster:
         return self._held
 
     def _take(self, model: _Model) -> None:
-        self._held, self._features, self._predictions = model, model.features, Predictions(model)
+        self._held, self._predictions = model, Predictions(model)
         # Its base scores are only a guess, until the first round shows what the objective is.
         self._is_guess = False
-        nameless = [
-            place for place, it in enumerate(self._features) if it.type == "c" and not it.categories
-        ]
-        uses = model.importance("weight") if nameless else []
-        self._coded = [place for place in nameless if uses[place]]
+        self._coded = sorted(model.split_by_codes())
+
+    @property
+    def _features(self) -> list[_Feature]:
+        return self._predictions.features
 
     def _describe_features(self, field: str, values: Sequence[str] | None) -> None:
         self._end_session()
@@ -342,27 +342,27 @@ class Booster:
         start.features = self._features or dtrain._features()
         parsed = _parameters.with_feature_weights(self._parameters, dtrain._feature_weights)
         task = _Task(parsed, start, _NO_LAST_ROUND, 0, None, False, has_own_objective is not False)
-        device, part = (
-            _parameters.select_device(self._device),
-            self._part_of(dtrain, start.features),
-        )
-        session = Session(_Trainer(device, None, task, [[part]]), dtrain)
+        device = _parameters.select_device(self._device)
+        part = self._part_of(dtrain, start.features, device)
+        session = Session(_Trainer(device, None, task, [[part]]), device, dtrain)
         if is_new or has_own_objective is not None:
             self._begin_session(session)
             self._held.attributes, self._is_guess = attributes, has_own_objective is None
         self._session = session
         return session
 
-    def _part_of(self, matrix: DMatrix, features: Sequence[_Feature], order: int = 0) -> _Part:
+    def _part_of(
+        self, matrix: DMatrix, features: Sequence[_Feature], device: stoker.Device, order: int = 0
+    ) -> _Part:
         if not isinstance(matrix, DMatrix):
             raise TypeError(f"this takes a DMatrix, not {type(matrix).__name__}")
         matrix._require_codes(features, self._coded)
-        return matrix._part(features, order, self._objective() == "survival:aft")
+        return matrix._part(features, device, order, self._objective() == "survival:aft")
 
     def _scores(self, matrix: DMatrix, own: Metric | None, of_margins: bool) -> dict[str, float]:
         session = self._session_for(matrix, None)
         if (place := session.place_of(matrix)) is None:
-            place = session.add_set(matrix, self._part_of(matrix, self._features))
+            place = session.add_set(matrix, self._part_of(matrix, self._features, session.device))
         scores = dict(zip(session.trainer.metrics, session.trainer.scores(place), strict=True))
         if own is None:
             return scores

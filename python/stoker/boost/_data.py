@@ -12,6 +12,7 @@ import stoker
 from stoker.boost import _frames
 from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse, on_host
 from stoker.boost._batches import DataIter, gather
+from stoker.boost._device_arrays import floats_on
 from stoker.boost._files import read_uri
 from stoker.boost._info import RowInfo, Starts, require_field
 from stoker.boost._trees import _Feature, _Part
@@ -271,13 +272,19 @@ class DMatrix:
                     "codes, or as a categorical column with the categories that it had in training"
                 )
 
-    def _part(self, features: Sequence[_Feature], order: int = 0, of_times: bool = False) -> _Part:
-        """`of_times` says that the labels are the two bounds of a time."""
+    def _part(
+        self,
+        features: Sequence[_Feature],
+        device: stoker.Device,
+        order: int = 0,
+        of_times: bool = False,
+    ) -> _Part:
+        """For work on `device`. `of_times` says that the labels are the two bounds of a time."""
         info = self._info
         return _Part(
             self.num_row(),
             len(features),
-            *self._cells(features),
+            *self._cells(features, device),
             info.labels_for_training(of_times),
             info.weights_of_rows(),
             order,
@@ -285,8 +292,11 @@ class DMatrix:
             np.unique(info.query_starts),
         )
 
-    def _cells(self, features: Sequence[_Feature]) -> tuple[Floats, Any, Any]:
-        """The values, and if they are sparse the rows' starts and the columns."""
+    def _cells(
+        self, features: Sequence[_Feature], device: stoker.Device | None = None
+    ) -> tuple[Any, Any, Any]:
+        """The values, and if they are sparse the rows' starts and the columns. Values that are on
+        `device` stay there."""
         data, places = self._data, self._places(features)
         if self._is_from_file and is_sparse(data):
             # A LIBSVM file does not say how many features there are, only which it uses.
@@ -296,6 +306,8 @@ class DMatrix:
             raise stoker.InvalidArgument(
                 f"the data has {self.num_col()} features, and the model {len(features)}"
             )
+        if (on_device := floats_on(device, data, self._missing, places)) is not None:
+            return on_device, None, None
         starts = columns = None
         if is_sparse(data):
             data = data.tocsr() if places is None else data.tocsr()[:, places]

@@ -8,7 +8,7 @@ import numpy as np
 import stoker
 from stoker.boost import _arrays
 from stoker.boost._data import DMatrix
-from stoker.boost._trees import _Explainer, _Explanation, _Model, _Predictor
+from stoker.boost._trees import _Explainer, _Explanation, _Feature, _Model, _Predictor
 
 Rounds = tuple[int, int]
 
@@ -25,7 +25,12 @@ class Predictions:
             made = _Predictor(device, part) if kind is None else _Explainer(device, part, kind)
             return stoker.Queue(device), made
 
-        self._model, self._features, self._loaded = model, model.features, loaded
+        self._model, self._loaded = model, loaded
+
+    @functools.cached_property
+    def features(self) -> list[_Feature]:
+        """The list is a copy, which takes long for a wide model."""
+        return self._model.features
 
     def predict(
         self, device: stoker.Device, matrix: DMatrix, rounds: Rounds, as_margins: bool, strict: bool
@@ -38,13 +43,15 @@ class Predictions:
         is_plain = np.isnan(matrix._missing) and not matrix.feature_names and not as_classes
         if _arrays.device_of(matrix._data) and is_plain and not len(matrix.get_base_margin()):
             raw = _arrays.as_buffer(matrix._data, queue)
-            if raw.dtype == np.float32 and raw.shape[1] == len(self._features):
+            if raw.dtype == np.float32 and raw.shape[1] == len(self.features):
                 on_device = queue.allocate(shape, np.float32)
                 predictor.on_device(queue, raw, as_margins, on_device)
                 queue.finish()
                 return _arrays.like(on_device, matrix._data)
         results = np.empty(shape, np.float32)
-        predictor.on_host(queue, matrix._part(self._features), as_margins or as_classes, results)
+        predictor.on_host(
+            queue, matrix._part(self.features, device), as_margins or as_classes, results
+        )
         return results.argmax(axis=1, keepdims=strict).astype(np.float32) if as_classes else results
 
     def explain(
@@ -57,7 +64,7 @@ class Predictions:
     ) -> _arrays.Floats:
         queue, explainer = self._loaded(device, rounds, kind)
         results = np.empty((matrix.num_row(), *shape_of(self._model, rounds, kind, strict)), "f4")
-        explainer.explain(queue, matrix._part(self._features), results)
+        explainer.explain(queue, matrix._part(self.features, device), results)
         return results
 
 
@@ -82,5 +89,5 @@ def shape_of(model: _Model, rounds: Rounds, kind: _Explanation, strict: bool) ->
         if strict:
             return count, model.outputs, trees // max(count * model.outputs, 1)
         return () if trees == 1 else (trees,)
-    sides = (len(model.features) + 1,) * (2 if kind is _Explanation.interactions else 1)
+    sides = (model.width + 1,) * (2 if kind is _Explanation.interactions else 1)
     return (model.outputs, *sides) if strict or model.outputs > 1 else sides

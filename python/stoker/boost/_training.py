@@ -236,11 +236,11 @@ class Run:
         parts = [
             None
             if table is None
-            else [booster._part_of(it, self._features, at) for at, it in table]
+            else [booster._part_of(it, self._features, self._device, at) for at, it in table]
             for table in self._tables
         ]
         trainer = _Trainer(self._device, self._ranks, task, parts)
-        session = Session(trainer, self._matrices[0], self._matrices[1:])
+        session = Session(trainer, self._device, self._matrices[0], self._matrices[1:])
         booster._begin_session(session)
         if is_again:
             booster.set_attr(**attributes)
