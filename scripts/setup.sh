@@ -6,7 +6,7 @@ build_packages=(
   g++ cmake ninja-build pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
   libhwloc-dev libopenmpi-dev openmpi-bin libgloo-dev
   zlib1g-dev libfast-float-dev libfftw3-dev ocl-icd-opencl-dev pocl-opencl-icd dataset-fashion-mnist
-  libclblast-dev libvkfft-dev
+  libclblast-dev libvkfft-dev python3-venv
 )
 
 as_root() {
@@ -26,6 +26,15 @@ install_packages() {
   echo "Installing ${absent[*]}" >&2
   as_root apt-get update -qq
   as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${absent[@]}"
+}
+
+# Debian 12 has no Arrow, so its libraries come from its makers' wheel. Only Parquet needs them.
+install_arrow() {
+  if compgen -G 'build/venv/lib/python3*/site-packages/pyarrow' >/dev/null; then return; fi
+  echo "Installing Arrow in build/venv" >&2
+  { /usr/bin/python3 -m venv build/venv &&
+    build/venv/bin/pip install -q --no-deps "$(grep '^pyarrow==' tests/requirements.txt)"; } ||
+    echo "Arrow could not be installed, so stoker-boost will not read Parquet." >&2
 }
 
 # configure FOLDER [OPTION]...

@@ -12,8 +12,20 @@ target_link_libraries(boost_trees PUBLIC stoker::stoker fmt::fmt nlohmann_json::
 
 find_package(FastFloat REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS text/*.cpp)
-add_library(boost_text STATIC ${sources})
-target_link_libraries(boost_text PUBLIC boost_trees PRIVATE FastFloat::fast_float)
+add_library(boost_text STATIC ${sources} parquet/sheet.cpp)
+target_link_libraries(boost_text PUBLIC boost_trees PRIVATE FastFloat::fast_float ${CMAKE_DL_LIBS})
+
+include(${PROJECT_SOURCE_DIR}/cmake/arrow.cmake)
+if(TARGET stoker_arrow)
+  stoker_plugin(parquet parquet/plugin.cpp)
+  target_include_directories(stoker_plugin_parquet PRIVATE .)
+  target_link_libraries(stoker_plugin_parquet PRIVATE stoker_arrow nlohmann_json::nlohmann_json)
+  # A wheel's plug-in takes the pyarrow that is installed beside it.
+  if(SKBUILD)
+    set(arrow_folder $ORIGIN/../../../pyarrow)
+  endif()
+  set_target_properties(stoker_plugin_parquet PROPERTIES INSTALL_RPATH ${arrow_folder})
+endif()
 
 if(STOKER_PROGRAMS)
   file(GLOB sources CONFIGURE_DEPENDS command/*.cpp)

@@ -8,7 +8,8 @@ namespace {
 
 void add_reading(CLI::App& command, Options& options) {
   Hints& hints = options.reading.hints;
-  command.add_option("data", options.data, "CSV, TSV or LIBSVM, plain or gzipped")->required();
+  command.add_option("data", options.data, "Parquet, or CSV, TSV or LIBSVM, plain or gzipped")
+      ->required();
   command.add_option("parameters", options.assignments, "XGBoost's parameters, as KEY=VALUE");
   command.add_option("--target", options.reading.target,
                      "The column to predict: its name, or its number from 0");

@@ -13,7 +13,6 @@ namespace stoker::boost {
 namespace {
 
 constexpr float kMissing = std::numeric_limits<float>::quiet_NaN();
-constexpr std::size_t kMostNames = 100'000;
 constexpr std::int64_t kNowhere = std::numeric_limits<std::int64_t>::max();
 
 /// Kinds of cell whose first place in the file matters.
@@ -221,9 +220,7 @@ void check_cells(const Pass& pass, std::size_t at, const Column& column) {
                         : "is not a number; correct it, or give it to --missing");
   pass.refuse(at, column, infinite, "is infinite, or too large for a float");
   pass.refuse(at, column, not_utf8, "is not UTF-8; save the file as CSV in UTF-8");
-  pass.refuse(at, column, unknown,
-              "is not among the model's categories, whose names XGBoost may have garbled as they "
-              "are not ASCII; give the column as codes");
+  pass.refuse(at, column, unknown, kGarbledComplaint);
   if (is_chosen)
     pass.refuse(at, column, thousands,
                 "has thousands separators; save it without, or give the column to --categorical");
@@ -248,17 +245,41 @@ void unite_names(Pass& pass, std::size_t at, Column& column, const Communicator&
   }
 }
 
-}  // namespace
+class DelimitedSheet final : public Sheet {
+ public:
+  DelimitedSheet(std::shared_ptr<const SourceFile> file, Reading reading,
+                 const std::vector<std::string>& expected_names)
+      : file_(std::move(file)),
+        hints_(std::move(reading.hints)),
+        ranks_(std::move(reading.ranks)),
+        dialect_(*file_, hints_, expected_names),
+        pieces_(own_pieces(dialect_.body, dialect_.separator, ranks_, reading.threads)) {
+    origin = fmt::format("{}, line {}", file_->name, file_->line_of(dialect_.start));
+    width = dialect_.width;
+    header = dialect_.header;
+    seems_text = dialect_.seems_text;
+  }
 
-ColumnReader::ColumnReader(const SourceFile& file, const Dialect& dialect, const Hints& hints,
-                           const Communicator& ranks, std::size_t threads)
-    : file_(file),
-      dialect_(dialect),
-      hints_(hints),
-      ranks_(ranks),
-      pieces_(own_pieces(dialect.body, dialect.separator, ranks, threads)) {}
+  std::vector<float> read(std::vector<Column>& columns) const override;
 
-std::vector<float> ColumnReader::read(std::vector<Column>& columns) const {
+  [[noreturn]] void fail_cell(std::size_t row, std::size_t place,
+                              std::string_view complaint) const override;
+
+ private:
+  [[nodiscard]] Records own_records() const {
+    const std::string_view own(pieces_[0].text.data(),
+                               pieces_.back().text.data() + pieces_.back().text.size());
+    return {*file_, dialect_.separator, own, pieces_[0].starts_quoted};
+  }
+
+  std::shared_ptr<const SourceFile> file_;
+  Hints hints_;
+  Communicator ranks_;
+  Dialect dialect_;
+  std::vector<Piece> pieces_;
+};
+
+std::vector<float> DelimitedSheet::read(std::vector<Column>& columns) const {
   std::vector<bool> as_words, guess;
   for (const Column& column : columns)
     as_words.push_back(column.content == Content::either ? dialect_.seems_text[column.place]
@@ -266,7 +287,7 @@ std::vector<float> ColumnReader::read(std::vector<Column>& columns) const {
   std::optional<Pass> pass;
   for (int turn = 0; turn < 2 && guess != as_words; ++turn) {
     guess = as_words;
-    pass.emplace(file_, dialect_, hints_, ranks_, pieces_, columns, guess);
+    pass.emplace(*file_, dialect_, hints_, ranks_, pieces_, columns, guess);
     for (std::size_t at = 0; turn == 0 && at < columns.size(); ++at) {
       if (columns[at].content == Content::either) as_words[at] = pass->is_mostly_words(at);
     }
@@ -276,12 +297,11 @@ std::vector<float> ColumnReader::read(std::vector<Column>& columns) const {
     check_cells(*pass, at, column);
     column.content = as_words[at] ? Content::words : Content::numbers;
     if (!as_words[at] || !column.names.empty()) continue;
-    const std::string complaint = fmt::format(
-        "is one of over {} different names; leave the column out with --ignore", kMostNames);
+    const std::string complaint = many_names_complaint();
     pass->refuse(at, column, too_many, complaint);
     unite_names(*pass, at, column, ranks_);
     if (column.names.size() > kMostNames)
-      file_.fail(dialect_.body.data(), dialect_.describe(column.place), "this " + complaint);
+      file_->fail(dialect_.body.data(), dialect_.describe(column.place), "this " + complaint);
   }
   check_decimal_marks(*pass, columns, dialect_.separator);
 
@@ -293,29 +313,21 @@ std::vector<float> ColumnReader::read(std::vector<Column>& columns) const {
   return values;
 }
 
-void ColumnReader::fail(std::size_t row, std::size_t place, std::string_view complaint) const {
-  const std::string_view own(pieces_[0].text.data(),
-                             pieces_.back().text.data() + pieces_.back().text.size());
-  Records records(file_, dialect_.separator, own, pieces_[0].starts_quoted);
+void DelimitedSheet::fail_cell(std::size_t row, std::size_t place,
+                               std::string_view complaint) const {
+  Records records = own_records();
   for (std::size_t read = 0; read <= row; ++read) records.next();
   const Cell& cell = records.cells.at(place);
-  file_.fail(cell.place, dialect_.describe(place),
-             fmt::format("{} {}", shown(cell.text), complaint));
+  file_->fail(cell.place, dialect_.describe(place),
+              fmt::format("{} {}", shown(cell.text), complaint));
 }
 
-std::vector<std::string> union_of(const std::vector<std::string>& own, const Communicator& ranks) {
-  std::string bytes;
-  std::vector<std::uint64_t> sizes;
-  for (const std::string& name : own) {
-    bytes += name;
-    sizes.push_back(name.size());
-  }
-  const std::vector<char> all = ranks.all_gather(bytes).values;
-  std::set<std::string> names;
-  const char* next = all.data();
-  for (const std::uint64_t size : ranks.all_gather(sizes).values)
-    names.emplace(std::exchange(next, next + size), size);
-  return {names.begin(), names.end()};
+}  // namespace
+
+std::shared_ptr<const Sheet> open_delimited(std::shared_ptr<const SourceFile> file, Reading reading,
+                                            const std::vector<std::string>& expected_names) {
+  return std::make_shared<const DelimitedSheet>(std::move(file), std::move(reading),
+                                                expected_names);
 }
 
 }  // namespace stoker::boost

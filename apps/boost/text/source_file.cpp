@@ -9,8 +9,8 @@
 
 namespace stoker::boost {
 
-SourceFile::SourceFile(const std::filesystem::path& path)
-    : name(path.string()), bytes_(path), text(bytes_.view()) {
+SourceFile::SourceFile(std::string its_name, FileBytes bytes)
+    : name(std::move(its_name)), bytes_(std::move(bytes)), text(bytes_.view()) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   if (const std::size_t at = text.substr(0, 4096).find('\0'); at != std::string_view::npos)
     fail(&text[at], "", "this is not UTF-8 text; save it as CSV in UTF-8");

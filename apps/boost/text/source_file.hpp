@@ -10,7 +10,7 @@ namespace stoker::boost {
 /// A text file of data. Places in it are views of `text`.
 class SourceFile {
  public:
-  explicit SourceFile(const std::filesystem::path& path);
+  SourceFile(std::string its_name, FileBytes bytes);
   SourceFile(const SourceFile&) = delete;
   SourceFile& operator=(const SourceFile&) = delete;
 
