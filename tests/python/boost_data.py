@@ -105,5 +105,8 @@ def objective_cases():
         ),
         "map": case("rank:map", binary, "pre pre@3 map@4- map"),
         "pairwise": case("rank:pairwise", graded, lambdarank_normalization=False),
+        "unbiased": case(
+            "rank:ndcg", binary, "auc aucpr ndcg", lambdarank_unbiased=True, lambdarank_bias_norm=2
+        ),
         "mean pairs": case("rank:ndcg", graded, lambdarank_pair_method="mean"),
     }

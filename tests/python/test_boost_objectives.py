@@ -129,6 +129,50 @@ def test_long_queries_are_sampled_without_bias():
     assert tree["cover"] == pytest.approx(len(labels), rel=0.02)
 
 
+@pytest.mark.parametrize("rounds", [0, 1, 9])
+@pytest.mark.parametrize(("name", "metric"), [("ndcg", "auc"), ("map", "auc"), ("map", "aucpr")])
+def test_areas_within_queries_are_xgboosts(name, metric, rounds):
+    """Early rounds leave many ties, and some queries are too short or have only one label."""
+    parameters, ours, theirs = both(name)
+    parameters["eval_metric"] = metric
+    own = boost.train(parameters, ours, rounds)
+    peer = xgboost.Booster(parameters, model_file=own.save_raw())
+    assert scores(own.eval(ours)) == pytest.approx(scores(peer.eval(theirs)), rel=1e-6)
+
+
+def biases(booster):
+    objective = json.loads(booster.save_raw("json"))["learner"]["objective"]
+    return np.array([objective["ti+"], objective["tj-"]])
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        {},
+        {"objective": "rank:pairwise", "lambdarank_bias_norm": 0},
+        {"objective": "rank:map", "lambdarank_num_pair_per_sample": 6},
+    ],
+)
+def test_position_biases_are_xgboosts(more):
+    """Margins without ties give both the same order, and so the same pairs."""
+    margins = np.random.default_rng(0).uniform(0, 1, len(DISCRETE))
+    parameters, ours, theirs = both("unbiased", base_margin=margins)
+    parameters |= more
+    own, peer = boost.train(parameters, ours, 3), xgboost.train(parameters, theirs, 3)
+    np.testing.assert_allclose(biases(own), biases(peer), rtol=1e-3, atol=1e-6)
+    found = own.predict(ours)
+    np.testing.assert_allclose(found, peer.predict(theirs), atol=1e-3)
+    biased = boost.train(parameters | {"lambdarank_unbiased": False}, ours, 3)
+    assert np.abs(found - biased.predict(ours)).max() > 0.01
+
+    for library, data, other in (boost, ours, peer), (xgboost, theirs, own):
+        start = library.Booster(parameters, model_file=other.save_raw())
+        assert np.array_equal(biases(start).astype("f"), biases(other).astype("f"))
+        assert np.allclose(start.predict(data), found, atol=1e-3)
+    start = boost.Booster(model_file=boost.train(parameters, ours, 2).save_raw())
+    assert boost.train(parameters, ours, 1, xgb_model=start).save_raw() == own.save_raw()
+
+
 def test_a_forest_s_trees_share_their_gradients():
     data = boost.DMatrix(DISCRETE, SIGNAL_OF_DISCRETE)
     one, forest = (boost.train({"num_parallel_tree": it}, data, 2) for it in (1, 4))
@@ -138,7 +182,9 @@ def test_a_forest_s_trees_share_their_gradients():
     assert len(set(sampled.get_dump())) == 4
 
 
-@pytest.mark.parametrize("name", ["targets", "ndcg", "aft", "forest of classes", "expectiles"])
+@pytest.mark.parametrize(
+    "name", ["targets", "ndcg", "aft", "forest of classes", "expectiles", "unbiased"]
+)
 def test_a_checkpoint_resumes(name, tmp_path):
     parameters, data, _ = both(name)
     keeping = {"checkpoint": tmp_path / "kept.json", "checkpoint_every": 2}
@@ -150,6 +196,12 @@ def test_a_checkpoint_resumes(name, tmp_path):
     data.set_base_margin(boost.train(parameters, data, 1).predict(data, True))
     with pytest.raises(stoker.InvalidArgument, match="differs in its labels"):
         boost.train(parameters, data, 5, **keeping)
+
+
+def test_aucpr_within_queries_needs_labels_up_to_one():
+    parameters, data, _ = both("ndcg")
+    with pytest.raises(stoker.InvalidArgument, match=r"row 1 is 3; for aucpr .* from 0 to 1"):
+        boost.train(parameters | {"eval_metric": "aucpr"}, data, 1, [(data, "all")])
 
 
 def at_row_7(value, others=1):
@@ -177,7 +229,6 @@ TIMES = {"label_lower_bound": at_row_7(3), "label_upper_bound": at_row_7(2)}
             {"qid": QUERIES, "weight": at_row_7(2)},
             "each query takes one",
         ),
-        ({"objective": "rank:ndcg", "lambdarank_unbiased": True}, {}, "lambdarank_unbiased is not"),
         ({"objective": "survival:aft"}, TIMES, "time of row 7 is from 3 to 2"),
         ({"objective": "survival:aft"}, {}, "needs label_lower_bound"),
         ({"objective": "reg:quantileerror"}, {}, "quantile_alpha must be given"),

@@ -4,6 +4,9 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <numeric>
+
+#include "data/exact_sum.hpp"
 
 namespace stoker::boost {
 namespace {
@@ -86,7 +89,71 @@ void to_log_odds(std::vector<float>& margins, std::size_t outputs) {
   }
 }
 
+/// The places of `values`, from the highest down, with ties as they were given.
+std::vector<std::size_t> falling_order(std::span<const float> values) {
+  std::vector<std::size_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](std::size_t row) { return values[row]; });
+  return order;
+}
+
+/// The share of all pairs that the scores put in the labels' order, with a tie as half. As in
+/// XGBoost, the earlier of two rows with one label is the better, and two rows have no curve.
+double roc_area_of_query(std::span<const float> scores, std::span<const float> labels) {
+  const std::size_t count = scores.size();
+  if (count < 3) return NAN;
+  std::vector<float> sorted(scores.begin(), scores.end());
+  std::ranges::sort(sorted, std::greater());
+  // A Fenwick tree over the places in `sorted`, which counts the better rows.
+  std::vector<std::size_t> tree(count + 1);
+  const auto better_before = [&](std::size_t end) {
+    std::size_t sum = 0;
+    for (; end != 0; end &= end - 1) sum += tree[end];
+    return sum;
+  };
+  std::size_t halves = 0;
+  for (const std::size_t row : falling_order(labels)) {
+    const auto ties = std::ranges::equal_range(sorted, scores[row], std::greater());
+    const std::size_t first = ties.begin() - sorted.begin();
+    halves += better_before(first) + better_before(first + ties.size());
+    for (std::size_t at = first + 1; at <= count; at += at & -at) ++tree[at];
+  }
+  return static_cast<double>(halves) / static_cast<double>(count * (count - 1));
+}
+
+double precision_area_of_query(std::span<const float> scores, std::span<const float> labels) {
+  constexpr std::int64_t kWhole = 1 << 24;
+  std::vector<Cell> cells;
+  float last = NAN;
+  for (const std::size_t row : falling_order(scores)) {
+    if (scores[row] != last || cells.empty()) cells.emplace_back();
+    last = scores[row];
+    const auto positive = static_cast<std::int64_t>(labels[row] * kWhole);
+    cells.back()[0] += kWhole - positive;
+    cells.back()[1] += positive;
+  }
+  return precision_curve(cells).area;
+}
+
 }  // namespace
+
+double area_within_queries(MetricKind::Form form, const ScoredRows& rows,
+                           std::span<const std::size_t> starts, const Communicator& ranks) {
+  const auto area_of =
+      form == MetricKind::Form::roc_curve ? roc_area_of_query : precision_area_of_query;
+  ExactSum sum;
+  std::int64_t curves = 0;
+  for (std::size_t query = 0; query + 1 < starts.size(); ++query) {
+    const std::size_t first = starts[query], count = starts[query + 1] - first;
+    const double area =
+        area_of(std::span(rows.margins).subspan(first, count), rows.labels.subspan(first, count));
+    if (std::isnan(area) || rows.weights[first] == 0) continue;
+    sum.add(area);
+    ++curves;
+  }
+  const double all_areas = sum.over(ranks);
+  return all_areas / static_cast<double>(reduced(ranks, curves));
+}
 
 double area_under_curve(MetricKind::Form form, ScoredRows rows, const Communicator& ranks) {
   if (rows.are_classes) to_log_odds(rows.margins, rows.outputs);

@@ -20,4 +20,10 @@ struct ScoredRows {
 /// it is their mean; the ROC curve weighs classes by their rows.
 double area_under_curve(MetricKind::Form form, ScoredRows rows, const Communicator& ranks);
 
+/// The mean of the areas of all ranks' queries, for one output. `starts` has each query's first
+/// row, and the end of the last. A query without a curve or without weight is left out, and
+/// otherwise weights do not count.
+double area_within_queries(MetricKind::Form form, const ScoredRows& rows,
+                           std::span<const std::size_t> starts, const Communicator& ranks);
+
 }  // namespace stoker::boost

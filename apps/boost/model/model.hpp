@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -75,6 +76,9 @@ struct Model {
   std::map<std::string, std::string> attributes{};
   float scale_pos_weight = 1;
   float max_delta_step = 0;
+  /// What `lambdarank_unbiased` has learnt of each position in a query: its bias for the better row
+  /// of a pair, and for the worse. Only further training needs them.
+  std::vector<std::array<float, 2>> position_biases{};
 
   [[nodiscard]] std::size_t outputs() const { return base_scores.size(); }
   [[nodiscard]] std::size_t rounds() const { return round_starts.size() - 1; }

@@ -161,6 +161,14 @@ std::vector<Feature> features_of(const Json& document, const Json& forest) {
   return features;
 }
 
+void read_position_biases(const Json& objective, Model& model) {
+  const Json &of_better = objective.at("ti+"), &of_worse = objective.at("tj-");
+  require(of_better.size() == of_worse.size(), "ti+ and tj- differ in their lengths");
+  for (std::size_t at = 0; at < of_better.size(); ++at)
+    model.position_biases.push_back(
+        {finite(of_better.at(at), "ti+"), finite(of_worse.at(at), "tj-")});
+}
+
 void read_objective(const Json& learner, Model& model) {
   const Json &objective = learner.at("objective"), &sizes = learner.at("learner_model_param");
   model.objective = objective_named(objective.at("name").get<std::string>());
@@ -175,6 +183,7 @@ void read_objective(const Json& learner, Model& model) {
     if (const auto found = group.find(setting.name); found != group.end())
       model.objective_settings.set(setting.name, found->get<std::string>());
   }
+  if (objective.contains("ti+")) read_position_biases(objective, model);
   const std::size_t targets =
       below(kMostClasses + 1, number_in(sizes.value("num_target", Json("1"))), "num_target");
   const std::size_t wanted = model.objective.has_levels()

@@ -99,6 +99,14 @@ Json objective_document(const Model& model) {
     if (setting.group == model.objective.group)
       objective[setting.group][setting.name] = model.objective_settings.text(setting.name);
   }
+  if (model.objective.preparation == Preparation::pairs &&
+      model.objective_settings.number("lambdarank_unbiased") != 0) {
+    objective["ti+"] = objective["tj-"] = Json::array();
+    for (const auto& [of_better, of_worse] : model.position_biases) {
+      objective["ti+"].push_back(of_better);
+      objective["tj-"].push_back(of_worse);
+    }
+  }
   return objective;
 }
 

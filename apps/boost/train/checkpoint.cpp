@@ -144,6 +144,7 @@ Progress progress_in(const Model& checkpoint, const Origin& origin, const Model&
   Model kept = checkpoint.slice(0, std::min(end, checkpoint.rounds()));
   progress.model.trees = std::move(kept.trees);
   progress.model.round_starts = std::move(kept.round_starts);
+  progress.model.position_biases = std::move(kept.position_biases);
   if (origin.stopping.empty() || progress.model.rounds() == start.rounds()) return progress;
   progress.best.emplace(number_in<std::size_t>(checkpoint, "best_iteration"),
                         number_in<double>(checkpoint, "best_score"));

@@ -39,10 +39,11 @@ void Evaluator::prepare_for(const Metric& metric, const Table& table, const Mode
     settings.resize(rows_->outputs, float{settings[0]});
   }
   settings_.push_back(engine_.queue.upload(settings));
-  if (is_curve(metric) && table.has_queries)
+  if (is_curve(metric) && table.has_queries && rows_->outputs != 1)
     throw InvalidArgument(
-        fmt::format("{} within queries is not supported; try ndcg or map", kind.name));
-  if (kind.labels != Labels::number && link_ != layout::SOFTMAX)
+        fmt::format("{} within queries needs a model with one output", kind.name));
+  const bool compares_labels = kind.form == Form::roc_curve && table.has_queries;
+  if (kind.labels != Labels::number && link_ != layout::SOFTMAX && !compares_labels)
     check_labels(table, kind.labels, 0, kind.name);
   if (kind.form == Form::of_queries && !queries_) queries_.emplace(engine_, table, *rows_, model);
   if (kind.form == Form::risk_sets) risk_sets_.emplace(engine_, table, *rows_);
@@ -64,6 +65,13 @@ void Evaluator::prepare_for(const Metric& metric, const Table& table, const Mode
       if (column == 0) whole_weights_.push_back(whole(weight));
     };
     table.for_labels(keep, column);
+  }
+  if (!table.has_queries) return;
+  query_starts_ = {0};
+  for (const Part& part : table.parts) {
+    const std::size_t before = query_starts_.back();
+    for (const std::uint32_t end : part.query_starts.subspan(1))
+      query_starts_.push_back(before + end);
   }
 }
 
@@ -97,10 +105,11 @@ std::vector<double> Evaluator::scores() {
   for (const Metric& metric : metrics_) {
     const Form form = metric.kind.form;
     if (is_curve(metric)) {
-      all.push_back(area_under_curve(form,
-                                     {rows_->download_margins(engine_.queue), labels_,
-                                      whole_weights_, rows_->outputs, has_classes},
-                                     engine_.ranks));
+      ScoredRows rows{rows_->download_margins(engine_.queue), labels_, whole_weights_,
+                      rows_->outputs, has_classes};
+      all.push_back(query_starts_.empty()
+                        ? area_under_curve(form, std::move(rows), engine_.ranks)
+                        : area_within_queries(form, rows, query_starts_, engine_.ranks));
     } else if (form == Form::of_queries) {
       all.push_back(queries_->score(metric));
     } else if (form == Form::risk_sets) {

@@ -32,6 +32,7 @@ class Evaluator {
   double log_factorials_ = 0;
   std::vector<float> labels_;
   std::vector<std::int64_t> whole_weights_;
+  std::vector<std::size_t> query_starts_;  ///< empty unless curves are within queries
   std::optional<Queries> queries_;
   std::optional<RiskSets> risk_sets_;
 };

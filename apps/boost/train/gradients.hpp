@@ -32,6 +32,8 @@ class Gradients {
   void find(std::size_t output) const;
   /// 0 and 1, for one tree after another.
   [[nodiscard]] std::size_t turn() const { return turn_; }
+  /// Null unless the objective ranks.
+  [[nodiscard]] const Queries* queries() const { return queries_ ? &*queries_ : nullptr; }
 
   [[nodiscard]] View<std::array<std::int32_t, 2>> pairs(std::size_t shard) const {
     return shards_[shard].pairs;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "data/exact_sum.hpp"
+#include "train/labels.hpp"
 
 namespace stoker::boost {
 namespace {
@@ -56,6 +57,7 @@ Queries::Queries(const Engine& engine, const Table& table, const Rows& rows, con
   all_weights_ = weight.over(engine.ranks);
   const auto all_queries = reduced(engine.ranks, std::uint64_t{weights_.size()});
   pairing_.weight = static_cast<float>(static_cast<double>(all_queries) / all_weights_);
+  if (model.objective_settings.number("lambdarank_unbiased") != 0) start_biases(model);
 
   const Queue& queue = engine.queue;
   starts_on_device_ = queue.upload(starts_, {"queries"});
@@ -63,6 +65,36 @@ Queries::Queries(const Engine& engine, const Table& table, const Rows& rows, con
   discounts_on_device_ = queue.upload(discounts_, {"queries"});
   order_ = queue.allocate<std::uint32_t>(rows_.count, {"queries"});
   ranked_ = queue.allocate<std::array<float, 2>>(rows_.count, {"queries"});
+}
+
+void Queries::start_biases(const Model& model) {
+  constexpr std::size_t kPositionsWithoutTop = 32;
+  const std::size_t longest = reduced(engine_.ranks, discounts_.size(), Reduction::max);
+  biases_ = model.position_biases;
+  biases_.resize(std::min(longest, pairing_.top == 0 ? kPositionsWithoutTop : pairing_.top),
+                 {1, 1});
+  bias_power_ = 1 / (1.0 + model.objective_settings.number("lambdarank_bias_norm"));
+}
+
+void Queries::learn_biases(std::span<const std::array<float, 2>> costs) {
+  for (const std::size_t side : {0U, 1U}) {
+    float largest = 0;
+    for (const auto& cost : costs) largest = std::max(largest, cost[side]);
+    largest = reduced(engine_.ranks, largest, Reduction::max);
+    if (largest == 0 || std::isinf(largest)) continue;
+    const WholeWeight whole(largest);
+    std::vector<std::int64_t> sums(biases_.size());
+    for (std::size_t query = 0; query < weights_.size(); ++query) {
+      const std::size_t first = starts_[query], size = starts_[query + 1] - first;
+      for (std::size_t position = 0; position < std::min(size, sums.size()); ++position)
+        sums[position] += whole(costs[first + position][side]);
+    }
+    engine_.ranks.all_reduce(sums);
+    for (std::size_t position = 0; sums[0] != 0 && position < sums.size(); ++position) {
+      const double share = static_cast<double>(sums[position]) / static_cast<double>(sums[0]);
+      biases_[position][side] = static_cast<float>(std::pow(share, bias_power_));
+    }
+  }
 }
 
 void Queries::check_gains() const {
@@ -119,7 +151,15 @@ void Queries::arrange(const Program& program) const {
 }
 
 void Queries::find_gradients(std::uint64_t key, const View<std::array<float, 2>>& gradients) {
-  if (rows_.count == 0) return;
+  const Queue& queue = engine_.queue;
+  const auto costs =
+      queue.allocate<std::array<float, 2>>(biases_.empty() ? 0 : rows_.count, {"queries"});
+  if (rows_.count != 0) pair_rows(key, gradients, costs);
+  if (!biases_.empty()) learn_biases(queue.download(costs));
+}
+
+void Queries::pair_rows(std::uint64_t key, const View<std::array<float, 2>>& gradients,
+                        const View<std::array<float, 2>>& costs) {
   const Queue& queue = engine_.queue;
   const Program program = program_of(queue.device(), Unit::pairs, formula_);
   if (pairing_.top == 0 && per_unlike_.empty())
@@ -136,8 +176,8 @@ void Queries::find_gradients(std::uint64_t key, const View<std::array<float, 2>>
   const auto sums = queue.allocate<std::array<float, 2>>(rows_.count, {"queries"});
   const auto pulls = queue.allocate<float>(rows_.count, {"queries"});
   queue.launch(program.kernel("pair_up"), {rows_.count}, starts_on_device_, query_of_, order_,
-               ranked_, hits, discounts_on_device_, ideals, per_unlike_, pairing_, key, sums,
-               pulls);
+               ranked_, hits, discounts_on_device_, ideals, per_unlike_, pairing_, key,
+               queue.upload(biases_, {"queries"}), narrow(biases_.size()), sums, pulls, costs);
   queue.launch(program.kernel("finish_pairs"), {rows_.count}, starts_on_device_, query_of_, order_,
                sums, pulls, pairing_, gradients);
 }

@@ -57,9 +57,6 @@ bool settle_objective(const Task& task, const Table& training, Model& model) {
   model.objective = parameters.is_old_checkpoint ? objective.as_in_old_checkpoints() : objective;
   for (const auto& [name, text] : parameters.objective_settings.given())
     model.objective_settings.set(name, text);
-  if (objective.preparation == Preparation::pairs &&
-      model.objective_settings.number("lambdarank_unbiased") != 0)
-    throw InvalidArgument("lambdarank_unbiased is not supported");
 
   const std::size_t outputs = outputs_for(parameters, training, model);
   if (!is_new && outputs != model.outputs())

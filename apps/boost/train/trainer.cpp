@@ -271,6 +271,7 @@ void Trainer::collect_trees(std::size_t leaving) {
 
 Model Trainer::model_so_far() {
   collect_trees(0);
+  if (const Queries* queries = gradients_->queries()) model_.position_biases = queries->biases();
   if (best_) {
     model_.attributes["best_iteration"] = std::to_string(best_->first);
     model_.attributes["best_score"] = fmt::format("{}", best_->second);
