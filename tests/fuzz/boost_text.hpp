@@ -25,7 +25,7 @@ inline void read_twice(const std::filesystem::path& path, const stoker::boost::R
   require(std::ranges::none_of(data.values, [](float value) { return std::isinf(value); }),
           "no value is infinite");
   try {
-    if (data.rows != 0) data.fail(data.rows - 1, DataFile::Field::label, "is wrong");
+    if (data.rows != 0) data.fail(data.rows - 1, {DataFile::Use::label}, "is wrong");
   } catch (const stoker::Error&) {  // NOLINT(bugprone-empty-catch): it must find the row, and throw
   }
   try {

@@ -42,7 +42,7 @@ void check_names(const DataFile& data, const Objective& objective, const Paramet
     return std::isnan(label) ? SIZE_MAX : uses[static_cast<std::size_t>(label)];
   });
   if (rarest != data.labels.end())
-    data.fail(rarest - data.labels.begin(), DataFile::Field::label, complaint);
+    data.fail(rarest - data.labels.begin(), {DataFile::Use::label}, complaint);
 }
 
 }  // namespace
@@ -52,7 +52,7 @@ void find_classes(const DataFile& data, const Parameters& parameters, const Comm
   const Objective objective = objective_for(parameters, model);
   if (!model.classes.names.empty())
     return check_names(data, objective, parameters, model.classes.names.size());
-  if (!objective.classifies()) return;
+  if (!objective.classifies() || data.label_columns > 1) return;
   const std::set<float> labels = distinct_labels(data, ranks);
   const std::size_t wanted = objective.is_multi_class() ? parameters.num_class : 2;
   const auto is_usual = [&](float label) {
@@ -75,21 +75,30 @@ void code_labels(DataFile& data, const Parameters& parameters, const Model& mode
   std::map<float, float> codes;
   for (const std::string& name : classes.are_numbers ? classes.names : std::vector<std::string>())
     codes.emplace(parse_float(name).value_or(0), codes.size());
-  for (std::size_t row = 0; row < data.rows; ++row) {
-    float& label = data.labels[row];
+  const bool are_bounds = objective.labels == Labels::interval;
+  for (std::size_t at = 0; at < data.labels.size(); ++at) {
+    const std::size_t row = at / data.label_columns;
+    const DataFile::Field field{DataFile::Use::label, at % data.label_columns};
+    float& label = data.labels[at];
     if (classes.are_numbers)
       label = !std::isnan(label) && codes.contains(label) ? codes.at(label) : NAN;
+    if (std::isnan(label) && are_bounds)
+      data.fail(row, field, "is a missing bound; where a time has none, give 0 below or inf above");
     if (std::isnan(label))
-      data.fail(row, DataFile::Field::label,
+      data.fail(row, field,
                 classes.names.empty() ? "is a missing label"
                                       : "is a missing label, or not one of the classes");
     if (const char* complaint = label_complaint(label, objective.labels, outputs))
       data.fail(
-          row, DataFile::Field::label,
+          row, field,
           fmt::format("is out of range: a label for {} must be {}", objective.name, complaint));
-    if (const char* complaint =
-            data.weights.empty() ? nullptr : weight_complaint(data.weights[row]))
-      data.fail(row, DataFile::Field::weight,
+    if (are_bounds && field.column == 1 && (label < data.labels[at - 1] || label == 0))
+      data.fail(row, field,
+                "is out of range: an upper bound must be above 0, and not below the lower");
+  }
+  for (std::size_t row = 0; row < data.weights.size(); ++row) {
+    if (const char* complaint = weight_complaint(data.weights[row]))
+      data.fail(row, {DataFile::Use::weight},
                 fmt::format("is out of range: a weight must be {}", complaint));
   }
 }

@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
-#include "command/commands.hpp"
+#include "command/shared_rows.hpp"
+#include "data/exact_sum.hpp"
 #include "model/explainer.hpp"
 #include "model/format.hpp"
 #include "xml_text.hpp"
@@ -13,12 +14,9 @@ namespace {
 
 /// A bar for each of the features that matter most: the mean size of its contribution, summed over
 /// the outputs.
-std::string picture_of(const Model& model, std::span<const float> contributions, std::size_t rows) {
+std::string picture_of(const Model& model, std::span<const double> sizes, std::size_t rows) {
   constexpr std::size_t kMostBars = 30, kBarHeight = 22, kTop = 40, kNames = 260, kLongestBar = 420;
   const std::size_t width = model.features.size();
-  std::vector<double> sizes(width + 1);
-  for (std::size_t at = 0; at < contributions.size(); ++at)
-    sizes[at % (width + 1)] += std::abs(contributions[at]) / static_cast<double>(rows);
   std::vector<std::size_t> order(width);
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](std::size_t at) { return sizes[at]; });
@@ -44,6 +42,20 @@ std::string picture_of(const Model& model, std::span<const float> contributions,
   return svg + "</svg>\n";
 }
 
+/// Every rank must call it, and the first writes the file.
+void draw(const Options& options, const Model& model, std::span<float> contributions,
+          std::size_t own_rows) {
+  const Communicator& ranks = options.reading.ranks;
+  const std::size_t side = model.features.size() + 1, rows = reduced(ranks, own_rows);
+  std::vector<double> sizes(side);
+  const auto add = [&](std::size_t /*row*/, std::span<const float> cells) {
+    for (std::size_t at = 0; at < side; ++at)
+      sizes[at] += std::abs(cells[at]) / static_cast<double>(rows);
+  };
+  for_all_rows(contributions, side, ranks, add);
+  if (ranks.rank() == 0) write_atomically(options.picture, picture_of(model, sizes, rows));
+}
+
 }  // namespace
 
 void explain(Options options) {
@@ -57,23 +69,23 @@ void explain(Options options) {
   const Explainer explainer(
       placement.device, model,
       options.is_approximate ? Explanation::approximate_contributions : Explanation::contributions);
-  options.reading.needs_labels = false;
-  options.reading.threads = placement.cores;
-  const DataFile data = read_data(options.data, options.reading, model);
+  const DataFile data = read_share(options, placement, model);
   std::vector<float> results(data.rows * explainer.cells());
-  explainer.explain(Queue(placement.device), data.part({}).matrix, {}, results);
-  if (!options.picture.empty())
-    write_atomically(options.picture, picture_of(model, results, data.rows));
+  explainer.explain(Queue(placement.device), data.part({}).matrix, data.base_margins, results);
+  if (!options.picture.empty()) draw(options, model, results, data.rows);
 
   const std::size_t outputs = model.outputs(), side = model.features.size() + 1;
-  if (outputs > 1) fmt::print("row,output,");
-  for (std::size_t at = 0; at + 1 < side; ++at)
-    fmt::print("{},", as_csv_cell(name_of_feature(model, at)));
-  fmt::print("bias\n");
-  for (std::size_t line = 0; line < data.rows * outputs; ++line) {
-    if (outputs > 1) fmt::print("{},{},", line / outputs, name_of_class(model, line % outputs));
-    fmt::print("{:.9g}\n", fmt::join(std::span(results).subspan(line * side, side), ","));
+  if (options.reading.ranks.rank() == 0) {
+    if (outputs > 1) fmt::print("row,output,");
+    for (std::size_t at = 0; at + 1 < side; ++at)
+      fmt::print("{},", as_csv_cell(name_of_feature(model, at)));
+    fmt::print("bias\n");
   }
+  const auto print = [&](std::size_t line, std::span<const float> cells) {
+    if (outputs > 1) fmt::print("{},{},", line / outputs, name_of_class(model, line % outputs));
+    fmt::print("{:.9g}\n", fmt::join(cells, ","));
+  };
+  for_all_rows(results, side, options.reading.ranks, print);
 }
 
 }  // namespace stoker::boost

@@ -11,8 +11,22 @@ void add_reading(CLI::App& command, Options& options) {
   command.add_option("data", options.data, "Parquet, or CSV, TSV or LIBSVM, plain or gzipped")
       ->required();
   command.add_option("parameters", options.assignments, "XGBoost's parameters, as KEY=VALUE");
-  command.add_option("--target", options.reading.target,
-                     "The column to predict: its name, or its number from 0");
+  Reading& reading = options.reading;
+  command
+      .add_option_function<std::vector<std::string>>(
+          "--target",
+          [&](const std::vector<std::string>& columns) {
+            reading.target = columns.front();
+            reading.more_targets.assign(columns.begin() + 1, columns.end());
+          },
+          "A column to predict: its name, or its number from 0")
+      ->allow_extra_args(false);
+  command.add_option("--qid", reading.qid, "The column of the rows' queries");
+  command
+      .add_option("--base-margin", reading.base_margins,
+                  "A column of margins to start from; one for each output")
+      ->allow_extra_args(false);
+  command.add_option("--ignore", reading.ignored, "A column to leave out")->allow_extra_args(false);
   command.add_option("--device", options.device, "As device=NAME");
   command.add_flag_function(
       "--header,!--no-header", [&](std::int64_t count) { hints.has_header = count > 0; },
@@ -51,8 +65,17 @@ void add_train(CLI::App& app, Options& options) {
       .add_option("--categorical", options.reading.categorical,
                   "A column of categories that look like numbers")
       ->allow_extra_args(false);
-  command.add_option("--ignore", options.reading.ignored, "A column to leave out")
-      ->allow_extra_args(false);
+  CLI::Option* lower = command.add_option("--lower-bound", options.reading.target,
+                                          "For survival:aft, the column of the earliest times");
+  CLI::Option* upper = command.add_option_function<std::string>(
+      "--upper-bound",
+      [&](const std::string& column) {
+        options.reading.more_targets = {column};
+        options.reading.has_bounds = true;
+      },
+      "And that of the latest, which may be inf");
+  lower->needs(upper)->excludes("--target");
+  upper->needs(lower);
   command.add_option("--continue", options.start, "A model to add the rounds to");
   command.add_option("--checkpoint", options.checkpoint,
                      "A file to keep the progress in, and to resume from");

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "command/commands.hpp"
+#include "command/shared_rows.hpp"
 #include "model/format.hpp"
 #include "model/predictor.hpp"
 
@@ -45,18 +45,17 @@ void predict(Options options) {
     throw UsageError(
         fmt::format("--labels needs a model of classes, not one for {}", model.objective.name));
   const Predictor predictor(placement.device, model);
-  options.reading.needs_labels = false;
-  options.reading.threads = placement.cores;
-  const DataFile data = read_data(options.data, options.reading, model);
+  const DataFile data = read_share(options, placement, model);
   std::vector<float> results(data.rows * model.outputs());
-  predictor.predict(Queue(placement.device), data.part({}).matrix, {}, options.as_margins, results);
-  for (std::size_t row = 0; row < data.rows; ++row) {
-    const auto own = std::span(results).subspan(row * model.outputs(), model.outputs());
+  predictor.predict(Queue(placement.device), data.part({}).matrix, data.base_margins,
+                    options.as_margins, results);
+  const auto print = [&](std::size_t /*row*/, std::span<const float> own) {
     if (options.as_labels)
       fmt::print("{}\n", likeliest_class(model, own));
     else
       fmt::print("{:.9g}\n", fmt::join(own, ","));
-  }
+  };
+  for_all_rows(results, model.outputs(), options.reading.ranks, print);
 }
 
 void list_importance(const Options& options) {

@@ -3,6 +3,7 @@
 
 #include "command/classes.hpp"
 #include "command/commands.hpp"
+#include "command/whole_queries.hpp"
 #include "model/document.hpp"
 #include "model/format.hpp"
 #include "stopwatch.hpp"
@@ -42,6 +43,17 @@ std::optional<Model> checkpoint_at(const std::filesystem::path& path, const Comm
   return decode_model({shared.data(), shared.size()}, path.string());
 }
 
+void check_targets(const Reading& reading, const Objective& objective) {
+  const bool needs_bounds = objective.labels == Labels::interval;
+  if (needs_bounds && !reading.has_bounds)
+    throw UsageError(fmt::format("{} needs --lower-bound and --upper-bound", objective.name));
+  if (reading.has_bounds && !needs_bounds)
+    throw UsageError(
+        fmt::format("bounds are for survival:aft, and {} needs --target", objective.name));
+  if (!needs_bounds && !reading.more_targets.empty() && !objective.takes_several_targets())
+    throw UsageError(fmt::format("{} takes one --target", objective.name));
+}
+
 /// The training file is the first set.
 std::unique_ptr<Trainer> start_training(Options& options, const Parameters& parameters,
                                         const Device& device) {
@@ -58,13 +70,10 @@ std::unique_ptr<Trainer> start_training(Options& options, const Parameters& para
     return metric.kind.form == MetricKind::Form::of_queries;
   };
   const Objective objective = objective_for(parameters, task.start);
-  const bool has_queries = objective.preparation == Preparation::pairs ||
+  const bool has_queries = !options.reading.qid.empty() ||
+                           objective.preparation == Preparation::pairs ||
                            std::ranges::any_of(parameters.metrics, ranks_rows);
-  if (objective.labels == Labels::interval)
-    throw UsageError("the command reads no bounds of times; train survival:aft from Python");
-  if (has_queries && ranks.size() > 1)
-    throw UsageError(
-        "several ranks would cut a file's queries apart; rank with one, or under Dask");
+  check_targets(options.reading, objective);
   std::deque<DataFile> files;
   std::deque<Table> tables;
   std::vector<const Table*> sets;
@@ -73,7 +82,7 @@ std::unique_ptr<Trainer> start_training(Options& options, const Parameters& para
     DataFile& file = files.emplace_back(read_data(path, options.reading, task.start));
     if (at == 0 && options.start.empty()) find_classes(file, parameters, ranks, task.start);
     code_labels(file, parameters, task.start);
-    if (has_queries) find_queries(file);
+    if (has_queries) find_queries(file, ranks);
     try {
       sets.push_back(&tables.emplace_back(std::vector{file.part(ranks)}, file.width, ranks));
     } catch (const InvalidArgument& error) {
@@ -95,6 +104,8 @@ std::string set_name(std::size_t set) {
 }  // namespace
 
 void train(Options options) {
+  if (options.reading.has_bounds && options.start.empty())
+    options.assignments.insert(options.assignments.begin(), "objective=survival:aft");
   const Parameters parameters = parameters_of(options);
   const Communicator ranks = options.reading.ranks = Communicator::world();
   const Stopwatch watch;

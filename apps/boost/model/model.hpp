@@ -57,6 +57,8 @@ struct FileColumns {
   std::size_t target = 0;
   std::string target_name{};
   std::vector<std::size_t> features{};
+  /// The places and names of the further targets, or of a time's upper bound.
+  std::vector<std::pair<std::size_t, std::string>> more_targets{};
 };
 
 struct Classes {

@@ -273,6 +273,9 @@ void read_own_attribute(const Json& own, Model& model) {
   read.target = below(read.width, columns.at("target"), "the target's column");
   for (const Json& place : columns.at("features"))
     read.features.push_back(below(read.width, place, "a feature's column"));
+  for (const Json& target : columns.value("more_targets", Json()))
+    read.more_targets.emplace_back(below(read.width, target.at(0), "a target's column"),
+                                   target.at(1));
   require(read.features.size() == model.features.size(), "its columns do not fit num_feature");
   model.columns = std::move(read);
 }

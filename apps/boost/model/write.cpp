@@ -133,6 +133,7 @@ Json attributes_document(const Model& model, Json own) {
                       {"target", columns->target},
                       {"target_name", columns->target_name},
                       {"features", columns->features}};
+    if (!columns->more_targets.empty()) own["columns"]["more_targets"] = columns->more_targets;
   }
   Json attributes = model.attributes;
   attributes["stoker"] = own.dump();

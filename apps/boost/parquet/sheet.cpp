@@ -116,6 +116,18 @@ class ParquetSheet final : public Sheet {
     return values;
   }
 
+  [[nodiscard]] std::vector<TextRun> read_runs(std::size_t place) const override {
+    std::vector<TextRun> runs;
+    const auto add = [&](std::size_t, std::size_t, std::size_t count, ParquetCells& cells) {
+      for (std::size_t cell = 0; cell < count; ++cell) {
+        const std::string_view text = trimmed(cells.text(cell));
+        add_run(runs, reading_.hints.is_missing(text) ? "" : text);
+      }
+    };
+    visit_rows(first_, end_, {place}, 1, add);
+    return runs;
+  }
+
   [[noreturn]] void fail_cell(std::size_t row, std::size_t place,
                               std::string_view complaint) const override {
     std::string text;
@@ -176,7 +188,7 @@ class ParquetSheet final : public Sheet {
       number = *parsed;
     }
     if (std::ranges::count(missing_numbers_, number) != 0) return NAN;
-    if (std::isinf(number))
+    if (std::isinf(number) && !column.may_be_infinite)
       fail_at(row, column.place, cells.text(cell), "is infinite, or too large for a float");
     return number;
   }

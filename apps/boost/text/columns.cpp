@@ -218,7 +218,8 @@ void check_cells(const Pass& pass, std::size_t at, const Column& column) {
               is_chosen ? "is a stray word in a column of numbers; correct it, or give it to "
                           "--missing, or the column to --categorical"
                         : "is not a number; correct it, or give it to --missing");
-  pass.refuse(at, column, infinite, "is infinite, or too large for a float");
+  if (!column.may_be_infinite)
+    pass.refuse(at, column, infinite, "is infinite, or too large for a float");
   pass.refuse(at, column, not_utf8, "is not UTF-8; save the file as CSV in UTF-8");
   pass.refuse(at, column, unknown, kGarbledComplaint);
   if (is_chosen)
@@ -261,6 +262,18 @@ class DelimitedSheet final : public Sheet {
   }
 
   std::vector<float> read(std::vector<Column>& columns) const override;
+
+  [[nodiscard]] std::vector<TextRun> read_runs(std::size_t place) const override {
+    std::vector<std::vector<TextRun>> runs(pieces_.size());
+    in_parallel(runs.size(), runs.size(), [&](std::size_t at) {
+      Records records(*file_, dialect_.separator, pieces_[at].text, pieces_[at].starts_quoted);
+      while (records.next()) {
+        const std::string_view text = records.cells.at(place).text;
+        add_run(runs[at], hints_.is_missing(text) ? "" : text);
+      }
+    });
+    return joined_runs(runs);
+  }
 
   [[noreturn]] void fail_cell(std::size_t row, std::size_t place,
                               std::string_view complaint) const override;

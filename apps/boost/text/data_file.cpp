@@ -18,15 +18,45 @@ std::vector<std::string> names_to_expect(const Reading& reading, const Model& mo
 
 /// Those of the options and of the model.
 std::set<std::string> names_in_use(const Reading& reading, const Model& model) {
-  std::set<std::string> names{reading.target, reading.weight};
-  for (const auto* list : {&reading.categorical, &reading.ignored})
-    names.insert(list->begin(), list->end());
+  const std::vector<std::string> others = reading.other_columns();
+  std::set<std::string> names(others.begin(), others.end());
+  names.insert(reading.categorical.begin(), reading.categorical.end());
   for (const Feature& feature : model.features) names.insert(feature.name);
-  if (model.columns) names.insert(model.columns->target_name);
+  if (!model.columns) return names;
+  names.insert(model.columns->target_name);
+  for (const auto& [place, name] : model.columns->more_targets) names.insert(name);
   return names;
 }
 
 }  // namespace
+
+std::vector<std::string> Reading::targets() const {
+  std::vector<std::string> all = more_targets;
+  if (!target.empty()) all.insert(all.begin(), target);
+  return all;
+}
+
+std::vector<std::string> Reading::other_columns() const {
+  std::vector<std::string> all = targets();
+  all.insert(all.end(), ignored.begin(), ignored.end());
+  all.insert(all.end(), base_margins.begin(), base_margins.end());
+  if (!weight.empty()) all.push_back(weight);
+  if (!qid.empty()) all.push_back(qid);
+  return all;
+}
+
+void add_run(std::vector<TextRun>& runs, std::string_view text, std::size_t rows) {
+  if (runs.empty() || runs.back().text != text) runs.push_back({std::string(text), 0});
+  runs.back().rows += rows;
+}
+
+std::vector<TextRun> joined_runs(const std::vector<std::vector<TextRun>>& pieces) {
+  std::vector<TextRun> runs;
+  for (const std::vector<TextRun>& piece : pieces) {
+    for (const TextRun& run : piece) add_run(runs, run.text, run.rows);
+  }
+  return runs;
+}
 
 DataFile read_data(const std::filesystem::path& path, const Reading& reading, Model& model) {
   const Span span("read data");

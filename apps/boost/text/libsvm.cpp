@@ -2,7 +2,6 @@
 
 #include <charconv>
 #include <cmath>
-#include <set>
 
 #include "data/exact_sum.hpp"
 #include "parallel.hpp"
@@ -50,11 +49,10 @@ DataFile read_piece(const SourceFile& file, std::string_view piece, bool needs_l
     const std::optional<float> label = parse_float(words[0]);
     if (needs_labels && !label) fail(0, "is not a label, which in LIBSVM is a number");
     data.labels.push_back(label.value_or(0));
-    data.qids.push_back(NAN);
+    std::optional<std::int64_t> qid;
     for (std::size_t at = has_label ? 1 : 0; at < words.size(); ++at) {
       if (words[at].starts_with("qid:")) {
-        const auto qid = parse_number<std::int64_t>(words[at].substr(4));
-        data.qids.back() = qid ? static_cast<double>(*qid) : NAN;
+        qid = parse_number<std::int64_t>(words[at].substr(4));
         continue;
       }
       const auto pair = parse_pair(words[at]);
@@ -70,6 +68,8 @@ DataFile read_piece(const SourceFile& file, std::string_view piece, bool needs_l
       data.columns.push_back(static_cast<std::int32_t>(index));
       data.values.push_back(value);
     }
+    data.qids.push_back(qid ? static_cast<double>(*qid) : NAN);
+    add_run(data.qid_runs, qid ? std::to_string(*qid) : "");
     data.row_starts.push_back(static_cast<std::int64_t>(data.values.size()));
   }
   return data;
@@ -89,27 +89,10 @@ bool is_libsvm(std::string_view text) {
   return false;
 }
 
-void find_queries(DataFile& data) {
-  if (data.qids.size() != data.rows)
-    throw InvalidArgument("ranking needs a LIBSVM file with a qid in each row");
-  std::set<double> seen;
-  for (std::size_t row = 0; row < data.rows; ++row) {
-    const double qid = data.qids[row];
-    if (std::isnan(qid)) data.fail(row, DataFile::Field::label, "starts a row without a whole qid");
-    if (row != 0 && qid == data.qids[row - 1]) continue;
-    if (!seen.insert(qid).second)
-      data.fail(row, DataFile::Field::label,
-                "starts a row with an earlier query's qid; sort the rows by it");
-    data.query_starts.push_back(static_cast<std::uint32_t>(row));
-  }
-  data.query_starts.push_back(static_cast<std::uint32_t>(data.rows));
-}
-
 DataFile read_libsvm(const std::shared_ptr<const SourceFile>& file, const Reading& reading,
                      Model& model) {
-  const bool names_columns =
-      !reading.weight.empty() || !reading.categorical.empty() || !reading.ignored.empty();
-  if (names_columns || (!reading.target.empty() && reading.target != "0"))
+  if (reading.other_columns().size() > (reading.target == "0" ? 1 : 0) ||
+      !reading.categorical.empty())
     file->fail(file->text.data(), "",
                "in LIBSVM the target is column 0, and no other column can be named");
   const std::string_view own = piece_of(file->text, reading.ranks.rank(), reading.ranks.size());
@@ -128,17 +111,23 @@ DataFile read_libsvm(const std::shared_ptr<const SourceFile>& file, const Readin
     data.columns.insert(data.columns.end(), piece.columns.begin(), piece.columns.end());
     data.labels.insert(data.labels.end(), piece.labels.begin(), piece.labels.end());
     data.qids.insert(data.qids.end(), piece.qids.begin(), piece.qids.end());
+    for (const TextRun& run : piece.qid_runs) add_run(data.qid_runs, run.text, run.rows);
     data.rows += piece.rows;
     data.width = std::max(data.width, piece.width);
   }
   if (model.features.empty())
     model.features.resize(reduced(reading.ranks, data.width, Reduction::max));
   data.width = model.features.size();
-  data.fail = [file, own](std::size_t row, DataFile::Field /*field*/, std::string_view complaint) {
+  data.fail = [file, own](std::size_t row, DataFile::Field field, std::string_view complaint) {
     std::vector<std::string_view> words;
     std::string_view rest = own;
     for (std::size_t read = 0; read <= row; ++read) take_line(rest, words);
-    file->fail(words.at(0).data(), "0", fmt::format("{} {}", shown(words[0]), complaint));
+    const auto qid =
+        std::ranges::find_if(words, [](auto word) { return word.starts_with("qid:"); });
+    const std::size_t at =
+        field.use == DataFile::Use::qid && qid != words.end() ? qid - words.begin() : 0;
+    file->fail(words.at(at).data(), std::to_string(at),
+               fmt::format("{} {}", shown(words[at]), complaint));
   };
   return data;
 }

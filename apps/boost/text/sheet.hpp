@@ -21,6 +21,7 @@ struct Column {
   /// Words become their places here, and others are missing. If it is empty, it is filled.
   std::vector<std::string> names{};
   bool refuses_others = false;  ///< words that are not among `names`
+  bool may_be_infinite = false;
 };
 
 /// A file of columns, and this rank's share of its rows. Every rank makes the same calls.
@@ -33,6 +34,8 @@ class Sheet {
 
   /// Gives a row of floats for each of this rank's. It settles each column's content and names.
   virtual std::vector<float> read(std::vector<Column>& columns) const = 0;
+  /// Call it after `read`, which checks the rows.
+  [[nodiscard]] virtual std::vector<TextRun> read_runs(std::size_t place) const = 0;
 
   /// These throw, naming the file, or a column too.
   [[noreturn]] void fail(std::string_view message) const;
@@ -53,6 +56,9 @@ DataFile read_sheet(const std::shared_ptr<const Sheet>& sheet, const Reading& re
 
 /// The number of a column, if that is all the text.
 std::optional<std::size_t> as_index(std::string_view text);
+/// Every rank's, in the ranks' order.
+Gathered<std::vector<std::string>> all_texts(const std::vector<std::string>& own,
+                                             const Communicator& ranks);
 /// Every rank's, once each, in the order of their bytes.
 std::vector<std::string> union_of(const std::vector<std::string>& own, const Communicator& ranks);
 
