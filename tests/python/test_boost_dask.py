@@ -144,6 +144,7 @@ def on_dask(values, rows=(150, 0, 450, 300)):
         "forest of classes",
         "map",
         "mean pairs",
+        "unbiased",
         "constrained",
     ],
 )
