@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <map>
 #include <optional>
@@ -56,6 +57,8 @@ struct FileColumns {
   std::size_t target = 0;
   std::string target_name{};
   std::vector<std::size_t> features{};
+  /// The places and names of the further targets, or of a time's upper bound.
+  std::vector<std::pair<std::size_t, std::string>> more_targets{};
 };
 
 struct Classes {
@@ -75,6 +78,9 @@ struct Model {
   std::map<std::string, std::string> attributes{};
   float scale_pos_weight = 1;
   float max_delta_step = 0;
+  /// What `lambdarank_unbiased` has learnt of each position in a query: its bias for the better row
+  /// of a pair, and for the worse. Only further training needs them.
+  std::vector<std::array<float, 2>> position_biases{};
 
   [[nodiscard]] std::size_t outputs() const { return base_scores.size(); }
   [[nodiscard]] std::size_t rounds() const { return round_starts.size() - 1; }
