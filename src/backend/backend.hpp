@@ -35,6 +35,7 @@ struct Description {
   std::size_t buffer_alignment = 1;  ///< of a sub-buffer's offset
   std::size_t max_constant_bytes = 0;  ///< 0 if a `constant` pointer is like any other
   bool compiles_in_parallel = true;    ///< threads of one process can build at once
+  bool compiles_in_background = true;  ///< a build may overlap any other call to the driver
   bool binary_is_slow = false;         ///< asking for it generates code that no launch uses
   bool has_cuda_streams = false;       ///< they are what Queue::submit_native hands out
   /// If the device can hold memory but not build kernels: the cause, and what to install.

@@ -118,6 +118,11 @@ void train(Options options) {
   options.reading.threads = std::min(parameters.threads - 1, placement.cores - 1) + 1;
   start_builds(placement.device);
   const std::unique_ptr<Trainer> trainer = start_training(options, parameters, placement.device);
+  if (trainer->streams() && parameters.verbosity != 0)
+    fmt::print(stderr,
+               "The binned rows do not fit {}, so some stream through it from the host's memory, "
+               "which is slower. More ranks would each hold fewer.\n",
+               placement.device.id());
 
   const std::vector<Metric>& metrics = trainer->metrics();
   nlohmann::json history = nlohmann::json::object();

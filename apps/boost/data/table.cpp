@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "data/exact_sum.hpp"
+#include "parallel.hpp"
 
 namespace stoker::boost {
 
@@ -88,6 +89,15 @@ std::vector<Part> Table::slice(std::size_t first, std::size_t count) const {
                      of_rows(part.base_margins)});
   }
   return found;
+}
+
+void Table::in_runs(std::size_t threads, const std::function<void(const Part&)>& visit) const {
+  constexpr std::size_t kRowsWorthAThread = 1U << 16;
+  const std::size_t runs = std::min(threads, rows / kRowsWorthAThread + 1);
+  in_parallel(runs, runs, [&](std::size_t run) {
+    const std::size_t first = rows * run / runs;
+    for (const Part& part : slice(first, rows * (run + 1) / runs - first)) visit(part);
+  });
 }
 
 bool Table::is_on_device() const {

@@ -48,6 +48,10 @@ struct Table {
     }
   }
 
+  /// Calls `visit(part)` for runs of the rows, on several threads. If some throw, the error is that
+  /// of the earliest run.
+  void in_runs(std::size_t threads, const std::function<void(const Part&)>& visit) const;
+
   /// The parts of `count` of this rank's rows, from `first` on. They have no queries.
   [[nodiscard]] std::vector<Part> slice(std::size_t first, std::size_t count) const;
   [[nodiscard]] bool is_on_device() const;

@@ -24,7 +24,7 @@ Evaluator::Evaluator(const Engine& engine, const Table& table, const Model& mode
       rows_(std::move(rows)),
       link_(model.objective.link),
       metrics_(std::move(metrics)),
-      weights_(table, model, 1, engine.ranks),
+      weights_(table, model, 1, engine),
       weights_on_device_(upload_weights(engine.queue, table, *rows_, weights_)) {
   for (const Metric& metric : metrics_) prepare_for(metric, table, model);
 }
@@ -44,7 +44,7 @@ void Evaluator::prepare_for(const Metric& metric, const Table& table, const Mode
         fmt::format("{} within queries needs a model with one output", kind.name));
   const bool compares_labels = kind.form == Form::roc_curve && table.has_queries;
   if (kind.labels != Labels::number && link_ != layout::SOFTMAX && !compares_labels)
-    check_labels(table, kind.labels, 0, kind.name);
+    check_labels(table, kind.labels, 0, kind.name, engine_.threads);
   if (kind.form == Form::of_queries && !queries_) queries_.emplace(engine_, table, *rows_, model);
   if (kind.form == Form::risk_sets) risk_sets_.emplace(engine_, table, *rows_);
   if (kind.name == "poisson-nloglik") {

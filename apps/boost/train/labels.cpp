@@ -3,19 +3,22 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "data/exact_sum.hpp"
 
 namespace stoker::boost {
 
-void check_labels(const Table& table, Labels kind, std::size_t classes, std::string_view use) {
-  const auto check = [&](float label, float /*weight*/, std::uint64_t row) {
-    if (const char* complaint = label_complaint(label, kind, classes))
-      throw InvalidArgument(fmt::format("the label of row {} is {}; for {} it must be {}", row,
-                                        label, use, complaint));
-  };
-  for (std::size_t column = 0; column < table.label_columns; ++column)
-    table.for_labels(check, column);
+void check_labels(const Table& table, Labels kind, std::size_t classes, std::string_view use,
+                  std::size_t threads) {
+  table.in_runs(threads, [&](const Part& run) {
+    for (std::size_t at = 0; at < run.labels.size(); ++at) {
+      if (const char* complaint = label_complaint(run.labels[at], kind, classes))
+        throw InvalidArgument(fmt::format("the label of row {} is {}; for {} it must be {}",
+                                          run.first_row + at / run.label_columns, run.labels[at],
+                                          use, complaint));
+    }
+  });
   if (kind != Labels::interval) return;
   for (const Part& part : table.parts) {
     for (std::size_t row = 0; row < part.matrix.rows; ++row) {
@@ -32,28 +35,37 @@ const char* weight_complaint(float weight) {
   return weight >= 0 && weight <= 1e15F ? nullptr : "from 0 to 1e15; scale larger ones down";
 }
 
-Weights::Weights(const Table& table, const Model& model, float its_positive_scale,
-                 const Communicator& ranks)
+Weights::Weights(const Table& table, const Model& model, float its_positive_scale, const Engine& engine)
     : positive_scale(its_positive_scale), are_all_one(!table.is_weighted && positive_scale == 1) {
   constexpr float kLargestWhole = 127;
   ExactSum sum;
   std::array<float, 3> most{are_all_one ? 1.0F : 0.0F, 0, 0};
   auto& [heaviest, farthest, has_other] = most;
-  check_labels(table, model.objective.labels, model.outputs(), model.objective.name);
-  for (const Part& part : table.parts) {
-    if (model.objective.labels == Labels::interval) break;
-    for (const float label : part.labels) farthest = std::max(farthest, std::abs(label));
-  }
-  table.for_labels([&](float label, float given, std::uint64_t row) {
-    if (are_all_one) return;
-    if (const char* complaint = weight_complaint(given))
-      throw InvalidArgument(fmt::format("the weight of row {} is {}; for {} it must be {}", row,
-                                        given, model.objective.name, complaint));
-    const float weight = of(label, given);
-    sum.add(weight);
-    most[0] = std::max(most[0], weight);
-    if (weight > kLargestWhole || weight != std::floor(weight)) most[2] = 1;
+  check_labels(table, model.objective.labels, model.outputs(), model.objective.name, engine.threads);
+  std::mutex mutex;
+  table.in_runs(engine.threads, [&](const Part& run) {
+    ExactSum own_sum;
+    float own_heaviest = 0, own_farthest = 0;
+    bool own_has_other = false;
+    if (model.objective.labels != Labels::interval) {
+      for (const float label : run.labels) own_farthest = std::max(own_farthest, std::abs(label));
+    }
+    for (std::size_t row = 0; !are_all_one && row < run.matrix.rows; ++row) {
+      if (const char* complaint = weight_complaint(run.weight(row)))
+        throw InvalidArgument(fmt::format("the weight of row {} is {}; for {} it must be {}",
+                                          run.first_row + row, run.weight(row),
+                                          model.objective.name, complaint));
+      const float weight = of(run.label(row), run.weight(row));
+      own_sum.add(weight);
+      own_heaviest = std::max(own_heaviest, weight);
+      own_has_other = own_has_other || weight > kLargestWhole || weight != std::floor(weight);
+    }
+    const std::lock_guard lock(mutex);
+    sum.add(own_sum);
+    most = {std::max(most[0], own_heaviest), std::max(most[1], own_farthest),
+            own_has_other ? 1 : most[2]};
   });
+  const Communicator& ranks = engine.ranks;
   ranks.all_reduce(most, Reduction::max);
   largest = heaviest;
   are_whole = has_other == 0;

@@ -9,15 +9,15 @@
 namespace stoker::boost {
 
 /// Throws, and names the row, unless every label is of that kind. `use` is what needs them so.
-void check_labels(const Table& table, Labels kind, std::size_t classes, std::string_view use);
+void check_labels(const Table& table, Labels kind, std::size_t classes, std::string_view use,
+ std::size_t threads);
 /// Null if the weight is good; else what it must be.
 const char* weight_complaint(float weight);
 
 /// A table's weights, with those of the label 1 scaled. Making it checks the labels too. Every rank
 /// must do so.
 struct Weights {
-  Weights(const Table& table, const Model& model, float its_positive_scale,
-          const Communicator& ranks);
+  Weights(const Table& table, const Model& model, float its_positive_scale, const Engine& engine);
 
   [[nodiscard]] float of(float label, float weight) const {
     return label == 1 ? weight * positive_scale : weight;

@@ -83,8 +83,7 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
   for (const Metric& metric : metrics_) metric.require_fit(model_.objective);
 
   // Several targets share the weights, so the kernel scales each one's positive rows.
-  const Weights weights(training, model_, training.label_columns == 1 ? model_.scale_pos_weight : 1,
-                        engine_.ranks);
+  const Weights weights(training, model_, training.label_columns == 1 ? model_.scale_pos_weight : 1, engine_);
   weights.require_even(training, engine_.ranks);
   if (fits_base_scores)
     model_.base_scores = fit_base_scores(training, model_, weights, engine_.ranks, engine_.threads);

@@ -1,18 +1,30 @@
 """Data that comes in batches."""
 
 import abc
+import contextlib
+import math
+import os
 import sys
+import tempfile
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import IO, Any
 
 import numpy as np
 
 import stoker
-from stoker.boost._arrays import as_table, collected, is_frame, is_sparse, on_host
+from stoker.boost._arrays import as_floats, as_table, collected, device_of, is_frame, is_sparse, on_host
+from stoker.boost._device_arrays import floats_on
+
+_UNLIKE = "the iterator's batches differ in their type or columns"
 
 
 class DataIter(abc.ABC):
-    """Gives a DMatrix its rows in batches. They are read once, and joined in the host's memory."""
+    """Gives a DMatrix its rows in batches, which are read once.
+
+    Arrays on a device stay there while they fit. With a `cache_prefix`, dense arrays go to a file
+    in that prefix's folder, and not into the host's memory.
+    """
 
     def __init__(
         self,
@@ -36,30 +48,102 @@ class DataIter(abc.ABC):
 def gather(batches: DataIter) -> dict[str, Any]:
     """DMatrix's arguments for all the batches together."""
     given: list[dict[str, Any]] = []
+    rows = _Rows(getattr(batches, "cache_prefix", None))
 
-    def keep(**arguments: Any) -> None:
+    def keep(data: Any = None, **arguments: Any) -> None:
+        if data is None:
+            raise stoker.InvalidArgument("the iterator gave no data")
         # An iterator may use the same memory for its next batch.
-        given.append({name: _copy(name, it) for name, it in arguments.items() if it is not None})
+        rows.add(as_table(data)[0])
+        given.append(
+            {
+                name: it if name.startswith("feature_") else np.array(on_host(collected(it)))
+                for name, it in arguments.items()
+                if it is not None
+            }
+        )
 
-    batches.reset()
-    while batches.next(keep):
-        pass
-    batches.reset()
-    if not given or "data" not in given[0]:
-        raise stoker.InvalidArgument("the iterator gave no data")
-    if any(batch.keys() != given[0].keys() for batch in given):
-        raise stoker.InvalidArgument("the iterator's batches must all have the same arguments")
-    return {
-        name: first if name.startswith("feature_") else _joined([it[name] for it in given])
-        for name, first in given[0].items()
-    }
+    with contextlib.closing(rows):
+        batches.reset()
+        while batches.next(keep):
+            pass
+        batches.reset()
+        if not given:
+            raise stoker.InvalidArgument("the iterator gave no data")
+        if any(batch.keys() != given[0].keys() for batch in given):
+            raise stoker.InvalidArgument("the iterator's batches must all have the same arguments")
+        return {"data": rows.joined()} | {
+            name: first if name.startswith("feature_") else _joined([it[name] for it in given])
+            for name, first in given[0].items()
+        }
 
 
-def _copy(name: str, values: Any) -> Any:
-    if name.startswith("feature_"):
-        return values
-    values = on_host(as_table(values)[0] if name == "data" else collected(values))
-    return values.copy() if name == "data" else np.array(values)
+class _Rows:
+    """Copies of the batches' features: all on one device, all in a file, or all in memory."""
+
+    def __init__(self, cache_prefix: str | os.PathLike[str] | None) -> None:
+        self._folder = None if cache_prefix is None else Path(os.path.dirname(cache_prefix))
+        self._on_device: list[stoker.Buffer] = []
+        self._on_host: list[Any] = []
+        self._file: IO[bytes] | None = None
+        self._shapes: list[tuple[int, ...]] = []
+
+    def add(self, batch: Any) -> None:
+        self._shapes.append(batch.shape)
+        if batch.shape[1:] != self._shapes[0][1:]:
+            raise stoker.InvalidArgument(_UNLIKE)
+        if (copy := self._copy_on_device(batch)) is not None:
+            self._on_device.append(copy)
+            return
+        while self._on_device:
+            self._add_on_host(on_host(self._on_device.pop(0)))
+        self._add_on_host(as_floats(batch, "the values") if device_of(batch) else batch)
+
+    def joined(self) -> Any:
+        shape = (sum(it[0] for it in self._shapes), *self._shapes[0][1:])
+        if self._file is not None:
+            self._file.flush()
+            return np.memmap(self._file, np.float32, "r", shape=shape)
+        if not self._on_device:
+            return _joined(self._on_host)
+        queue = stoker.Queue(self._on_device[0].device)
+        whole, first = queue.allocate(shape, np.float32), 0
+        for batch in self._on_device:
+            queue.copy(batch, whole[first : (first := first + len(batch))])
+        queue.finish()
+        return whole
+
+    def close(self) -> None:
+        """The file has no name, so it goes when the last array that maps it does."""
+        if self._file is not None:
+            self._file.close()
+
+    def _copy_on_device(self, batch: Any) -> stoker.Buffer | None:
+        device = device_of(batch)
+        if device is None or self._on_host or self._file:
+            return None
+        # The batches are joined into one allocation, and training needs room after that.
+        size = 4 * sum(map(math.prod, self._shapes))
+        if size > min(device.pool().available_bytes() // 3, device.info.max_allocation_bytes):
+            return None
+        floats = floats_on(self._on_device[0].device if self._on_device else device, batch)
+        if floats is None:
+            return None
+        queue = stoker.Queue(device)
+        queue.copy(floats, copy := queue.allocate(floats.shape, np.float32))
+        queue.finish()
+        return copy
+
+    def _add_on_host(self, batch: Any) -> None:
+        is_plain = isinstance(batch, np.ndarray) and not np.ma.isMaskedArray(batch)
+        if self._folder and is_plain and batch.size and not self._on_host and not self._file:
+            self._file = tempfile.TemporaryFile(dir=self._folder)  # noqa: SIM115
+        if self._file is None:
+            self._on_host.append(batch.copy())
+        elif is_plain:
+            self._file.write(as_floats(batch, "the values").data)
+        else:
+            raise stoker.InvalidArgument(_UNLIKE)
 
 
 def _joined(parts: list[Any]) -> Any:
@@ -70,7 +154,7 @@ def _joined(parts: list[Any]) -> Any:
         or (is_frame(it) and not it.columns.equals(first.columns))
         for it in parts
     ):
-        raise stoker.InvalidArgument("the iterator's batches differ in their type or columns")
+        raise stoker.InvalidArgument(_UNLIKE)
     if is_sparse(first):
         return sys.modules["scipy.sparse"].vstack(parts)
     if not is_frame(first):

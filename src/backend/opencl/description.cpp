@@ -149,6 +149,9 @@ Description describe(cl_device_id device) {
   description.compiles_in_parallel =
       info.kind != DeviceKind::cpu && target.instructions.vendor != language::Vendor::nvidia;
   description.binary_is_slow = is_pocl(description);
+  // Oclgrind's builds and launches share one LLVM context with no lock, so a build in the
+  // background corrupts the heap now and then.
+  description.compiles_in_background = description.info.name != "Oclgrind Simulator";
   return description;
 }
 

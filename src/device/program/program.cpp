@@ -62,10 +62,8 @@ void destroy(ProgramState* program) {
 void submit(const compile::Compiler& compiler, std::span<const compile::JobPointer> jobs,
             bool caller_waits) {
   auto& scheduler = compile::Scheduler::instance();
-  if (compiler.description.info.name != "Oclgrind Simulator")
+  if (compiler.description.compiles_in_background)
     return scheduler.submit(jobs, caller_waits);
-  // Oclgrind's builds and launches share one LLVM context with no lock, so a build in the
-  // background corrupts the heap now and then.
   for (const compile::JobPointer& job : jobs) {
     scheduler.submit({&job, 1}, true);
     scheduler.wait(job);
