@@ -167,6 +167,20 @@ def test_a_sample_of_rows_on_the_device_is_the_host_s(queue, tmp_path):
         boost.train(parameters, boost.DMatrix(queue.upload(data), labels), 4, **keeping)
 
 
+def test_a_large_wide_table_gives_the_same_bytes_on_every_device(device):
+    """A GPU cuts its samples, and stores its small nodes' sums. Half of the values are 0, so the
+    sums of that bin pass 32 bits in either direction."""
+    random = np.random.default_rng(0)
+    data = random.random((270_000, 130), np.float32).clip(0.5)
+    labels = (data[:, :6] > 0.5) @ (2 ** np.arange(6)) > 31 + 30 * random.normal(size=len(data))
+    matrix = boost.DMatrix(data, labels, weight=random.integers(1, 4, len(data)))
+    found, expected = (
+        boost.train({"device": it, "max_depth": 8, "max_bin": 200}, matrix, 2).save_raw()
+        for it in (device, "opencl:cpu")
+    )
+    assert found == expected
+
+
 def test_columns_on_the_device_go_by_name(queue):
     data = np.random.default_rng(0).integers(9, size=(99, 3)).astype("i2")
     matrix = boost.DMatrix(data, data @ [1, 2, 4], feature_names=list("abc"))
@@ -245,6 +259,6 @@ def test_rows_that_do_not_fit_stream_through_the_device(case, device):
 def test_a_gpu_s_kernels_store_rows_alike_on_a_cpu(run, device_ids):
     if "sycl:cpu:0" not in device_ids:
         missing("there is no sycl device")
-    chosen = "sycl and (model_of_dense or (stream and sparse))"
+    chosen = "sycl and (model_of_dense or large_wide or (stream and sparse))"
     arguments = ["-m", "pytest", "-p", "no:cacheprovider", __file__, "-k", chosen]
-    assert "5 passed" in run(sys.executable, *arguments, STOKER_CPU_SUB_GROUPS=1).stdout
+    assert "6 passed" in run(sys.executable, *arguments, STOKER_CPU_SUB_GROUPS=1).stdout

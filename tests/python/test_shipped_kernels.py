@@ -10,7 +10,7 @@ from conftest import ROOT
 # Each source as its program puts it together, with the defines that it gives on a GPU.
 BOOST = "layout.h arithmetic.cl shares.cl"
 BOOST_DEFINES = """WALKED_TOGETHER=1 MOVED_TOGETHER=16 LEAST_TILE=1024 FULL_TILE=16384
-    JUDGING_GROUP=128 BAND=16"""
+    STORES_TILES=1 JUDGING_GROUP=128 BAND=16"""
 CLASS2D = "layout.h vectors.cl"
 DRAW = "RUN=1 TURNS=4"
 ALGORITHMS = "src/algorithm/kernels"

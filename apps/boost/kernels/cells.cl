@@ -95,12 +95,14 @@ kernel void count_codes(CELLS, global const uint* weights, global const int* sta
 }
 
 // Appends each drawn value of the columns in [first, end) at its column's cursor. Without `keys`,
-// the cursors only count.
+// the cursors only count. Rows that were picked from the data have their `places` in it.
 kernel void draw_cells(CELLS, global const uint* weights, ulong first_row,
-                       global const ulong* drawn_below, uint first, uint end, global uint* cursors,
-                       global uint* keys, global uint* drawn_weights) {
+                       global const ulong* places, global const ulong* drawn_below, uint first,
+                       uint end, global uint* cursors, global uint* keys,
+                       global uint* drawn_weights) {
   FOR_MY_ROWS(row) {
-    const uint draw = draw_of(first_row + row), weight = weights ? weights[row] : UNIT_WEIGHT;
+    const uint draw = draw_of(places ? places[row] : first_row + row),
+               weight = weights ? weights[row] : UNIT_WEIGHT;
     if (weight == 0) continue;
     FOR_MY_CELLS(at, row) {
       const uint column = COLUMN_OF(at);

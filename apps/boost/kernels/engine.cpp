@@ -51,6 +51,7 @@ Shape::Shape(const DeviceInfo& info)
       moved_together(is_cpu ? 2048 : 16),
       least_tile(is_cpu ? 8192 : 1024),
       least_sparse_tile(32),
+      stores_tiles(!is_cpu && info.local_memory_bytes >= 40U << 10),
       band(is_cpu ? cpu_band(info) : std::size_t{layout::COLUMNS_A_BLOCK}) {}
 
 Range Shape::spread(std::size_t items, std::size_t worthwhile) const {
@@ -75,6 +76,7 @@ Program program_of(const Device& device, Unit unit, std::string_view formula) {
                             {"FULL_TILE", shape.is_cpu || is_sparse ? "0" : "16384"},
                             {"LEAST_TILE", std::to_string(is_sparse ? shape.least_sparse_tile
                                                                     : shape.least_tile)},
+                            {"STORES_TILES", shape.stores_tiles ? "1" : "0"},
                             {"JUDGING_GROUP", std::to_string(shape.judging_group)},
                             {"BAND", std::to_string(shape.band)}}}));
   }

@@ -20,6 +20,7 @@ struct Shape {
   std::size_t moved_together;     ///< rows that an item moves at once
   std::size_t least_tile;         ///< rows that are worth a histogram of their own
   std::size_t least_sparse_tile;  ///< the same for sparse rows, whose tiles add straight to it
+  bool stores_tiles;              ///< local memory has room for what a tile needs to store its sums
   std::size_t band;               ///< columns that one group sums
 
   /// The range of such a kernel, in which a group should have `worthwhile` items of work or more.

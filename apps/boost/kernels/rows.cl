@@ -165,15 +165,23 @@ kernel void copy_columns(global const uchar* bins, uint stride, global const uin
 
 // A sub-group moves a tile of a node's rows to the two ends of its range in the other list. Their
 // order depends on timing, but sums of whole numbers do not. `copy_places` has each column's place
-// among the `copies`, or -1. It also clears the step's histograms, if it is given them.
-kernel void partition(global const Plan* plan, global Split* splits, global const Node* nodes,
-                      global const Rule* rules, global const uint* sets, Settings settings,
-                      global const uchar* bins, global const int* copy_places,
-                      global const uchar* copies, uint rows, global uint* lists,
-                      global long2* histograms) {
-  const size_t first_cell = plan->first_slot * (size_t)settings.slot_cells;
-  const size_t cleared = histograms ? plan->builds * (size_t)settings.slot_cells : 0;
-  FOR_MY_SHARE(cell, cleared) histograms[first_cell + cell] = (long2)(0, 0);
+// among the `copies`, or -1. If it is given the histograms, it also clears those that the step
+// adds to.
+kernel void partition(global const Plan* plan, global Split* splits, global const Build* builds,
+                      uint stored_below, global const Node* nodes, global const Rule* rules,
+                      global const uint* sets, Settings settings, global const uchar* bins,
+                      global const int* copy_places, global const uchar* copies, uint rows,
+                      global uint* lists, global long2* histograms) {
+  enum { RUN = 256 };
+  const uint runs = (settings.slot_cells + RUN - 1) / RUN,
+             cleared = histograms ? plan->builds * runs : 0;
+  for (uint run = get_global_id(0) / LANES; run < cleared; run += get_global_size(0) / LANES) {
+    const uint build = run / runs, first = run % runs * RUN;
+    if (is_stored(builds[build], splits, stored_below)) continue;
+    global long2* cells = histograms + (plan->first_slot + build) * (size_t)settings.slot_cells;
+    for (uint at = first + LANE; at < min(first + RUN, settings.slot_cells); at += LANES)
+      cells[at] = (long2)(0, 0);
+  }
 
   const uint count = plan->splits, tiles = plan->tiles;
   for (uint tile = get_global_id(0) / LANES; tile < tiles; tile += get_global_size(0) / LANES) {

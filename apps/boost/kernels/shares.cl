@@ -34,6 +34,12 @@ uint first_entry_from(global const int* words, size_t row, int least) {
   return first;
 }
 
+// The build of a small node's child has one tile, which stores its sums and does not add them. So
+// its histogram is written once, where else it is cleared, read and written.
+bool is_stored(Build build, global const Split* splits, uint stored_below) {
+  return splits[build.split].end - splits[build.split].begin < stored_below;
+}
+
 uint2 rows_of(Build build, global const Split* splits) {
   const Split split = splits[build.split];
   const uint middle = split.begin + (uint)split.moved;

@@ -54,7 +54,7 @@ kernel void sparse_histogram(global const Plan* plan, global const Build* builds
                              global const uint* column_cells, global const uint* band_starts,
                              uint slot_cells, Window window, uint rows, global const uint* lists,
                              global const int* gradients, global long* histograms) {
-  const Tile tile = find_tile(get_group_id(1), parts, plan, builds, splits);
+  const Tile tile = find_tile(get_group_id(1), parts, 0, plan, builds, splits);
   global const int* words = (global const int*)page;
   const uint which = LANE % 2;
   histograms += (size_t)(plan->first_slot + tile.build) * slot_cells * 2 + which;

@@ -2,13 +2,13 @@
 
 typedef struct {
   uint build, depth, begin, end;
-  bool is_whole_build;
+  bool is_whole_build, is_stored;
 } Tile;
 
 // Cuts the step's rows into about `parts` tiles, and one more for each build at most. A tile past
 // the last is empty. Only the device knows the sizes, so every sub-group works this out.
-Tile find_tile(uint tile, uint parts, global const Plan* plan, global const Build* builds,
-               global const Split* splits) {
+Tile find_tile(uint tile, uint parts, uint stored_below, global const Plan* plan,
+               global const Build* builds, global const Split* splits) {
   const uint count = plan->builds;
   uint total = 0;
   for (uint at = LANE; at < count; at += LANES) {
@@ -21,11 +21,13 @@ Tile find_tile(uint tile, uint parts, global const Plan* plan, global const Buil
   const uint at_once = max(parts / 2, 1u), few = at_once - min(count, at_once / 2);
   const uint span =
       max(max(total / parts + 1, min(total / few + 1, (uint)FULL_TILE)), (uint)LEAST_TILE);
-  Tile found = {0, 0, 0, 0, false};
+  Tile found = {0, 0, 0, 0, false, false};
   for (uint first = 0; first < count; first += LANES) {
     const uint2 range =
         first + LANE < count ? rows_of(builds[first + LANE], splits) : (uint2)(0, 0);
-    const uint own = (range.y - range.x + span - 1) / span;
+    const uint stores =
+        first + LANE < count && is_stored(builds[first + LANE], splits, stored_below);
+    const uint own = stores ? 1 : (range.y - range.x + span - 1) / span;
     const uint through = stoker_sub_group_scan_inclusive_add(own);
     const uint lane = stoker_sub_group_reduce_add((uint)(through <= tile));
     if (lane == LANES) {
@@ -35,7 +37,9 @@ Tile find_tile(uint tile, uint parts, global const Plan* plan, global const Buil
     found.build = first + lane;
     found.depth = builds[found.build].depth;
     found.begin = stoker_sub_group_shuffle(range.x + (tile - (through - own)) * span, lane);
-    found.end = min(found.begin + span, stoker_sub_group_shuffle(range.y, lane));
+    found.is_stored = stoker_sub_group_shuffle(stores, lane);
+    found.end = stoker_sub_group_shuffle(range.y, lane);
+    if (!found.is_stored) found.end = min(found.begin + span, found.end);
     found.is_whole_build = stoker_sub_group_shuffle(own, lane) == 1;
     break;
   }

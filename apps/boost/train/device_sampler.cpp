@@ -11,8 +11,12 @@ constexpr std::uint32_t kEnds = 2;
 
 }  // namespace
 
-DeviceSampler::DeviceSampler(const Survey& survey, const std::vector<std::uint64_t>& drawn_below)
-    : survey_(survey), queue_(survey.engine.queue), drawn_below_(queue_.upload(drawn_below)) {
+DeviceSampler::DeviceSampler(const Survey& survey, const std::vector<std::uint64_t>& drawn_below,
+                             std::optional<PickedRows> picked)
+    : survey_(survey),
+      queue_(survey.engine.queue),
+      picked_(std::move(picked)),
+      drawn_below_(queue_.upload(drawn_below)) {
   const Samples counted{{}, queue_.allocate<std::uint32_t>(drawn_below.size()), {}, {}};
   queue_.fill(counted.cursors, 0);
   draw_into(0, counted);
@@ -20,11 +24,15 @@ DeviceSampler::DeviceSampler(const Survey& survey, const std::vector<std::uint64
 }
 
 void DeviceSampler::draw_into(std::size_t first, const Samples& samples) const {
-  survey_.on_device([&](const Cells& cells, const auto& weights, std::uint64_t first_row) {
-    cells.visit(queue_, "draw_cells", weights, first_row, drawn_below_, narrow(first),
-                narrow(first + samples.cursors.size()), samples.cursors, samples.keys,
-                samples.weights);
-  });
+  const auto draw_from = [&](const Cells& cells, const View<std::uint32_t>& weights,
+                             std::uint64_t first_row) {
+    cells.visit(queue_, "draw_cells", weights, first_row,
+                picked_ ? picked_->places.view() : View<std::uint64_t>(), drawn_below_,
+                narrow(first), narrow(first + samples.cursors.size()), samples.cursors,
+                samples.keys, samples.weights);
+  };
+  if (!picked_) return survey_.on_device(draw_from);
+  draw_from({picked_->places.size(), picked_->width, picked_->values}, picked_->weights, 0);
 }
 
 DeviceSampler::Samples DeviceSampler::draw(std::size_t first, std::size_t end) const {

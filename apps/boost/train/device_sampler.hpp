@@ -5,11 +5,20 @@
 
 namespace stoker::boost {
 
+/// Those dense rows of the host's that some feature's sample has, on the device.
+struct PickedRows {
+  std::size_t width;
+  Buffer<float> values;
+  Buffer<std::uint32_t> weights;
+  Buffer<std::uint64_t> places;  ///< in the whole data
+};
+
 /// Draws the features' samples from rows on the device. A feature's has the rows whose draw is
 /// below its entry in `drawn_below`.
 class DeviceSampler {
  public:
-  DeviceSampler(const Survey& survey, const std::vector<std::uint64_t>& drawn_below);
+  DeviceSampler(const Survey& survey, const std::vector<std::uint64_t>& drawn_below,
+                std::optional<PickedRows> picked = {});
 
   /// For a lone rank: the bounds that `lower_bounds` would give. The samples stay on the device.
   [[nodiscard]] std::vector<std::vector<float>> cut(const FeatureRanges& ranges,
@@ -31,6 +40,7 @@ class DeviceSampler {
 
   const Survey& survey_;
   const Queue& queue_;
+  std::optional<PickedRows> picked_;  ///< if there are any, the table itself is not read
   Buffer<std::uint64_t> drawn_below_;
   std::vector<std::uint32_t> sizes_;  ///< of each column's sample
 };

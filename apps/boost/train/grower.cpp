@@ -14,7 +14,7 @@ Grower::Grower(const Engine& engine, const Bins& bins, const Rows& rows,
       bins_(bins),
       rows_(rows),
       settings_(settings_for(engine, bins, parameters, model, all_rows)),
-      histogrammer_(engine, bins, settings_),
+      histogrammer_(engine, bins, rows, settings_),
       windows_(histogrammer_.windows()),
       plant_(engine.kernel(Unit::growth, "plant")),
       choose_(engine.kernel(Unit::growth, "choose")),
@@ -185,8 +185,9 @@ void Grower::partition(const Step& step, std::size_t page, const View<std::uint8
   const std::size_t items = std::max(rows / shape.moved_together + step.plan.splits * shape.lanes,
                                      cleared / (shape.is_cpu ? 65536 : 8));
   engine_.queue.launch(partition_, shape.spread(items), Group{shape.group}, it.plan, it.splits,
-                       own.nodes, rules_, sets_, settings_, bins, copies_->places(),
-                       copies_->of_page(page), narrow(rows), own.lists,
+                       it.builds, histogrammer_.stored_below(step.gradients), own.nodes, rules_,
+                       sets_, settings_, bins, copies_->places(), copies_->of_page(page),
+                       narrow(rows), own.lists,
                        page == 0 ? histograms_.view() : View<std::int64_t>());
 }
 

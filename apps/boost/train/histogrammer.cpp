@@ -23,8 +23,10 @@ std::vector<std::uint32_t> bands_of(const Bins& bins, const layout::Window& wind
 
 }  // namespace
 
-Histogrammer::Histogrammer(const Engine& engine, const Bins& bins, const layout::Settings& settings)
+Histogrammer::Histogrammer(const Engine& engine, const Bins& bins, const Rows& rows,
+                           const layout::Settings& settings)
     : engine_(engine),
+      rows_(rows),
       stride_(settings.stride),
       slot_cells_(settings.slot_cells),
       windows_(bins.windows(slot_cells_)),
@@ -41,12 +43,27 @@ Histogrammer::Histogrammer(const Engine& engine, const Bins& bins, const layout:
     band_starts_.push_back(engine.queue.upload(bands_of(bins, window, engine.shape.units)));
 }
 
+std::size_t Histogrammer::parts_for(std::size_t rows, std::size_t window) const {
+  const Shape& shape = engine_.shape;
+  const std::size_t bands = divide_up(windows_[window].columns, shape.band);
+  return std::min(divide_up(shape.units * (shape.is_cpu ? 6 : 4), bands),
+                  rows / shape.least_tile + 1);
+}
+
+std::uint32_t Histogrammer::stored_below(const Gradients& gradients) const {
+  // Several pages add to one histogram.
+  if (!engine_.shape.stores_tiles || stride_ == layout::SPARSE || rows_.pages.size() > 1) return 0;
+  // The lighter child of such a node is hardly longer than any other tile.
+  return narrow(std::min(rows_.count / parts_for(rows_.count, 0) / 2,
+                         (std::size_t{1} << 38) / gradients.most_added()));
+}
+
 void Histogrammer::add(const StepBuffers& step, std::size_t builds, std::size_t window,
                        const View<std::uint8_t>& bins, const View<std::uint32_t>& lists,
                        const Gradients& gradients, const Page& page,
                        const View<std::int64_t>& histograms) const {
   const Shape& shape = engine_.shape;
-  const std::size_t rows = page.count, most_parts = rows / shape.least_tile + 1;
+  const std::size_t rows = page.count;
   // A power of two is whole sub-groups, whatever the driver allows this kernel.
   const std::size_t group =
       shape.is_cpu ? shape.lanes
@@ -59,9 +76,9 @@ void Histogrammer::add(const StepBuffers& step, std::size_t builds, std::size_t 
   };
   if (stride_ != layout::SPARSE) {
     const std::size_t bands = divide_up(windows_[window].columns, shape.band);
-    const std::size_t parts =
-        std::min(divide_up(shape.units * (shape.is_cpu ? 6 : 4), bands), most_parts);
-    return launch(bands, parts + builds, parts, stride_, gradients.most_added());
+    const std::size_t parts = parts_for(rows, window);
+    return launch(bands, parts + builds, parts, stride_, gradients.most_added(),
+                  stored_below(gradients));
   }
   const Buffer<std::uint32_t>& bands = band_starts_[window];
   const std::size_t parts = std::min(shape.units * 8, rows / shape.least_sparse_tile + 1);

@@ -14,10 +14,14 @@ struct StepBuffers {
 /// Adds the gradients of a page's rows to a step's histograms, from dense bins or from sparse.
 class Histogrammer {
  public:
-  Histogrammer(const Engine& engine, const Bins& bins, const layout::Settings& settings);
+  Histogrammer(const Engine& engine, const Bins& bins, const Rows& rows,
+               const layout::Settings& settings);
 
   /// The runs of features that the histograms hold by turns. Mostly there is one.
   [[nodiscard]] const std::vector<layout::Window>& windows() const { return windows_; }
+
+  /// The histograms of the children of nodes with fewer rows than this need no clearing.
+  [[nodiscard]] std::uint32_t stored_below(const Gradients& gradients) const;
 
   /// `builds` may be more than the device's plan has.
   void add(const StepBuffers& step, std::size_t builds, std::size_t window,
@@ -26,7 +30,11 @@ class Histogrammer {
            const View<std::int64_t>& histograms) const;
 
  private:
+  /// About how many tiles dense rows are cut into, for a window.
+  [[nodiscard]] std::size_t parts_for(std::size_t rows, std::size_t window) const;
+
   const Engine& engine_;
+  const Rows& rows_;
   std::uint32_t stride_, slot_cells_;
   std::vector<layout::Window> windows_;
   Kernel kernel_;

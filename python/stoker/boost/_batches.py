@@ -13,7 +13,15 @@ from typing import IO, Any
 import numpy as np
 
 import stoker
-from stoker.boost._arrays import as_floats, as_table, collected, device_of, is_frame, is_sparse, on_host
+from stoker.boost._arrays import (
+    as_floats,
+    as_table,
+    collected,
+    device_of,
+    is_frame,
+    is_sparse,
+    on_host,
+)
 from stoker.boost._device_arrays import floats_on
 
 _UNLIKE = "the iterator's batches differ in their type or columns"

@@ -5,6 +5,10 @@
 #include <cstring>
 #include <future>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 #include "base/fallback.hpp"
 #include "base/numbers.hpp"
 #include "base/resources.hpp"
@@ -22,10 +26,10 @@ using backend::Place;
 /// An upload up to this size is copied to pinned memory whole, so the caller need not wait.
 constexpr std::size_t kSmallBytes = 4 * kMiB;
 constexpr std::size_t kMaxStagedBytes = 32 * kMiB;
-/// Fits a core's own cache, and is long enough for the copy engine to reach its speed.
-constexpr std::size_t kChunkBytes = 1 * kMiB;
-constexpr std::size_t kBytesPerThread = 8 * kMiB;
-constexpr std::size_t kMaxThreads = 8;
+/// Long enough for the copy engine to reach its speed.
+constexpr std::size_t kChunkBytes = 2 * kMiB;
+constexpr std::size_t kBytesPerThread = 4 * kMiB;
+constexpr std::size_t kMaxThreads = 16;
 constexpr AllocationOptions kStaging{.tag = "stoker staging"};
 
 void require_same_size(std::size_t from, std::size_t to) {
@@ -43,6 +47,23 @@ HostBuffer<char> try_staging(const Queue& queue, std::size_t bytes) {
                     fmt::format("transfers are slower without pinned memory: {}", error.what()));
     return {};
   }
+}
+
+/// The copy engine reads memory far faster than lines that are still in a core's cache, so this
+/// writes past the caches where the processor can. `to` is aligned to 16 bytes.
+void copy_past_caches(char* to, const char* from, std::size_t bytes) {
+  std::size_t done = 0;
+#ifdef __SSE2__
+  constexpr std::size_t kLine = 64, kAhead = 2048;
+  for (; done + kLine <= bytes; done += kLine) {
+    __builtin_prefetch(from + std::min(done + kAhead, bytes));
+    for (std::size_t at = done; at < done + kLine; at += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i*>(to + at),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + at)));
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
 }
 
 /// One thread's part of a large transfer. While the device moves one chunk of pinned memory, the
@@ -64,7 +85,7 @@ struct StagedCopy {
   void upload() {
     for (std::size_t at = 0; at < bytes; at += kChunkBytes) {
       if (event(at)) event(at)->wait();
-      std::memcpy(chunk(at), host + at, length(at));
+      copy_past_caches(chunk(at), host + at, length(at));
       submission.copy(Direction::to_device, {chunk(at), 0}, {device.base, device.offset + at},
                       length(at));
       event(at) = submission.queue.queue->record(false);
