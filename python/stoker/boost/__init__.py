@@ -3,7 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stoker.boost import callback, core
+from stoker.boost import _shap_hook, callback, core
 from stoker.boost._batches import DataIter
 from stoker.boost._booster import Booster
 from stoker.boost._cross_validation import cv
@@ -33,6 +33,8 @@ __all__ = [
     "to_graphviz",
     "train",
 ]
+
+_shap_hook.install()
 
 
 def __getattr__(name: str) -> Any:
