@@ -205,3 +205,13 @@ def test_own_code_runs_on_every_worker(client):
     alone = xgb.train({}, xgb.DMatrix(DISCRETE, SIGNAL_OF_DISCRETE), 4, obj=own["obj"])
     assert output["booster"].save_raw() == alone.save_raw()
     assert output["history"]["all"]["mean"] == pytest.approx(output["history"]["all"]["mae"])
+
+
+@pytest.mark.parametrize("name", ["XGBRFRegressor", "XGBRFClassifier"])
+def test_a_forest_is_one_process_s(client, name):
+    labels, options = SIGNAL > 1, {"n_estimators": 3, "max_depth": 3}
+    x, y = dask.array.from_array(NUMBERS, (1000, 4)), dask.array.from_array(labels, 1000)
+    spread = getattr(xgb.dask, f"Dask{name}")(coll_cfg=None, **options).fit(x, y).get_booster()
+    alone = getattr(xgb, name)(**options).fit(NUMBERS, labels).get_booster()
+    assert (spread.num_boosted_rounds(), len(spread.get_dump())) == (1, 3)
+    assert spread.save_raw() == alone.save_raw()

@@ -71,6 +71,14 @@ def test_deep_trees_of_many_features_are_explained_exactly(seed):
     )
 
 
+def test_an_estimator_is_interpreted_up_to_its_best_round():
+    ours = boost.XGBRegressor(n_estimators=3).fit(FRAME, SIGNAL)
+    ours.get_booster().best_iteration = 1
+    values, bias = boost.interpret.shap_values(ours, FRAME[:9])
+    assert values.shape == (9, 6)
+    np.testing.assert_allclose(values.sum(axis=1) + bias, ours.predict(FRAME[:9]), atol=1e-5)
+
+
 def test_a_model_without_splits_has_only_a_bias():
     for booster in fit(rounds=0), fit(gamma=1e9):
         found = booster.predict(FRAME[:2], pred_contribs=True)

@@ -3,11 +3,12 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stoker.boost import _shap_hook, callback, core
+from stoker.boost import _left_out, _settings, _shap_hook, callback, core, interpret, training
 from stoker.boost._batches import DataIter
 from stoker.boost._booster import Booster
 from stoker.boost._cross_validation import cv
 from stoker.boost._data import DMatrix, QuantileDMatrix
+from stoker.boost._settings import build_info, config_context, get_config, set_config
 from stoker.boost._training import train
 from stoker.boost.plotting import plot_importance, plot_tree, to_graphviz
 
@@ -25,22 +26,31 @@ __all__ = [
     "DMatrix",
     "DataIter",
     "QuantileDMatrix",
+    "build_info",
     "callback",
+    "config_context",
     "core",
     "cv",
+    "get_config",
+    "interpret",
     "plot_importance",
     "plot_tree",
+    "set_config",
     "to_graphviz",
     "train",
+    "training",
 ]
+__version__ = _settings.INTERFACE_VERSION
 
 _shap_hook.install()
 
 
 def __getattr__(name: str) -> Any:
     """Dask and scikit-learn are needed only by those who use them."""
-    if name == "dask":
-        return importlib.import_module("stoker.boost.dask")
+    if name in ("collective", "dask", "sklearn", "spark", "tracker"):
+        return importlib.import_module(f"stoker.boost.{name}")
+    if name == "RabitTracker":
+        _left_out.refuse(name)
     if name.startswith("XGB"):
         return getattr(importlib.import_module("stoker.boost.sklearn"), name)
     raise AttributeError(f"module 'stoker.boost' has no attribute {name!r}")

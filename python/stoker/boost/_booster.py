@@ -6,6 +6,7 @@ from typing import IO, Any
 
 import stoker
 from stoker.boost import _arrays, _config, _dump, _parameters
+from stoker.boost._columns import Categories
 from stoker.boost._data import DMatrix
 from stoker.boost._prediction import Predictions, explanation_for
 from stoker.boost._session import Metric, Objective, Session, scores_by
@@ -241,6 +242,10 @@ class Booster:
         ):
             raise stoker.InvalidArgument("each feature needs a type, and categories must stay so")
         self._describe_features("type", types)
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """The result has `to_arrow`, whatever `export_to_arrow` is."""
+        return Categories(self._features)
 
     @property
     def best_iteration(self) -> int:

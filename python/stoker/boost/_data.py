@@ -2,23 +2,21 @@
 
 import copy
 import os
-from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from pathlib import Path
+from typing import Any, NoReturn
 
 import numpy as np
 
 import stoker
-from stoker.boost import _frames
+from stoker.boost import _columns, _frames, _matrix_file
 from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse, on_host
 from stoker.boost._batches import DataIter, gather
+from stoker.boost._columns import Categories, Names, Types
 from stoker.boost._files import read_uri
 from stoker.boost._info import RowInfo, Starts, require_field
+from stoker.boost._left_out import refuse
 from stoker.boost._trees import _Feature, _Part
-
-# For each column that might have names, those, or None if it holds numbers.
-Categories = dict[int, list[Any] | None]
-_MOST_NAMES = 100_000
 
 
 class DMatrix:
@@ -37,7 +35,7 @@ class DMatrix:
         weight: Any = None,
         missing: float | None = None,
         feature_names: Sequence[str] | None = None,
-        feature_types: Sequence[str] | None = None,
+        feature_types: Types = None,
         enable_categorical: bool = True,
         nthread: int | None = None,
         silent: bool = False,
@@ -47,15 +45,17 @@ class DMatrix:
         label_lower_bound: Any = None,
         label_upper_bound: Any = None,
         feature_weights: Any = None,
+        data_split_mode: int = 0,
     ) -> None:
-        self._is_from_file = isinstance(data, str | os.PathLike)
-        given = (
-            read_uri(data)
-            if self._is_from_file
-            else gather(data)
-            if isinstance(data, DataIter)
-            else {}
-        )
+        if data_split_mode != 0:
+            refuse(f"data_split_mode={data_split_mode!r}", "workers can only share out the rows")
+        given: dict[str, Any] = {}
+        if isinstance(data, str | os.PathLike):
+            given = read_uri(data)
+        elif isinstance(data, DataIter):
+            given = gather(data)
+        # A LIBSVM file does not say how many features there are, only which it uses.
+        self._has_open_width = given.pop("has_open_width", False)
         data, own_names = as_table(given.pop("data", data))
         if len(data.shape) != 2:
             raise stoker.InvalidArgument(
@@ -66,8 +66,8 @@ class DMatrix:
         self._info = RowInfo(self.num_row())
         # A booster that has binned this matrix sees by this count that it has changed.
         self._changes = 0
-        self.feature_names: list[str] | None = own_names
-        self.feature_types: list[str] | None = None
+        self._names = own_names
+        self._types: Types = None
         self._feature_weights: Floats = np.empty(0, np.float32)
         self.set_info(**given)
         self.set_info(
@@ -87,6 +87,49 @@ class DMatrix:
         """Dask decides by this what is cheap to move."""
         cells = self._data.nnz if is_sparse(self._data) else self.num_row() * self.num_col()
         return int(4 * cells)
+
+    @property
+    def feature_names(self) -> list[str] | None:
+        return self._names
+
+    @feature_names.setter
+    def feature_names(self, names: Sequence[str] | None) -> None:
+        self._names = None if names is None else self._one_each(names, "names")
+        self._changes += 1
+
+    @property
+    def feature_types(self) -> list[str] | None:
+        """Unless they were given, a frame's are `float`, `int`, `i` for truth values, or `c`."""
+        if isinstance(self._types, list) or (self._types is None and not is_frame(self._data)):
+            return self._types
+        features = _columns.features_of(self._data, None, self._types, self._categories())
+        return [it.type or "float" for it in features]
+
+    @feature_types.setter
+    def feature_types(self, types: Types) -> None:
+        types = [types] * self.num_col() if isinstance(types, str) else types
+        is_list = types is not None and not isinstance(types, Categories)
+        self._types = self._one_each(types, "types") if is_list else types
+        self._changes += 1
+
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """The result has `to_arrow`, whatever `export_to_arrow` is."""
+        return Categories(self._features())
+
+    def get_quantile_cut(self) -> NoReturn:
+        refuse("get_quantile_cut", "a matrix has no bins of its own, as each training cuts them")
+
+    def save_binary(self, fname: str | os.PathLike[str], silent: bool = True) -> None:
+        """`DMatrix(fname)` loads it again. The format is Stoker's own."""
+        features = self._features()
+        _matrix_file.write(
+            Path(fname).expanduser(),
+            features,
+            self._cells(features),
+            self._info,
+            self._feature_weights,
+            self._has_open_width,
+        )
 
     def num_row(self) -> int:
         return int(self._data.shape[0])
@@ -121,7 +164,7 @@ class DMatrix:
         label_lower_bound: Any = None,
         label_upper_bound: Any = None,
         feature_names: Sequence[str] | None = None,
-        feature_types: Sequence[str] | None = None,
+        feature_types: Types = None,
         feature_weights: Any = None,
     ) -> None:
         """What is None stays as it is. With queries, `weight` has one number for each."""
@@ -144,9 +187,9 @@ class DMatrix:
             if values is not None:
                 self._info.set_field(field, values)
         if feature_names is not None:
-            self.feature_names = [str(name) for name in feature_names]
+            self.feature_names = feature_names
         if feature_types is not None:
-            self.feature_types = list(feature_types)
+            self.feature_types = feature_types
 
     def get_float_info(self, field: str) -> Floats:
         is_of_rows = field != "feature_weights"
@@ -159,12 +202,21 @@ class DMatrix:
             self._info.set_field(field, data)
         self._changes += 1
 
+    def set_float_info_npy2d(self, field: str, data: Any) -> None:
+        self.set_float_info(field, data)
+
     def get_uint_info(self, field: str) -> Starts:
         if field != "group_ptr":
-            raise stoker.InvalidArgument(
-                f"the field {field!r} is not supported; there is group_ptr"
-            )
+            refuse(f"the field {field!r}", "there is group_ptr")
         return self._info.query_starts
+
+    def set_uint_info(self, field: str, data: Any) -> None:
+        if field not in ("group", "group_ptr", "qid"):
+            refuse(f"the field {field!r}", "there are group, group_ptr and qid")
+        if field == "qid":
+            self.set_info(qid=data)
+        else:
+            self.set_group(np.diff(np.asarray(data, np.int64)) if field == "group_ptr" else data)
 
     def get_label(self) -> Floats:
         return self.get_float_info("label")
@@ -204,66 +256,26 @@ class DMatrix:
         part._data, part._info = data[rows], self._info.take(rows)
         return part
 
-    def _categories(self) -> Categories:
-        declared = {place for place, kind in enumerate(self.feature_types or ()) if kind == "c"}
-        return {
-            place: _frames.names_in(self._data.iloc[:, place], place in declared)
-            for place, dtype in enumerate(self._data.dtypes if is_frame(self._data) else ())
-            if _frames.may_have_names(dtype)
-        }
-
-    def _features(self, categories: Categories | None = None) -> list[_Feature]:
-        width = self.num_col()
-        names, types = self.feature_names or [""] * width, self.feature_types
-        if types is None and is_frame(self._data):
-            types = [
-                {"i": "int", "u": "int", "b": "i"}.get(it.kind, "float") for it in self._data.dtypes
-            ]
-        types = types or [""] * width
-        if len(names) != width or len(types) != width:
-            raise stoker.InvalidArgument(f"the feature names and types must be {width} each")
-        if self.feature_names and (len(set(names)) != width or "" in names):
-            raise stoker.InvalidArgument("each feature needs a name of its own")
-        features = [
-            _Feature(name, kind, [], False) for name, kind in zip(names, types, strict=True)
-        ]
-        for place, values in (self._categories() if categories is None else categories).items():
-            if values is None:
-                continue
-            texts = _frames.as_texts(values)
-            if len(texts) > _MOST_NAMES:
-                raise stoker.InvalidArgument(
-                    f"column {names[place]!r} has over {_MOST_NAMES} different names; drop it"
-                )
-            are_integers = bool(values) and all(
-                type(it) is int and abs(it) < 2**63 for it in values
-            )
-            features[place] = _Feature(names[place], "c", texts, are_integers)
-        return features
-
-    def _places(self, features: Sequence[_Feature]) -> list[int] | None:
-        """Where each feature is, if both sides have names."""
-        if not self.feature_names or not features[0].name:
-            return None
-        if len(self.feature_names) != self.num_col():
+    def _one_each(self, given: Any, what: str) -> list[str] | None:
+        texts = [given] if isinstance(given, str) else [str(it) for it in given]
+        if texts and len(texts) != self.num_col():
             raise stoker.InvalidArgument(
-                f"the data has {self.num_col()} features, and {len(self.feature_names)} names"
+                f"the data has {self.num_col()} features, and {len(texts)} {what}"
             )
-        places = {name: place for place, name in enumerate(self.feature_names)}
-        if absent := [feature.name for feature in features if feature.name not in places]:
-            raise stoker.InvalidArgument(f"the data lacks the model's feature {absent[0]!r}")
-        if len(places) != len(self.feature_names):
-            counts = Counter(self.feature_names)
-            if twice := [feature.name for feature in features if counts[feature.name] > 1]:
-                raise stoker.InvalidArgument(f"the data has several columns named {twice[0]!r}")
-        wanted = [places[feature.name] for feature in features]
-        return None if wanted == list(range(self.num_col())) else wanted
+        return texts or None
+
+    def _categories(self) -> Names:
+        return _columns.names_in(self._data, self._types)
+
+    def _features(self, categories: Names | None = None) -> list[_Feature]:
+        categories = self._categories() if categories is None else categories
+        return _columns.features_of(self._data, self._names, self._types, categories)
 
     def _require_codes(self, features: Sequence[_Feature], coded: Sequence[int]) -> None:
         """`coded` are features that a model splits by codes for which it has no names."""
         if not coded or not is_frame(self._data):
             return
-        places = self._places(features) or range(self.num_col())
+        places = _columns.places_of(features, self._names) or range(self.num_col())
         for place in coded if len(places) == len(features) else ():
             if _frames.is_text(column := self._data.iloc[:, places[place]]):
                 raise stoker.InvalidArgument(
@@ -287,9 +299,8 @@ class DMatrix:
 
     def _cells(self, features: Sequence[_Feature]) -> tuple[Floats, Any, Any]:
         """The values, and if they are sparse the rows' starts and the columns."""
-        data, places = self._data, self._places(features)
-        if self._is_from_file and is_sparse(data):
-            # A LIBSVM file does not say how many features there are, only which it uses.
+        data, places = self._data, _columns.places_of(features, self._names)
+        if self._has_open_width:
             data = data.copy()
             data.resize(self.num_row(), len(features))
         if places is None and data.shape[1] != len(features):
@@ -330,3 +341,4 @@ class QuantileDMatrix(DMatrix):
         **options: Any,
     ) -> None:
         super().__init__(data, label, **options)
+        self.max_bin, self.ref = max_bin, ref

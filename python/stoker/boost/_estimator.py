@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
@@ -12,11 +12,19 @@ from sklearn.utils.validation import check_is_fitted
 import stoker
 from stoker.boost import _arrays, _classes
 from stoker.boost._booster import Booster, ModelFile
+from stoker.boost._columns import Types
 from stoker.boost._data import DMatrix
 from stoker.boost._session import Metric, Objective
 from stoker.boost._training import History, train
 
-_NOT_FOR_TRAINING = ("importance_type", "missing", "feature_types", "callbacks", "n_estimators")
+_NOT_FOR_TRAINING = (
+    "importance_type",
+    "missing",
+    "feature_types",
+    "feature_weights",
+    "callbacks",
+    "n_estimators",
+)
 
 
 class XGBModel(BaseEstimator):  # type: ignore[misc]
@@ -29,6 +37,11 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
     # For estimators that were pickled before these were parameters.
     callbacks: Sequence[Any] | None = None
     num_parallel_tree: int | None = None
+    interaction_constraints: str | Sequence[Sequence[int | str]] | None = None
+    feature_weights: Any = None
+    sampling_method: str | None = None
+    multi_strategy: str | None = None
+    validate_parameters: bool | None = None
 
     def __init__(
         self,
@@ -63,11 +76,16 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         tree_method: str | None = None,
         booster: str | None = None,
         enable_categorical: bool = True,
-        feature_types: Sequence[str] | None = None,
+        feature_types: Types = None,
         missing: float | None = None,
         importance_type: str | None = None,
         num_parallel_tree: int | None = None,
         callbacks: Sequence[Any] | None = None,
+        interaction_constraints: str | Sequence[Sequence[int | str]] | None = None,
+        feature_weights: Any = None,
+        sampling_method: str | None = None,
+        multi_strategy: str | None = None,
+        validate_parameters: bool | None = None,
         **aliases: Any,
     ) -> None:
         given = dict(locals())
@@ -94,8 +112,12 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         for name, value in params.items():
             if name in self._get_param_names():
                 setattr(self, name, value)
+                # An estimator from an older pickle may hold this parameter as an alias.
+                getattr(self, "_aliases", {}).pop(name, None)
             else:
                 self._aliases = getattr(self, "_aliases", {}) | {name: value}
+        if "device" in params and self.__sklearn_is_fitted__():
+            self._booster.set_param("device", self.device or "auto")
         return self
 
     def fit(
@@ -170,6 +192,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
                 [sample_weight, *weights], [base_margin, *margins], queries, strict=True
             )
         ]
+        feature_weights = self.feature_weights if feature_weights is None else feature_weights
         matrix = matrix_of(X, labels, infos[0] | {"feature_weights": feature_weights})
         sets: list[tuple[Any, str]] = []
         for (its_data, its_labels), info in zip(pairs, infos[1:], strict=True):
@@ -234,6 +257,13 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
     def feature_importances_(self) -> _arrays.Floats:
         scores = np.array(self.get_booster()._model.importance(self.importance_type or "gain"))
         return np.asarray(scores / (scores.sum() or 1), np.float32)
+
+    @property
+    def coef_(self) -> NoReturn:
+        """scikit-learn and shap probe for it, so the error must be that of a missing attribute."""
+        raise AttributeError(
+            "coef_ belongs to the linear booster, gblinear, which is not supported"
+        )
 
     @property
     def intercept_(self) -> _arrays.Floats:

@@ -8,20 +8,22 @@ from typing import Any
 import numpy as np
 
 import stoker
+from stoker.boost import _matrix_file
 from stoker.boost._trees import _read_file
 
 
 def read_uri(uri: str | os.PathLike[str]) -> dict[str, Any]:
-    """DMatrix's arguments. The file's own bytes tell its format, as they do for the command."""
+    """DMatrix's arguments, and `has_open_width`. The file's own bytes tell its format."""
     text = os.fspath(uri)
     name, _, query = (text, "", "") if Path(text).exists() else text.partition("?")
     options = dict(urllib.parse.parse_qsl(query))
     if others := options.keys() - {"format", "label_column"}:
         raise stoker.InvalidArgument(f"{min(others)!r} in a file's URI is not supported")
+    path = Path(name).expanduser()
+    if (saved := _matrix_file.read(path)) is not None:
+        return saved
     target = options.get("label_column")
-    model, values, starts, columns, labels, qids = _read_file(
-        Path(name).expanduser(), target or "0"
-    )
+    model, values, starts, columns, labels, qids = _read_file(path, target or "0")
     features, shape = model.features, (len(labels), len(model.features))
     if model.classes[0] or any(it.type == "c" for it in features):
         raise stoker.InvalidArgument(
@@ -31,7 +33,8 @@ def read_uri(uri: str | os.PathLike[str]) -> dict[str, Any]:
         import scipy.sparse
 
         data = scipy.sparse.csr_array((values, columns, starts), shape=shape)
-        return {"data": data, "label": labels, "qid": None if np.isnan(qids).all() else qids}
+        qids = None if np.isnan(qids).all() else qids
+        return {"data": data, "label": labels, "qid": qids, "has_open_width": True}
     if target is None:
         return {"data": np.c_[labels, values.reshape(shape)]}
     return {"data": values.reshape(shape), "label": labels}

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 import stoker
+from stoker.boost._settings import get_config
 from stoker.boost._trees import _Parameters
 
 Given = Mapping[str, Any] | Iterable[tuple[str, Any]] | None
@@ -18,7 +19,8 @@ def as_text(given: Given) -> list[tuple[str, str]]:
 
 
 def parse(given: Given) -> _Parameters:
-    return _Parameters(as_text(given))
+    """The global count of threads comes first, so that a booster's own replaces it."""
+    return _Parameters([("nthread", str(get_config()["nthread"])), *as_text(given)])
 
 
 def with_feature_weights(pairs: list[tuple[str, str]], weights: Any) -> _Parameters:
@@ -37,7 +39,8 @@ def select_device(name: str) -> stoker.Device:
         best = stoker.Device.select("auto")
         if best.info.kind == "gpu":
             raise
-    warnings.warn(f"there is no GPU for device={name!r}, so the CPU is used", stacklevel=3)
+    if get_config()["verbosity"]:
+        warnings.warn(f"there is no GPU for device={name!r}, so the CPU is used", stacklevel=3)
     return best
 
 

@@ -56,10 +56,9 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
     def predict_proba(
         self,
         X: Any,
-        *,
-        iteration_range: tuple[int, int] | None = None,
         validate_features: bool = True,
         base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
     ) -> Any:
         as_margins, chances = self._way_to_chances()
         how = iteration_range, validate_features, base_margin

@@ -9,7 +9,8 @@ import distributed
 import numpy as np
 
 import stoker
-from stoker.boost._data import Categories, DMatrix
+from stoker.boost._columns import Names
+from stoker.boost._data import DMatrix
 
 _OF_ROWS = "base_margin", "qid", "label_lower_bound", "label_upper_bound"
 
@@ -77,10 +78,10 @@ class DaskDMatrix:
             keys.setdefault(worker, []).append((order, part.key))
         return keys
 
-    def _description(self) -> tuple[DMatrix, Categories]:
+    def _description(self) -> tuple[DMatrix, Names]:
         """A matrix without rows, and the categories of all the parts."""
         described = self._client.gather(self._client.map(_describe, self._parts))
-        categories: Categories = {}
+        categories: Names = {}
         empty = described[0][0]
         for place in {place for _, own in described for place in own}:
             lists = [names for _, own in described if (names := own.get(place)) is not None]
@@ -154,12 +155,12 @@ def _matrix(data: Any, columns: dict[str, Any], options: dict[str, Any]) -> DMat
     return matrix
 
 
-def _describe(matrix: DMatrix) -> tuple[DMatrix, Categories]:
+def _describe(matrix: DMatrix) -> tuple[DMatrix, Names]:
     data = matrix._data
     empty = data.iloc[:0].copy() if hasattr(data, "iloc") else np.empty((0, matrix.num_col()))
     return DMatrix(
         empty,
         feature_names=matrix.feature_names,
-        feature_types=matrix.feature_types,
+        feature_types=matrix._types,
         feature_weights=matrix._feature_weights,
     ), matrix._categories()

@@ -13,7 +13,14 @@ from stoker.boost._training import History
 from stoker.boost.dask._data import DaskDMatrix, _blocks, whole_rows
 from stoker.boost.dask._prediction import BlockPredictor
 from stoker.boost.dask._training import train
-from stoker.boost.sklearn import XGBClassifier, XGBModel, XGBRanker, XGBRegressor
+from stoker.boost.sklearn import (
+    XGBClassifier,
+    XGBModel,
+    XGBRanker,
+    XGBRegressor,
+    XGBRFClassifier,
+    XGBRFRegressor,
+)
 
 
 class _OnDask(XGBModel):
@@ -47,6 +54,9 @@ class _OnDask(XGBModel):
     def _train(
         self, parameters: dict[str, Any], matrix: Any, **options: Any
     ) -> tuple[Booster, History]:
+        # A query that spans partitions is refused, whether or not a split is allowed.
+        parameters.pop("allow_group_split", None)
+        options["coll_cfg"] = parameters.pop("coll_cfg", None)
         trained = train(self.client, parameters, matrix, **options)
         return trained["booster"], trained["history"]
 
@@ -83,3 +93,11 @@ class DaskXGBClassifier(_OnDask, XGBClassifier):
                 codes_of, classes=classes, meta=empty
             )
         return labels.map_partitions(codes_of, classes=classes, meta=empty)
+
+
+class DaskXGBRFRegressor(DaskXGBRegressor, XGBRFRegressor):
+    """XGBRFRegressor on Dask arrays and frames."""
+
+
+class DaskXGBRFClassifier(DaskXGBClassifier, XGBRFClassifier):
+    """XGBRFClassifier on Dask arrays and frames."""

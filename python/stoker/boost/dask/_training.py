@@ -11,7 +11,9 @@ import distributed
 import stoker.dask
 from stoker.boost import _parameters
 from stoker.boost._booster import Booster, ModelFile
-from stoker.boost._data import Categories, DMatrix
+from stoker.boost._columns import Names
+from stoker.boost._data import DMatrix
+from stoker.boost._left_out import refuse
 from stoker.boost._session import Metric, Objective
 from stoker.boost._training import History, OwnCode, Plan, Run
 from stoker.boost._trees import _Model
@@ -39,6 +41,7 @@ def train(
     maximize: bool | None = None,
     callbacks: Sequence[Any] | None = None,
     custom_metric: Metric | None = None,
+    coll_cfg: None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: int = 10,
 ) -> Trained:
@@ -47,6 +50,8 @@ def train(
     Each worker runs the functions on its own rows, and a custom metric is their mean by rows.
     A lost worker raises `stoker.dask.WorkerLost`.
     """
+    if coll_cfg is not None:
+        refuse("coll_cfg", "the workers find each other through Dask's scheduler")
     client, sets = client or distributed.get_client(), list(evals or ())
     plan = Plan.of(
         params,
@@ -78,7 +83,7 @@ class _Job:
     def __init__(
         self,
         plan: Plan,
-        description: tuple[DMatrix, Categories],
+        description: tuple[DMatrix, Names],
         tables: list[_Keys | None],
         mailbox: str,
     ) -> None:
