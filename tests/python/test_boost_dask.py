@@ -1,3 +1,4 @@
+import asyncio
 import os
 import sys
 import threading
@@ -215,3 +216,37 @@ def test_a_forest_is_one_process_s(client, name):
     alone = getattr(xgb, name)(**options).fit(NUMBERS, labels).get_booster()
     assert (spread.num_boosted_rounds(), len(spread.get_dump())) == (1, 3)
     assert spread.save_raw() == alone.save_raw()
+
+
+def test_results_for_a_frame_have_a_known_shape(client):
+    x = dask.dataframe.from_pandas(FRAME, npartitions=3)
+    model = xgb.dask.DaskXGBRegressor(n_estimators=2).fit(x, x["a"])
+    booster = model.get_booster()
+    for lazy, expected in [
+        (
+            xgb.dask.predict(client, booster, xgb.dask.DaskDMatrix(client, x)),
+            booster.predict(FRAME),
+        ),
+        (model.apply(x), booster.predict(FRAME, pred_leaf=True)),
+    ]:
+        assert lazy.shape == expected.shape
+        np.testing.assert_array_equal(lazy[1500:].compute(), expected[1500:])
+
+
+def test_workers_train_with_the_client_s_settings(client):
+    x = dask.array.from_array(NUMBERS, (1000, 4))
+    data = xgb.dask.DaskDMatrix(client, x, x[:, 0])
+    options = {"custom_metric": lambda *_: ("threads", xgb.get_config()["nthread"])}
+    with xgb.config_context(nthread=2):
+        output = xgb.dask.train(client, {}, data, 1, [(data, "train")], **options)
+    assert output["history"]["train"]["threads"] == pytest.approx([2])
+
+
+def test_an_asynchronous_client_is_refused(client):
+    async def make_matrix():
+        options = {"asynchronous": True, "set_as_default": False}
+        async with distributed.Client(client.scheduler.address, **options) as other:
+            xgb.dask.DaskDMatrix(other, dask.array.from_array(NUMBERS))
+
+    with pytest.raises(stoker.InvalidArgument, match="asynchronous Client is not supported"):
+        asyncio.run(make_matrix())

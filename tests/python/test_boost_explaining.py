@@ -97,10 +97,11 @@ def test_dumps_are_xgboosts():
         json.loads(it.get_dump("", True, "json")[0], parse_float=np.float32) for it in (ours, peer)
     )
     assert own == expected
-    histograms = [it.get_split_value_histogram("a", bins=5) for it in (ours, peer)]
-    pd.testing.assert_frame_equal(*histograms)
+    for bins in 0, 5:
+        histograms = [it.get_split_value_histogram("a", bins=bins) for it in (ours, peer)]
+        pd.testing.assert_frame_equal(*histograms)
     frames = ours.trees_to_dataframe(), peer.trees_to_dataframe()
-    assert list(frames[0]) == list(frames[1])
+    pd.testing.assert_series_equal(frames[0].dtypes, frames[1].dtypes)
     for name in "Tree", "Target", "ID", "Feature", "Yes", "No", "Missing":
         assert frames[0][name].fillna("").tolist() == frames[1][name].fillna("").tolist()
     np.testing.assert_allclose(frames[0]["Gain"], frames[1]["Gain"].astype(float), rtol=1e-6)
@@ -124,6 +125,7 @@ def test_names_stay_text_in_dumps_and_pictures(tmp_path):
     assert json.dumps(ODD.columns[0]) in json.dumps(
         json.loads((tmp_path / "dump.json").read_text())
     )
+    assert booster.get_dump() == xgboost.Booster(model_file=booster.save_raw()).get_dump()
     drawn = ElementTree.fromstring(boost.to_graphviz(booster, tree_idx=2).pipe(format="svg"))
     assert any(text.startswith(ODD.columns[0] + "<") for text in drawn.itertext())
     axes = boost.plot_importance(booster, importance_type="gain")

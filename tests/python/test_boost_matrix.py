@@ -102,3 +102,28 @@ def test_queries_can_be_set_by_field():
         matrix.set_group([5])
         matrix.set_uint_info(field, values)
         assert matrix.get_group().tolist() == [2, 3]
+
+
+def test_the_weights_of_queries_may_come_before_them():
+    early, parameters = boost.DMatrix(NUMBERS, SIGNAL > 1, weight=[1, 3]), {"objective": "rank:map"}
+    with pytest.raises(stoker.InvalidArgument, match=r"shape \(2,\), for 300 rows"):
+        boost.train(parameters, early, 1)
+    early.set_group([100, 200])
+    usual = boost.DMatrix(NUMBERS, SIGNAL > 1, weight=[1, 3], group=[100, 200])
+    assert boost.train(parameters, early).save_raw() == boost.train(parameters, usual).save_raw()
+
+
+@pytest.mark.parametrize(("first", "mode"), [(0, 0), (1, 0), (1, 1), (0, -1), (1, -1)])
+def test_libsvm_s_features_may_count_from_one(first, mode, tmp_path):
+    (tmp_path / "rows").write_text(f"1 {first}:2 3:3\n0 2:-1\n")
+    uri = f"{tmp_path}/rows?format=libsvm&indexing_mode="
+    found, expected = (it.DMatrix(f"{uri}{mode}").get_data().toarray() for it in (boost, xgboost))
+    np.testing.assert_array_equal(found, expected)
+    with pytest.raises(stoker.InvalidArgument, match="indexing_mode is"):
+        boost.DMatrix(uri + ("2" if first else "1"))
+
+
+def test_a_flat_array_is_the_column_of_a_model_with_one():
+    booster = boost.train({}, boost.DMatrix(NUMBERS[:, :1], SIGNAL), 2)
+    expected = booster[...].predict(NUMBERS[:, :1])
+    np.testing.assert_array_equal(booster.inplace_predict(NUMBERS[:, 0]), expected)

@@ -3,13 +3,13 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from stoker.boost import _left_out, _settings, _shap_hook, callback, core, interpret, training
+from stoker.boost import _left_out, _shap_hook, callback, config, core, interpret, training
 from stoker.boost._batches import DataIter
 from stoker.boost._booster import Booster
 from stoker.boost._cross_validation import cv
 from stoker.boost._data import DMatrix, QuantileDMatrix
-from stoker.boost._settings import build_info, config_context, get_config, set_config
 from stoker.boost._training import train
+from stoker.boost.config import build_info, config_context, get_config, set_config
 from stoker.boost.plotting import plot_importance, plot_tree, to_graphviz
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ __all__ = [
     "QuantileDMatrix",
     "build_info",
     "callback",
+    "config",
     "config_context",
     "core",
     "cv",
@@ -40,7 +41,8 @@ __all__ = [
     "train",
     "training",
 ]
-__version__ = _settings.INTERFACE_VERSION
+# The release of XGBoost whose interface this is. Scripts compare it to find what they may call.
+__version__ = "3.5.0"
 
 _shap_hook.install()
 

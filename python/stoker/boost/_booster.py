@@ -2,7 +2,10 @@ import copy
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import EllipsisType
 from typing import IO, Any
+
+import numpy as np
 
 import stoker
 from stoker.boost import _arrays, _config, _dump, _parameters
@@ -140,6 +143,8 @@ class Booster:
     ) -> Any:
         if predict_type not in ("value", "margin"):
             raise stoker.InvalidArgument(f"predict_type is value or margin, not {predict_type!r}")
+        if isinstance(data, np.ndarray) and data.ndim == 1 and self.num_features() == 1:
+            data = data[:, None]
         return self.predict(
             DMatrix(data, missing=missing, base_margin=base_margin),
             predict_type == "margin",
@@ -277,8 +282,8 @@ class Booster:
     def copy(self) -> "Booster":
         return Booster(self._parameters, model_file=self)
 
-    def __getitem__(self, rounds: int | slice) -> "Booster":
-        chosen = range(self.num_boosted_rounds())[rounds]
+    def __getitem__(self, rounds: int | slice | EllipsisType) -> "Booster":
+        chosen = range(self.num_boosted_rounds())[slice(None) if rounds is ... else rounds]
         chosen = range(chosen, chosen + 1) if isinstance(chosen, int) else chosen
         if chosen.step < 1:
             raise stoker.InvalidArgument("a slice of a model cannot go backwards")

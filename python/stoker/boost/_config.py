@@ -19,8 +19,10 @@ def encode(pairs: Pairs, model: _Model) -> str:
     aliases |= {"reg_lambda": "lambda", "reg_alpha": "alpha"}
     sizes = saved.get("learner_model_param", {}) | {"base_score": json.dumps(model.base_scores)}
     seed = given.get("seed", given.get("random_state", "0"))
+    threads = given.get("nthread", given.get("n_jobs", "0"))
+    general = {"seed": seed, "random_state": seed, "nthread": threads, "n_jobs": threads}
     learner: dict[str, Any] = {
-        "generic_param": {"device": parsed.device or "auto", "seed": seed},
+        "generic_param": {"device": parsed.device or "auto", **general},
         "gradient_booster": {
             "name": "gbtree",
             "gbtree_model_param": {

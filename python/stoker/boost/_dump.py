@@ -96,7 +96,9 @@ def as_text(nodes: list[Node], with_stats: bool) -> str:
     for node in nodes:
         line = f"leaf={node.number:.9g}"
         if node.feature is not None:
-            line = f"[{node.condition()}] yes={node.yes},no={node.no}"
+            # A name's line breaks and quotes are escaped, so that a node stays one line.
+            condition = json.dumps(node.condition(), ensure_ascii=False)[1:-1]
+            line = f"[{condition}] yes={node.yes},no={node.no}"
             if not node.is_indicator or node.missing != node.no:
                 line += f",missing={node.missing}"
         if with_stats:
@@ -180,7 +182,9 @@ def as_frame(trees: list[Tree]) -> Any:
             worth = node.number if is_leaf else node.gain, node.cover
             rows.append((*place, node.feature or "Leaf", threshold, *ways, *worth, node.categories))
     columns = "Tree Target Node ID Feature Split Yes No Missing Gain Cover Category"
-    return pandas.DataFrame(rows, columns=columns.split())
+    types = "Int64 Int64 Int64 string string Float64 string string string Float64 Float64 object"
+    frame = pandas.DataFrame(rows, columns=columns.split())
+    return frame.astype(dict(zip(frame.columns, types.split(), strict=True)))
 
 
 def histogram_of(trees: list[Tree], feature: str, bins: int | None, as_pandas: bool) -> Any:
@@ -188,7 +192,9 @@ def histogram_of(trees: list[Tree], feature: str, bins: int | None, as_pandas: b
     if any(node.categories is not None for node in splits):
         raise stoker.InvalidArgument(f"{feature!r} has categories, and so no thresholds")
     values = [node.number for node in splits]
-    counts, edges = np.histogram(values, max(min(len(set(values)), bins or len(values)), 1))
+    counts, edges = np.histogram(
+        values, max(min(len(set(values)), len(values) if bins is None else bins), 1)
+    )
     table = np.c_[edges[1:], counts][counts > 0]
     if not as_pandas:
         return table

@@ -1,5 +1,6 @@
 """What the scikit-learn estimators share."""
 
+import contextlib
 import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, Self
@@ -10,7 +11,7 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.validation import check_is_fitted
 
 import stoker
-from stoker.boost import _arrays, _classes
+from stoker.boost import _arrays, _classes, _parameters
 from stoker.boost._booster import Booster, ModelFile
 from stoker.boost._columns import Types
 from stoker.boost._data import DMatrix
@@ -34,6 +35,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
     and `eval_metric` may be or hold one of the labels and the predictions that gives a score.
     """
 
+    feature_types: Types
     # For estimators that were pickled before these were parameters.
     callbacks: Sequence[Any] | None = None
     num_parallel_tree: int | None = None
@@ -102,13 +104,14 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         own = {name: it for name, it in self.get_params().items() if name not in _NOT_FOR_TRAINING}
         objective = None if callable(self.objective) else self.objective
         names = [it for it in self._metrics() if not callable(it)]
-        return own | {"objective": objective, "eval_metric": names or None}
+        seed = _parameters.drawn(self.random_state)
+        return own | {"objective": objective, "eval_metric": names or None, "random_state": seed}
 
     def get_num_boosting_rounds(self) -> int:
         return 100 if self.n_estimators is None else int(self.n_estimators)
 
     def set_params(self, **params: Any) -> Self:
-        """Names are checked by `fit`, which knows XGBoost's aliases."""
+        """A fitted booster gets them too. It is `fit` that refuses a bad name or value."""
         for name, value in params.items():
             if name in self._get_param_names():
                 setattr(self, name, value)
@@ -116,8 +119,8 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
                 getattr(self, "_aliases", {}).pop(name, None)
             else:
                 self._aliases = getattr(self, "_aliases", {}) | {name: value}
-        if "device" in params and self.__sklearn_is_fitted__():
-            self._booster.set_param("device", self.device or "auto")
+        if self.__sklearn_is_fitted__():
+            self._pass_to_booster(params.keys() - {"objective", *_NOT_FOR_TRAINING})
         return self
 
     def fit(
@@ -193,7 +196,8 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
             )
         ]
         feature_weights = self.feature_weights if feature_weights is None else feature_weights
-        matrix = matrix_of(X, labels, infos[0] | {"feature_weights": feature_weights})
+        of_columns = {"feature_weights": feature_weights, "feature_types": self.feature_types}
+        matrix = matrix_of(X, labels, infos[0] | of_columns)
         sets: list[tuple[Any, str]] = []
         for (its_data, its_labels), info in zip(pairs, infos[1:], strict=True):
             has_same_info = all(it is infos[0].get(name) for name, it in info.items())
@@ -251,7 +255,13 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         self.get_booster().save_model(fname)
 
     def load_model(self, fname: ModelFile) -> None:
-        self._adopt(Booster(model_file=fname), {})
+        booster = Booster(model_file=fname)
+        self._adopt(booster, {})
+        if self.feature_types is None and any(
+            it.type == "c" and not it.categories for it in booster._features
+        ):
+            # Nothing else tells a later fit that these columns of an array are codes.
+            self.feature_types = booster.feature_types
 
     @property
     def feature_importances_(self) -> _arrays.Floats:
@@ -284,6 +294,14 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.sparse = True
         return tags
+
+    def _pass_to_booster(self, names: set[str]) -> None:
+        values = self.get_params() | {"device": self.device or "auto"}
+        values["eval_metric"] = [it for it in self._metrics() if not callable(it)] or None
+        # Drawing a seed from a generator here would change the next fit.
+        for name in sorted(names - {"random_state"}):
+            with contextlib.suppress(stoker.InvalidArgument):
+                self._booster.set_param(name, values[name])
 
     def _adopt(self, booster: Booster, history: History) -> None:
         self._booster, self.evals_result_ = booster, history
@@ -354,11 +372,8 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         return labels
 
     def _options(self, names: list[str] | None) -> dict[str, Any]:
-        return {
-            "missing": self.missing,
-            "feature_names": names,
-            "feature_types": self.feature_types,
-        }
+        """Of any matrix. Only one that trains needs types, as a model has its own."""
+        return {"missing": self.missing, "feature_names": names}
 
     def _matrix(self, data: Any, labels: Any, names: list[str] | None, **info: Any) -> Any:
         return DMatrix(data, labels, **info, **self._options(names))

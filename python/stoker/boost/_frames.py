@@ -28,7 +28,7 @@ def names_in(column: Any, is_declared: bool) -> list[Any] | None:
     makes it text. `is_declared` says that the user called it categorical.
     """
     try:
-        names: list[Any] = column.astype("category").cat.categories.tolist()
+        names: list[Any] = _as_categories(column).dtype.categories.tolist()
     except (TypeError, NotImplementedError) as error:
         raise stoker.InvalidArgument(
             f"column {column.name!r} holds neither numbers nor names: {error}"
@@ -47,6 +47,11 @@ def names_in(column: Any, is_declared: bool) -> list[Any] | None:
             "or with astype('category') if they are names"
         )
     return names
+
+
+def _as_categories(column: Any) -> Any:
+    """Even a cast that changes nothing is slow, which counts in a frame of many columns."""
+    return column if column.dtype.name == "category" else column.astype("category")
 
 
 def _is_quantity(value: Any) -> bool:
@@ -72,12 +77,11 @@ def values_of(frame: Any, features: Sequence[_Feature], missing: np.float32) -> 
     ):
         return without(as_floats(frame, "the values"), missing)
     values = np.empty(frame.shape, np.float32, order="F")
-    for place, feature in enumerate(features):
-        column = frame.iloc[:, place]
+    for place, (feature, (_, column)) in enumerate(zip(features, frame.items(), strict=True)):
         if known := feature.categories:
-            column = column.astype("category")
+            column = _as_categories(column)
             codes = _codes_of(column, known, feature.may_have_cut_names)
-            values[:, place] = np.array([*codes, np.nan])[column.cat.codes.to_numpy()]
+            values[:, place] = np.array([*codes, np.nan])[column.array.codes]
         elif feature.type == "c" and (column.dtype == "category" or is_text(column)):
             codes_there = column.astype("category").cat.codes
             values[:, place] = codes_there.where(codes_there >= 0)
@@ -97,7 +101,7 @@ def is_text(column: Any) -> bool:
 
 def _codes_of(column: Any, known: list[bytes], may_be_cut: bool) -> Sequence[float]:
     """For each category of the column, its code in the model or NaN."""
-    names = as_texts(column.cat.categories.tolist())
+    names = as_texts(column.dtype.categories.tolist())
     if may_be_cut and _as_xgboost_cuts(names) == known:
         return range(len(names))
     codes = {name: code for code, name in enumerate(known)}

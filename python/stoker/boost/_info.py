@@ -32,6 +32,9 @@ class RowInfo:
         if field == "base_margin" and array.ndim == 1 and 0 < self.rows < len(array):
             array = array if len(array) % self.rows else array.reshape(self.rows, -1)
         counts = [self.rows, 0] if array.ndim == 1 and field != "label" else [self.rows]
+        if field == "weight" and array.ndim == 1 and len(array) < self.rows:
+            # They may be for queries that are given later, so their use checks the count.
+            counts.append(len(array))
         if field == "weight" and len(self.query_starts):
             counts.append(len(self.query_starts) - 1)
         most_axes = 2 if field in ("label", "base_margin") else 1
@@ -80,6 +83,10 @@ class RowInfo:
 
     def weights_of_rows(self) -> Floats:
         weights, sizes = self.fields["weight"], np.diff(self.query_starts)
+        if not len(sizes) and len(weights) not in (0, self.rows):
+            raise stoker.InvalidArgument(
+                f"the weights have the shape {weights.shape}, for {self.rows} rows"
+            )
         if not len(weights) or not len(sizes):
             return weights
         if len(weights) != len(sizes):

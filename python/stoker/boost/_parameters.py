@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 import stoker
-from stoker.boost._settings import get_config
 from stoker.boost._trees import _Parameters
+from stoker.boost.config import get_config
 
 Given = Mapping[str, Any] | Iterable[tuple[str, Any]] | None
 
@@ -44,13 +44,17 @@ def select_device(name: str) -> stoker.Device:
     return best
 
 
+def drawn(value: Any) -> Any:
+    """A generator of NumPy's gives a seed, and any other value stays as it is."""
+    if isinstance(value, np.random.RandomState):
+        return int(value.randint(2**31 - 1))
+    return int(value.integers(2**31 - 1)) if isinstance(value, np.random.Generator) else value
+
+
 def _text(name: str, value: Any) -> str:
     if any(map(callable, value if isinstance(value, list | tuple) else [value])):
         raise stoker.InvalidArgument(f"a function as the parameter '{name}' is not supported")
-    if isinstance(value, np.random.RandomState):
-        value = value.randint(2**31 - 1)
-    elif isinstance(value, np.random.Generator):
-        value = value.integers(2**31 - 1)
+    value = drawn(value)
     if name == "interaction_constraints" and not isinstance(value, str):
         return json.dumps(value, default=lambda it: it.tolist())
     if isinstance(value, Mapping):

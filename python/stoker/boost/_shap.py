@@ -35,9 +35,7 @@ class TreeExplainer(shap.TreeExplainer):  # type: ignore[misc]
         booster = model if isinstance(model, Booster) else model.get_booster()
         whole = booster._fitted()
         self._booster = booster.copy()
-        self._options: dict[str, Any] = {
-            name: getattr(model, name, None) for name in ("missing", "feature_types")
-        }
+        self._missing: float | None = getattr(model, "missing", None)
         self._trees_per_round = whole.trees // max(whole.rounds, 1)
         if not whole.trees:
             raise stoker.InvalidArgument("the model has no trees for shap to explain")
@@ -86,7 +84,7 @@ class TreeExplainer(shap.TreeExplainer):  # type: ignore[misc]
         """In shap's shapes: without the bias, and with the outputs last if there are several."""
         if is_one_row := len(getattr(X, "shape", ())) == 1:
             X = X.to_frame().T.infer_objects() if hasattr(X, "to_frame") else X[None]
-        matrix = X if isinstance(X, DMatrix) else DMatrix(X, **self._options)
+        matrix = X if isinstance(X, DMatrix) else DMatrix(X, missing=self._missing)
         self._require_order(matrix.feature_names)
         limit = self.model.tree_limit if tree_limit is None else tree_limit
         rounds = self._booster.num_boosted_rounds()
@@ -128,8 +126,9 @@ class TreeExplainer(shap.TreeExplainer):  # type: ignore[misc]
             raise stoker.InvalidArgument(
                 f"the data has {values.shape[-1]} features, and the model {width}"
             )
-        missing = self._options["missing"]
-        return values if missing is None else _frames.without(values, np.float32(missing))
+        return _frames.without(
+            values, np.float32("nan" if self._missing is None else self._missing)
+        )
 
     def _require_order(self, columns: Any) -> None:
         """shap labels the values by their places, so the columns cannot be matched by name."""

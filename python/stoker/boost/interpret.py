@@ -27,16 +27,16 @@ def shap_values(
     if isinstance(X, DMatrix) and missing is not None:
         raise stoker.InvalidArgument("a DMatrix has its own `missing`, so give none beside it")
     is_booster = isinstance(model, Booster)
-    if not is_booster and not hasattr(model, "get_booster"):
-        raise TypeError(f"this takes a Booster or an estimator, not {type(model).__name__}")
+    if not is_booster and not callable(getattr(model, "get_booster", None)):
+        raise TypeError(f"this takes a Booster or what has get_booster, not {type(model).__name__}")
     booster = model if is_booster else model.get_booster()
     if not isinstance(X, DMatrix):
         missing = getattr(model, "missing", None) if missing is None else missing
         X = DMatrix(X, missing=missing)
-    if iteration_range is None:
-        best = None if is_booster else booster.attr("best_iteration")
-        iteration_range = 0, 0 if best is None else int(best) + 1
+    first, end = iteration_range or (0, 0)
+    if not end and not is_booster and (best := booster.attr("best_iteration")) is not None:
+        end = int(best) + 1
     found = booster.predict(
-        X, pred_contribs=True, iteration_range=iteration_range, validate_features=validate_features
+        X, pred_contribs=True, iteration_range=(first, end), validate_features=validate_features
     )
     return found[..., :-1], found[..., -1]

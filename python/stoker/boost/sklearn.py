@@ -138,6 +138,7 @@ class XGBRanker(XGBModel):
         eval_group: Sequence[Any] | None = None,
         eval_qid: Sequence[Any] | None = None,
         eval_set: Sequence[tuple[Any, Any]] | None = None,
+        verbose: bool | int | None = True,
         **options: Any,
     ) -> Self:
         """The other options are XGBModel's. A weight is a query's, and not a row's."""
@@ -154,7 +155,8 @@ class XGBRanker(XGBModel):
             for name, values in (("eval_group", eval_group), ("eval_qid", eval_qid))
         ]
         of_sets = [queries(data, *own) for (data, _), *own in zip(sets, *each, strict=True)]
-        return self._fit(X, y, [queries(X, group, qid), *of_sets], eval_set=sets, **options)
+        every = [queries(X, group, qid), *of_sets]
+        return self._fit(X, y, every, eval_set=sets, verbose=verbose, **options)
 
     def score(self, X: Any, y: Any) -> float:
         """By the last metric. `X` must have a column `qid`."""

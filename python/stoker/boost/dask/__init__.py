@@ -4,6 +4,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from stoker.boost import _left_out
+from stoker.boost._booster import Booster
 from stoker.boost.dask._data import DaskDMatrix, DaskQuantileDMatrix
 from stoker.boost.dask._prediction import inplace_predict, predict
 from stoker.boost.dask._training import train
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from stoker.boost.dask._estimators import DaskXGBRFClassifier as DaskXGBRFClassifier
     from stoker.boost.dask._estimators import DaskXGBRFRegressor as DaskXGBRFRegressor
 
-__all__ = ["DaskDMatrix", "DaskQuantileDMatrix", "inplace_predict", "predict", "train"]
+__all__ = ["Booster", "DaskDMatrix", "DaskQuantileDMatrix", "inplace_predict", "predict", "train"]
 
 
 def __getattr__(name: str) -> Any:

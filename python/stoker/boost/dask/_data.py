@@ -11,6 +11,7 @@ import numpy as np
 import stoker
 from stoker.boost._columns import Names
 from stoker.boost._data import DMatrix
+from stoker.boost._left_out import refuse
 
 _OF_ROWS = "base_margin", "qid", "label_lower_bound", "label_upper_bound"
 
@@ -30,7 +31,7 @@ class DaskDMatrix:
         weight: Any = None,
         **options: Any,
     ) -> None:
-        self._client = client or distributed.get_client()
+        self._client = client_or_current(client)
         given = {"label": label, "weight": weight} | {it: options.pop(it, None) for it in _OF_ROWS}
         if options.pop("group", None) is not None:
             raise stoker.InvalidArgument("'group' is not supported under Dask; give each row's qid")
@@ -58,6 +59,10 @@ class DaskDMatrix:
         return (
             len(self._data.columns) if hasattr(self._data, "columns") else int(self._data.shape[1])
         )
+
+    def _lengths(self) -> list[int]:
+        """Each part's count of rows."""
+        return list(self._client.gather(self._client.map(DMatrix.num_row, self._parts)))
 
     def _wait(self) -> None:
         distributed.wait(self._parts)
@@ -110,6 +115,15 @@ class DaskQuantileDMatrix(DaskDMatrix):
         **options: Any,
     ) -> None:
         super().__init__(client, data, label, **options)
+
+
+def client_or_current(client: distributed.Client | None) -> distributed.Client:
+    client = distributed.get_client() if client is None else client
+    if not isinstance(client, distributed.Client):
+        raise TypeError(f"the first argument is a Client or None, not {type(client).__name__}")
+    if client.asynchronous:
+        refuse("an asynchronous Client", "use a plain one, in asyncio.to_thread if need be")
+    return client
 
 
 def whole_rows(data: Any) -> Any:

@@ -10,8 +10,8 @@ from stoker.boost._arrays import as_table
 from stoker.boost._booster import Booster
 from stoker.boost._classes import codes_of
 from stoker.boost._training import History
-from stoker.boost.dask._data import DaskDMatrix, _blocks, whole_rows
-from stoker.boost.dask._prediction import BlockPredictor
+from stoker.boost.dask._data import DaskDMatrix, _blocks, client_or_current, whole_rows
+from stoker.boost.dask._prediction import BlockPredictor, with_lengths
 from stoker.boost.dask._training import train
 from stoker.boost.sklearn import (
     XGBClassifier,
@@ -29,11 +29,18 @@ class _OnDask(XGBModel):
     @property
     def client(self) -> distributed.Client:
         """By default the current one."""
-        return self._client or distributed.get_client()
+        return client_or_current(self._client)
 
     @client.setter
     def client(self, client: distributed.Client | None) -> None:
         self._client = client
+
+    def apply(self, X: Any, iteration_range: tuple[int, int] | None = None) -> Any:
+        """Each row's leaf in each tree. A frame's rows are counted now, so the shape is known."""
+        leaves = super().apply(X, iteration_range)
+        if isinstance(X, dask.array.Array):
+            return leaves
+        return with_lengths(leaves, self.client.compute(X.map_partitions(len), sync=True).tolist())
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in super().__getstate__().items() if name != "_client"}

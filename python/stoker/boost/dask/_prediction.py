@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -51,7 +51,7 @@ def predict(
     }
     predictor = BlockPredictor(_booster_of(model), options, how)
     if isinstance(data, DaskDMatrix):
-        return predictor.to_array(data._data, data._base_margin)
+        return with_lengths(predictor.to_array(data._data, data._base_margin), data._lengths())
     if isinstance(whole_rows(data), dask.array.Array) or predictor.sample().ndim > 2:
         return predictor.to_array(data, base_margin)
     return predictor.to_frame(data, base_margin)
@@ -68,6 +68,15 @@ def inplace_predict(
     return predict(
         client, model, data, output_margin={"value": False, "margin": True}[predict_type], **options
     )
+
+
+def with_lengths(array: Any, lengths: Sequence[int]) -> Any:
+    """The same blocks, with a known shape. Dask does not know how long a frame's partitions are."""
+    return array.map_blocks(_same, chunks=(tuple(lengths), *array.chunks[1:]), meta=array._meta)
+
+
+def _same(block: Any) -> Any:
+    return block
 
 
 def _booster_of(model: Model) -> Booster:

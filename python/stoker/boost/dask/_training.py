@@ -17,7 +17,8 @@ from stoker.boost._left_out import refuse
 from stoker.boost._session import Metric, Objective
 from stoker.boost._training import History, OwnCode, Plan, Run
 from stoker.boost._trees import _Model
-from stoker.boost.dask._data import DaskDMatrix
+from stoker.boost.config import config_context, get_config
+from stoker.boost.dask._data import DaskDMatrix, client_or_current
 
 _Keys = dict[str, list[tuple[int, Any]]]
 
@@ -52,7 +53,7 @@ def train(
     """
     if coll_cfg is not None:
         refuse("coll_cfg", "the workers find each other through Dask's scheduler")
-    client, sets = client or distributed.get_client(), list(evals or ())
+    client, sets = client_or_current(client), list(evals or ())
     plan = Plan.of(
         params,
         num_boost_round,
@@ -88,6 +89,7 @@ class _Job:
         mailbox: str,
     ) -> None:
         self.plan, self.description, self.tables, self.mailbox = plan, description, tables, mailbox
+        self.settings = get_config()
 
     def run(self, device: stoker.Device, ranks: stoker.Communicator) -> Trained | None:
         worker, client = distributed.get_worker(), distributed.get_client()
@@ -103,7 +105,8 @@ class _Job:
 
         tables = [None if keys is None else parts_here(keys) for keys in self.tables]
         run = Run(self.plan, device, ranks, features, empty._feature_weights, tables)
-        booster = run.finish(distributed.print, keep)
+        with config_context(**self.settings):
+            booster = run.finish(distributed.print, keep)
         return {"booster": booster, "history": run.history} if ranks.rank == 0 else None
 
 

@@ -10,8 +10,7 @@ import numpy as np
 
 import stoker
 
-# The release of XGBoost whose interface this is. Scripts compare it to find what they may call.
-INTERFACE_VERSION = "3.5.0"
+__all__ = ["build_info", "config_context", "get_config", "set_config"]
 
 # Stoker always has its own pool, so the two switches for others change nothing.
 _DEFAULTS = {"verbosity": 1, "nthread": 0, "use_rmm": False, "use_cuda_async_pool": False}
