@@ -1,4 +1,5 @@
 import asyncio
+import functools
 import os
 import sys
 import threading
@@ -250,3 +251,14 @@ def test_an_asynchronous_client_is_refused(client):
 
     with pytest.raises(stoker.InvalidArgument, match="asynchronous Client is not supported"):
         asyncio.run(make_matrix())
+
+
+def test_every_worker_may_run_a_fit_as_its_task(client):
+    x = dask.array.from_array(NUMBERS[:300], (100, 4))
+    models = [xgb.dask.DaskXGBRegressor(n_estimators=count) for count in (1, 2, 3)]
+    fits = [
+        client.submit(functools.partial(model.fit, x, x[:, 0]), workers=[worker], pure=False)
+        for model, worker in zip(models, client.nthreads(), strict=False)
+    ]
+    rounds = [it.result(timeout=60).get_booster().num_boosted_rounds() for it in fits]
+    assert rounds == [1, 2, 3][: len(client.nthreads())]

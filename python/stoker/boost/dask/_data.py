@@ -1,5 +1,6 @@
 """Dask collections as matrices that stay on their workers."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -118,11 +119,16 @@ class DaskQuantileDMatrix(DaskDMatrix):
 
 
 def client_or_current(client: distributed.Client | None) -> distributed.Client:
+    """For a caller that will wait for the cluster."""
     client = distributed.get_client() if client is None else client
     if not isinstance(client, distributed.Client):
         raise TypeError(f"the first argument is a Client or None, not {type(client).__name__}")
     if client.asynchronous:
         refuse("an asynchronous Client", "use a plain one, in asyncio.to_thread if need be")
+    # A task that waits for other tasks must give up its worker's thread, or they may never run.
+    # This fails harmlessly outside a task, and in one that has given its thread up already.
+    with contextlib.suppress(ValueError, KeyError):
+        distributed.secede()
     return client
 
 
