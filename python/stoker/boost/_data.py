@@ -13,6 +13,7 @@ from stoker.boost import _columns, _frames, _matrix_file
 from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse, on_host
 from stoker.boost._batches import DataIter, gather
 from stoker.boost._columns import Categories, Names, Types
+from stoker.boost._device_arrays import floats_on
 from stoker.boost._files import read_uri
 from stoker.boost._info import RowInfo, Starts, require_field
 from stoker.boost._left_out import refuse
@@ -283,13 +284,19 @@ class DMatrix:
                     "codes, or as a categorical column with the categories that it had in training"
                 )
 
-    def _part(self, features: Sequence[_Feature], order: int = 0, of_times: bool = False) -> _Part:
-        """`of_times` says that the labels are the two bounds of a time."""
+    def _part(
+        self,
+        features: Sequence[_Feature],
+        device: stoker.Device,
+        order: int = 0,
+        of_times: bool = False,
+    ) -> _Part:
+        """For work on `device`. `of_times` says that the labels are the two bounds of a time."""
         info = self._info
         return _Part(
             self.num_row(),
             len(features),
-            *self._cells(features),
+            *self._cells(features, device),
             info.labels_for_training(of_times),
             info.weights_of_rows(),
             order,
@@ -297,8 +304,11 @@ class DMatrix:
             np.unique(info.query_starts),
         )
 
-    def _cells(self, features: Sequence[_Feature]) -> tuple[Floats, Any, Any]:
-        """The values, and if they are sparse the rows' starts and the columns."""
+    def _cells(
+        self, features: Sequence[_Feature], device: stoker.Device | None = None
+    ) -> tuple[Any, Any, Any]:
+        """The values, and if they are sparse the rows' starts and the columns. Values that are on
+        `device` stay there."""
         data, places = self._data, _columns.places_of(features, self._names)
         if self._has_open_width:
             data = data.copy()
@@ -307,6 +317,8 @@ class DMatrix:
             raise stoker.InvalidArgument(
                 f"the data has {self.num_col()} features, and the model {len(features)}"
             )
+        if (on_device := floats_on(device, data, self._missing, places)) is not None:
+            return on_device, None, None
         starts = columns = None
         if is_sparse(data):
             data = data.tocsr() if places is None else data.tocsr()[:, places]
