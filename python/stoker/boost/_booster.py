@@ -2,10 +2,14 @@ import copy
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from types import EllipsisType
 from typing import IO, Any
+
+import numpy as np
 
 import stoker
 from stoker.boost import _arrays, _config, _dump, _parameters
+from stoker.boost._columns import Categories
 from stoker.boost._data import DMatrix
 from stoker.boost._prediction import Predictions, explanation_for
 from stoker.boost._session import Metric, Objective, Session, scores_by
@@ -139,6 +143,8 @@ class Booster:
     ) -> Any:
         if predict_type not in ("value", "margin"):
             raise stoker.InvalidArgument(f"predict_type is value or margin, not {predict_type!r}")
+        if isinstance(data, np.ndarray) and data.ndim == 1 and self.num_features() == 1:
+            data = data[:, None]
         return self.predict(
             DMatrix(data, missing=missing, base_margin=base_margin),
             predict_type == "margin",
@@ -242,6 +248,10 @@ class Booster:
             raise stoker.InvalidArgument("each feature needs a type, and categories must stay so")
         self._describe_features("type", types)
 
+    def get_categories(self, export_to_arrow: bool = False) -> Categories:
+        """The result has `to_arrow`, whatever `export_to_arrow` is."""
+        return Categories(self._features)
+
     @property
     def best_iteration(self) -> int:
         return int(self._early("best_iteration"))
@@ -272,8 +282,8 @@ class Booster:
     def copy(self) -> "Booster":
         return Booster(self._parameters, model_file=self)
 
-    def __getitem__(self, rounds: int | slice) -> "Booster":
-        chosen = range(self.num_boosted_rounds())[rounds]
+    def __getitem__(self, rounds: int | slice | EllipsisType) -> "Booster":
+        chosen = range(self.num_boosted_rounds())[slice(None) if rounds is ... else rounds]
         chosen = range(chosen, chosen + 1) if isinstance(chosen, int) else chosen
         if chosen.step < 1:
             raise stoker.InvalidArgument("a slice of a model cannot go backwards")

@@ -7,6 +7,7 @@ import numpy as np
 
 import stoker
 from stoker.boost._trees import _Parameters
+from stoker.boost.config import get_config
 
 Given = Mapping[str, Any] | Iterable[tuple[str, Any]] | None
 
@@ -18,7 +19,8 @@ def as_text(given: Given) -> list[tuple[str, str]]:
 
 
 def parse(given: Given) -> _Parameters:
-    return _Parameters(as_text(given))
+    """The global count of threads comes first, so that a booster's own replaces it."""
+    return _Parameters([("nthread", str(get_config()["nthread"])), *as_text(given)])
 
 
 def with_feature_weights(pairs: list[tuple[str, str]], weights: Any) -> _Parameters:
@@ -37,17 +39,22 @@ def select_device(name: str) -> stoker.Device:
         best = stoker.Device.select("auto")
         if best.info.kind == "gpu":
             raise
-    warnings.warn(f"there is no GPU for device={name!r}, so the CPU is used", stacklevel=3)
+    if get_config()["verbosity"]:
+        warnings.warn(f"there is no GPU for device={name!r}, so the CPU is used", stacklevel=3)
     return best
+
+
+def drawn(value: Any) -> Any:
+    """A generator of NumPy's gives a seed, and any other value stays as it is."""
+    if isinstance(value, np.random.RandomState):
+        return int(value.randint(2**31 - 1))
+    return int(value.integers(2**31 - 1)) if isinstance(value, np.random.Generator) else value
 
 
 def _text(name: str, value: Any) -> str:
     if any(map(callable, value if isinstance(value, list | tuple) else [value])):
         raise stoker.InvalidArgument(f"a function as the parameter '{name}' is not supported")
-    if isinstance(value, np.random.RandomState):
-        value = value.randint(2**31 - 1)
-    elif isinstance(value, np.random.Generator):
-        value = value.integers(2**31 - 1)
+    value = drawn(value)
     if name == "interaction_constraints" and not isinstance(value, str):
         return json.dumps(value, default=lambda it: it.tolist())
     if isinstance(value, Mapping):

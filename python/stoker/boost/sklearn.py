@@ -56,10 +56,9 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
     def predict_proba(
         self,
         X: Any,
-        *,
-        iteration_range: tuple[int, int] | None = None,
         validate_features: bool = True,
         base_margin: Any = None,
+        iteration_range: tuple[int, int] | None = None,
     ) -> Any:
         as_margins, chances = self._way_to_chances()
         how = iteration_range, validate_features, base_margin
@@ -139,6 +138,7 @@ class XGBRanker(XGBModel):
         eval_group: Sequence[Any] | None = None,
         eval_qid: Sequence[Any] | None = None,
         eval_set: Sequence[tuple[Any, Any]] | None = None,
+        verbose: bool | int | None = True,
         **options: Any,
     ) -> Self:
         """The other options are XGBModel's. A weight is a query's, and not a row's."""
@@ -155,7 +155,8 @@ class XGBRanker(XGBModel):
             for name, values in (("eval_group", eval_group), ("eval_qid", eval_qid))
         ]
         of_sets = [queries(data, *own) for (data, _), *own in zip(sets, *each, strict=True)]
-        return self._fit(X, y, [queries(X, group, qid), *of_sets], eval_set=sets, **options)
+        every = [queries(X, group, qid), *of_sets]
+        return self._fit(X, y, every, eval_set=sets, verbose=verbose, **options)
 
     def score(self, X: Any, y: Any) -> float:
         """By the last metric. `X` must have a column `qid`."""

@@ -1,5 +1,6 @@
 """Dask collections as matrices that stay on their workers."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,7 +10,9 @@ import distributed
 import numpy as np
 
 import stoker
-from stoker.boost._data import Categories, DMatrix
+from stoker.boost._columns import Names
+from stoker.boost._data import DMatrix
+from stoker.boost._left_out import refuse
 
 _OF_ROWS = "base_margin", "qid", "label_lower_bound", "label_upper_bound"
 
@@ -29,7 +32,7 @@ class DaskDMatrix:
         weight: Any = None,
         **options: Any,
     ) -> None:
-        self._client = client or distributed.get_client()
+        self._client = client_or_current(client)
         given = {"label": label, "weight": weight} | {it: options.pop(it, None) for it in _OF_ROWS}
         if options.pop("group", None) is not None:
             raise stoker.InvalidArgument("'group' is not supported under Dask; give each row's qid")
@@ -58,6 +61,10 @@ class DaskDMatrix:
             len(self._data.columns) if hasattr(self._data, "columns") else int(self._data.shape[1])
         )
 
+    def _lengths(self) -> list[int]:
+        """Each part's count of rows."""
+        return list(self._client.gather(self._client.map(DMatrix.num_row, self._parts)))
+
     def _wait(self) -> None:
         distributed.wait(self._parts)
         for part in self._parts:
@@ -77,10 +84,10 @@ class DaskDMatrix:
             keys.setdefault(worker, []).append((order, part.key))
         return keys
 
-    def _description(self) -> tuple[DMatrix, Categories]:
+    def _description(self) -> tuple[DMatrix, Names]:
         """A matrix without rows, and the categories of all the parts."""
         described = self._client.gather(self._client.map(_describe, self._parts))
-        categories: Categories = {}
+        categories: Names = {}
         empty = described[0][0]
         for place in {place for _, own in described for place in own}:
             lists = [names for _, own in described if (names := own.get(place)) is not None]
@@ -109,6 +116,20 @@ class DaskQuantileDMatrix(DaskDMatrix):
         **options: Any,
     ) -> None:
         super().__init__(client, data, label, **options)
+
+
+def client_or_current(client: distributed.Client | None) -> distributed.Client:
+    """For a caller that will wait for the cluster."""
+    client = distributed.get_client() if client is None else client
+    if not isinstance(client, distributed.Client):
+        raise TypeError(f"the first argument is a Client or None, not {type(client).__name__}")
+    if client.asynchronous:
+        refuse("an asynchronous Client", "use a plain one, in asyncio.to_thread if need be")
+    # A task that waits for other tasks must give up its worker's thread, or they may never run.
+    # This fails harmlessly outside a task, and in one that has given its thread up already.
+    with contextlib.suppress(ValueError, KeyError):
+        distributed.secede()
+    return client
 
 
 def whole_rows(data: Any) -> Any:
@@ -154,12 +175,12 @@ def _matrix(data: Any, columns: dict[str, Any], options: dict[str, Any]) -> DMat
     return matrix
 
 
-def _describe(matrix: DMatrix) -> tuple[DMatrix, Categories]:
+def _describe(matrix: DMatrix) -> tuple[DMatrix, Names]:
     data = matrix._data
     empty = data.iloc[:0].copy() if hasattr(data, "iloc") else np.empty((0, matrix.num_col()))
     return DMatrix(
         empty,
         feature_names=matrix.feature_names,
-        feature_types=matrix.feature_types,
+        feature_types=matrix._types,
         feature_weights=matrix._feature_weights,
     ), matrix._categories()

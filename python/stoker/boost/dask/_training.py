@@ -11,11 +11,14 @@ import distributed
 import stoker.dask
 from stoker.boost import _parameters
 from stoker.boost._booster import Booster, ModelFile
-from stoker.boost._data import Categories, DMatrix
+from stoker.boost._columns import Names
+from stoker.boost._data import DMatrix
+from stoker.boost._left_out import refuse
 from stoker.boost._session import Metric, Objective
 from stoker.boost._training import History, OwnCode, Plan, Run
 from stoker.boost._trees import _Model
-from stoker.boost.dask._data import DaskDMatrix
+from stoker.boost.config import config_context, get_config
+from stoker.boost.dask._data import DaskDMatrix, client_or_current
 
 _Keys = dict[str, list[tuple[int, Any]]]
 
@@ -39,6 +42,7 @@ def train(
     maximize: bool | None = None,
     callbacks: Sequence[Any] | None = None,
     custom_metric: Metric | None = None,
+    coll_cfg: None = None,
     checkpoint: str | os.PathLike[str] | None = None,
     checkpoint_every: int = 10,
 ) -> Trained:
@@ -47,7 +51,9 @@ def train(
     Each worker runs the functions on its own rows, and a custom metric is their mean by rows.
     A lost worker raises `stoker.dask.WorkerLost`.
     """
-    client, sets = client or distributed.get_client(), list(evals or ())
+    if coll_cfg is not None:
+        refuse("coll_cfg", "the workers find each other through Dask's scheduler")
+    client, sets = client_or_current(client), list(evals or ())
     plan = Plan.of(
         params,
         num_boost_round,
@@ -78,11 +84,12 @@ class _Job:
     def __init__(
         self,
         plan: Plan,
-        description: tuple[DMatrix, Categories],
+        description: tuple[DMatrix, Names],
         tables: list[_Keys | None],
         mailbox: str,
     ) -> None:
         self.plan, self.description, self.tables, self.mailbox = plan, description, tables, mailbox
+        self.settings = get_config()
 
     def run(self, device: stoker.Device, ranks: stoker.Communicator) -> Trained | None:
         worker, client = distributed.get_worker(), distributed.get_client()
@@ -98,7 +105,8 @@ class _Job:
 
         tables = [None if keys is None else parts_here(keys) for keys in self.tables]
         run = Run(self.plan, device, ranks, features, empty._feature_weights, tables)
-        booster = run.finish(distributed.print, keep)
+        with config_context(**self.settings):
+            booster = run.finish(distributed.print, keep)
         return {"booster": booster, "history": run.history} if ranks.rank == 0 else None
 
 
