@@ -60,11 +60,13 @@ class Problem:
         self.on_gpu = self.device.info.kind != "cpu"
         self.failure = ""  # It fails the run, once every shape has had its turn.
 
-    def ours(self, rounds: int) -> stoker.boost.Booster:
+    def ours(self, rounds: int, bins: int = 256) -> stoker.boost.Booster:
         matrix = stoker.boost.DMatrix(self.data, self.labels)
-        return stoker.boost.train(self.parameters | {"device": self.device.id}, matrix, rounds)
+        return stoker.boost.train(
+            self.parameters | {"device": self.device.id, "max_bin": bins}, matrix, rounds
+        )
 
-    def theirs(self, rounds: int, way: str) -> Any:
+    def theirs(self, rounds: int, way: str, bins: int = 256) -> Any:
         import xgboost
 
         data, labels = self.data, self.labels
@@ -72,9 +74,13 @@ class Problem:
             import cupy
 
             data, labels = cupy.asarray(data), cupy.asarray(labels)
-        kind = xgboost.DMatrix if way == "DMatrix" else xgboost.QuantileDMatrix
-        device = {"device": "cuda" if self.on_gpu else "cpu"}
-        return xgboost.train(self.parameters | device, kind(data, labels), rounds)
+        matrix = (
+            xgboost.DMatrix(data, labels)
+            if way == "DMatrix"
+            else xgboost.QuantileDMatrix(data, labels, max_bin=bins)
+        )
+        own = {"device": "cuda" if self.on_gpu else "cpu", "max_bin": bins}
+        return xgboost.train(self.parameters | own, matrix, rounds)
 
     def loss(self, booster: Any) -> float:
         data, labels = self.test
@@ -91,9 +97,18 @@ def compare_training(problem: Problem, repeats: int) -> tuple[float, Any]:
     starts = {way: timed(partial(problem.theirs, 1, way), 1)[0] for way in ways}
     way = min(starts, key=starts.__getitem__)
     our_start = timed(lambda: problem.ours(1), repeats)[0]
-    ours, our_model = timed(lambda: problem.ours(problem.rounds), repeats)
-    theirs, their_model = timed(lambda: problem.theirs(problem.rounds, way), repeats)
-    losses = problem.loss(our_model), problem.loss(their_model)
+    # The least change of the bins moves either side's loss by some 0.3%, through the round in which
+    # it comes upon a pair of features. So each repeat has other bins, and the means are compared.
+    all_bins = range(256, 256 - 2 * repeats, -2)
+    runs = [
+        [timed(partial(train, bins), 1) for bins in all_bins]
+        for train in (
+            partial(problem.ours, problem.rounds),
+            partial(problem.theirs, problem.rounds, way),
+        )
+    ]
+    ours, theirs = (statistics.median(seconds for seconds, _ in own) for own in runs)
+    losses = [statistics.mean(problem.loss(model) for _, model in own) for own in runs]
     if not losses[0] < 1.005 * losses[1]:
         problem.failure = f"the test loss is {losses[0]}, and XGBoost's {losses[1]}"
     for name, whole, start, loss in (
@@ -102,7 +117,7 @@ def compare_training(problem: Problem, repeats: int) -> tuple[float, Any]:
     ):
         each = (whole - start) / (problem.rounds - 1)
         print(f"  {name:25} {whole:8.3f} s {each * 1e3:8.3f} ms a tree, test loss {loss:.5f}")
-    return theirs / ours, their_model
+    return theirs / ours, runs[1][0][1]
 
 
 def compare_prediction(problem: Problem, peer: Any) -> None:
@@ -147,6 +162,28 @@ def compare_memory(problem: Problem) -> None:
     ours = peak_bytes(lambda: problem.ours(20))
     theirs = peak_bytes(lambda: problem.theirs(20, "QuantileDMatrix"))
     print(f"  peak device memory: {ours / 2**20:.0f} MiB, XGBoost {theirs / 2**20:.0f} MiB")
+
+
+def compare_places(problem: Problem) -> None:
+    """The same model from an array on the device, and with room for only a part of the bins."""
+    queue, pool = stoker.Queue(problem.device), problem.device.pool()
+    parameters = problem.parameters | {"device": problem.device.id}
+    usual, expected = timed(partial(problem.ours, problem.rounds), 2)
+    matrix = stoker.boost.DMatrix(queue.upload(problem.data), problem.labels)
+    on_device = timed(partial(stoker.boost.train, parameters, matrix, problem.rounds), 2)
+    del matrix
+    queue.finish()
+    pool.trim()
+    limit, room = pool.statistics().limit_bytes, problem.data.size * 3 // 4 + 28 * len(problem.data)
+    pool.set_limit(room)
+    streamed = timed(partial(problem.ours, problem.rounds), 1)
+    pool.set_limit(limit)
+    if any(model.save_raw() != expected.save_raw() for _, model in (on_device, streamed)):
+        raise SystemExit("the models differ")
+    print(
+        f"from the host {usual:.3f} s, from the device {on_device[0]:.3f} s, "
+        f"in {room >> 20} MiB {streamed[0]:.3f} s"
+    )
 
 
 def compare_workers(problem: Problem, repeats: int) -> None:
@@ -229,6 +266,7 @@ def main() -> None:
     parser.add_argument("--parts", action="store_true", help="turn the pool, cache and tuner off")
     parser.add_argument("--once", action="store_true", help="Stoker alone: seconds and loss")
     parser.add_argument("--workers", action="store_true", help="one Dask worker beside two")
+    parser.add_argument("--places", action="store_true", help="from the device, and streamed")
     options = parser.parse_args()
     ratios, failures = [], []
     for shape in options.shapes:
@@ -240,6 +278,9 @@ def main() -> None:
             stoker.Queue(problem.device).finish()
             seconds, model = timed(partial(problem.ours, problem.rounds), 1)
             print(json.dumps([seconds, problem.loss(model)]))
+            continue
+        if options.places:
+            compare_places(problem)
             continue
         if options.workers:
             compare_workers(problem, options.repeats)

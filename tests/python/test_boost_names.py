@@ -13,7 +13,7 @@ import stoker
 from stoker import boost
 
 X, Y = np.eye(4), np.arange(4)
-LEFT_OUT = {"RabitTracker", "CommunicatorContext", "ExtMemQuantileDMatrix"}
+LEFT_OUT = {"RabitTracker", "CommunicatorContext"}
 # XGBoost's own machinery, and what only a fitted estimator has.
 NOT_OF_THE_CLASS = {"get_callbacks", "proxy", "reraise", "ref", "CallbackContainer"}
 NOT_OF_THE_CLASS |= {"classes_", "feature_names_in_", "n_features_in_"}

@@ -202,6 +202,62 @@ def test_bad_values_on_the_device_are_named(value, message, queue):
         boost.train({"device": queue.device.id}, matrix, 1)
 
 
+class Batches(boost.DataIter):
+    def __init__(self, batches, **options):
+        super().__init__(**options)
+        self.batches = batches
+
+    def reset(self):
+        self.left = iter(self.batches())
+
+    def next(self, input_data):
+        if batch := next(self.left, None):
+            input_data(data=batch[0], label=batch[1])
+        return batch is not None
+
+
+@pytest.mark.parametrize("case", ["device", "too large", "file", "mixed"])
+def test_batches_are_kept_where_they_fit(case, queue, tmp_path):
+    dense, sparse, labels = sparse_table(0, rows=1200)
+    reused = queue.allocate((300, 400), np.float32)
+
+    def batches():
+        for first in range(0, len(dense), 300):
+            rows = slice(first, first + 300)
+            other = sparse[rows] if case == "mixed" and first == 300 else dense[rows]
+            is_on_device = case in ("device", "too large")
+            yield queue.upload(dense[rows], reused) if is_on_device else other, labels[rows]
+
+    prefix = tmp_path / "cache" if case != "mixed" else None
+    with only_room_for(queue.device.id, 4 << 20 if case == "too large" else 64 << 20):
+        matrix = boost.ExtMemQuantileDMatrix(Batches(batches, cache_prefix=prefix))
+    kinds = {"device": stoker.Buffer, "mixed": scipy.sparse.csr_matrix}
+    assert isinstance(matrix._data, kinds.get(case, np.ndarray))
+    assert isinstance(getattr(matrix._data, "base", 0), np.memmap) == (case not in kinds)
+    assert not list(tmp_path.iterdir())
+    parameters = {"device": queue.device.id}
+    expected = boost.train(parameters, boost.DMatrix(dense, labels), 2)
+    assert boost.train(parameters, matrix, 2).save_raw() == expected.save_raw()
+
+
+@pytest.mark.parametrize("library", ["cupy", "torch"])
+def test_other_libraries_arrays_train_on_their_gpu(library, device_ids):
+    if not any(name.startswith("cuda") for name in device_ids):
+        pytest.skip("there is no cuda device")
+    module = pytest.importorskip(library)
+    place = module.asarray if library == "cupy" else lambda it: module.asarray(it, device="cuda")
+    dense, _, labels = sparse_table(0)
+
+    def train(place, data):
+        def objective(margins, _):
+            return place(margins) - place(labels), place(np.ones(len(labels), "f2"))
+
+        matrix = boost.DMatrix(data, place(labels))
+        return boost.train({"device": "cuda"}, matrix, 3, obj=objective).save_raw()
+
+    assert train(place, place(dense.T.copy()).T) == train(np.asarray, dense)
+
+
 def test_gradients_may_be_on_the_device(queue):
     dense, _, labels = sparse_table(0, rows=300)
     matrix, targets = boost.DMatrix(dense, np.c_[labels, -labels]), np.c_[labels, -labels]

@@ -7,7 +7,7 @@ from stoker.boost import _left_out, _shap_hook, callback, config, core, interpre
 from stoker.boost._batches import DataIter
 from stoker.boost._booster import Booster
 from stoker.boost._cross_validation import cv
-from stoker.boost._data import DMatrix, QuantileDMatrix
+from stoker.boost._data import DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix
 from stoker.boost._training import train
 from stoker.boost.config import build_info, config_context, get_config, set_config
 from stoker.boost.plotting import plot_importance, plot_tree, to_graphviz
@@ -25,6 +25,7 @@ __all__ = [
     "Booster",
     "DMatrix",
     "DataIter",
+    "ExtMemQuantileDMatrix",
     "QuantileDMatrix",
     "build_info",
     "callback",

@@ -58,7 +58,9 @@ def gather(batches: DataIter) -> dict[str, Any]:
     given: list[dict[str, Any]] = []
     rows = _Rows(getattr(batches, "cache_prefix", None))
 
-    def keep(data: Any = None, **arguments: Any) -> None:
+    def keep(*by_place: Any, data: Any = None, **arguments: Any) -> None:
+        if by_place:
+            raise TypeError("Keyword arguments only: call input_data(data=..., label=...)")
         if data is None:
             raise stoker.InvalidArgument("the iterator gave no data")
         # An iterator may use the same memory for its next batch.
@@ -90,7 +92,7 @@ class _Rows:
     """Copies of the batches' features: all on one device, all in a file, or all in memory."""
 
     def __init__(self, cache_prefix: str | os.PathLike[str] | None) -> None:
-        self._folder = None if cache_prefix is None else Path(os.path.dirname(cache_prefix))
+        self._folder = None if cache_prefix is None else Path(f"{cache_prefix}-rows").parent
         self._on_device: list[stoker.Buffer] = []
         self._on_host: list[Any] = []
         self._file: IO[bytes] | None = None
@@ -154,7 +156,18 @@ class _Rows:
             raise stoker.InvalidArgument(_UNLIKE)
 
 
+def _as_sparse(batch: Any) -> Any:
+    """A dense batch's zeros are values, so it keeps all its cells."""
+    sparse = sys.modules["scipy.sparse"]
+    if not isinstance(batch, np.ndarray):
+        return sparse.csr_matrix(batch) if is_sparse(batch) else batch
+    places = tuple(np.indices(batch.shape).reshape(2, -1))
+    return sparse.csr_matrix((as_floats(batch, "the values").ravel(), places), batch.shape)
+
+
 def _joined(parts: list[Any]) -> Any:
+    if any(map(is_sparse, parts)):
+        parts = [_as_sparse(it) for it in parts]
     first = parts[0]
     if any(
         type(it) is not type(first)

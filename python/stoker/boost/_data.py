@@ -354,3 +354,15 @@ class QuantileDMatrix(DMatrix):
     ) -> None:
         super().__init__(data, label, **options)
         self.max_bin, self.ref = max_bin, ref
+
+
+class ExtMemQuantileDMatrix(QuantileDMatrix):
+    """The same, from a DataIter. Any matrix streams through a device that it does not fit, and the
+    free memory decides how much of it stays there, so `cache_host_ratio` has no effect."""
+
+    def __init__(
+        self, data: DataIter, *, cache_host_ratio: float | None = None, **options: Any
+    ) -> None:
+        if not isinstance(data, DataIter):
+            raise TypeError(f"this takes a DataIter, not {type(data).__name__}")
+        super().__init__(data, **options)

@@ -32,8 +32,8 @@ class Session:
         self._sets = [(matrix, matrix._changes) for matrix in sets]
         if trainer.streams:
             warnings.warn(
-                f"the binned rows do not fit {device.id}, so some stream through it from the host's "
-                "memory, which is slower; more workers would each hold fewer",
+                f"the binned rows do not fit {device.id}, so some stream through it from the "
+                "host's memory, which is slower; more workers would each hold fewer",
                 stacklevel=5,
             )
 

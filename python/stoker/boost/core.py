@@ -4,6 +4,14 @@ from stoker import Error as XGBoostError
 from stoker.boost._batches import DataIter
 from stoker.boost._booster import Booster
 from stoker.boost._columns import Categories
-from stoker.boost._data import DMatrix, QuantileDMatrix
+from stoker.boost._data import DMatrix, ExtMemQuantileDMatrix, QuantileDMatrix
 
-__all__ = ["Booster", "Categories", "DMatrix", "DataIter", "QuantileDMatrix", "XGBoostError"]
+__all__ = [
+    "Booster",
+    "Categories",
+    "DMatrix",
+    "DataIter",
+    "ExtMemQuantileDMatrix",
+    "QuantileDMatrix",
+    "XGBoostError",
+]
