@@ -61,6 +61,9 @@ void note_what_holds(const SavedRun& saved, Flags& flags) {
   if (flags.given.contains("--i"))
     flags.notices.push_back("--i is not read: the run goes on with the particles of " +
                             flags.input);
+  constexpr std::array<std::string_view, 2> kOfStart{"--ref", "--ini_high"};
+  for (const std::string_view flag : flags.given_among(kOfStart))
+    flags.notices.push_back(fmt::format("{} is not read: it only starts a run", flag));
   if (!flags.ignored.empty())
     flags.notices.push_back(fmt::format("to no effect here: {}", fmt::join(flags.ignored, ", ")));
   // Only version 1 saved a state after its regrouping, which cannot be undone.

@@ -15,18 +15,21 @@ std::string without_leading_zeros(std::string text) {
   return text;
 }
 
+/// Unlike CLI::Range, this refuses NaN.
+std::function<std::string(const std::string&)> number_from(double least, double most) {
+  return [=](const std::string& text) {
+    const double given = std::strtod(text.c_str(), nullptr);
+    return !text.empty() && given >= least && given <= most
+               ? std::string()
+               : fmt::format("{} is not from {} to {}", text, least, most);
+  };
+}
+
 void add_method(CLI::App& app, Settings& settings) {
   for_each_number([&](const char* flag, auto field, double least, double most, const char* help) {
-    // Unlike CLI::Range, this refuses NaN.
-    const auto check = [=](const std::string& text) {
-      const double given = std::strtod(text.c_str(), nullptr);
-      return !text.empty() && given >= least && given <= most
-                 ? std::string()
-                 : fmt::format("{} is not from {} to {}", text, least, most);
-    };
     app.add_option(flag, settings.*field, help)
         ->transform(without_leading_zeros)
-        ->check(check)
+        ->check(number_from(least, most))
         ->capture_default_str();
   });
   for (const Switch& it : kSwitches) {
@@ -87,6 +90,9 @@ Flags parse_flags(const std::vector<std::string>& words, const Settings& setting
   app.add_option("--i", flags.input, "The STAR file of the particles");
   app.add_option("--o", flags.root, "The start of the outputs' names");
   app.add_option("--continue", flags.continued, "An optimiser.star to go on from");
+  app.add_option("--ref", flags.references, "A stack or STAR file of 2D references; it sets --K");
+  app.add_option("--ini_high", flags.first_resolution, "Filters the first averages, in Å")
+      ->check(number_from(-1, 1e6));
   const CLI::Option* gpu =
       app.add_option("--gpu", "Use GPUs, with RELION's map if one follows")->expected(0, 1);
   const CLI::Option* gradient = app.add_flag("--grad")->description(

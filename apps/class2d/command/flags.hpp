@@ -25,6 +25,8 @@ struct Flags {
 
   Settings settings;
   std::string input, root, continued;
+  std::string references;
+  double first_resolution = -1;     ///< of the first averages, in Å, if it is positive
   std::optional<std::string> gpus;  ///< RELION's map, which may be empty
   std::size_t pool_mebibytes = 0;
   bool is_quiet = false, masks_with_zeros = false;

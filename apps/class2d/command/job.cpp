@@ -30,6 +30,16 @@ Placement choose_device(Flags& flags) {
   return named;
 }
 
+/// Sets the number of classes, if there are references.
+std::vector<Reference> take_references(Flags& flags) {
+  if (flags.references.empty() || !flags.continued.empty()) return {};
+  std::vector<Reference> references = read_references(flags.references);
+  if (flags.given.contains("--K") && flags.settings.classes != references.size())
+    flags.notices.push_back(fmt::format("--ref sets --K to {}", references.size()));
+  flags.settings.classes = narrow(references.size());
+  return references;
+}
+
 void note_input(const Problem& problem, std::vector<std::string>& notices) {
   const ParticleSet& set = problem.set;
   notices.insert(notices.end(), set.warnings.begin(), set.warnings.end());
@@ -132,6 +142,7 @@ void run_job(const std::vector<std::string>& words, const std::filesystem::path&
   std::optional<SavedRun> saved;
   if (!flags.continued.empty()) saved = resume(words, flags);
   note_idle_flags(flags);
+  const std::vector<Reference> references = take_references(flags);
   Settings& settings = flags.settings;
   check_sampling(settings);
   const Communicator ranks = Communicator::world();
@@ -148,7 +159,8 @@ void run_job(const std::vector<std::string>& words, const std::filesystem::path&
   if (saved) check_files(*saved, problem, flags);
   Feed feed(problem, kernels.queue);
   note_input(problem, flags.notices);
-  State state = saved ? std::move(saved->state) : start(problem, flags.notices);
+  State state = saved ? std::move(saved->state)
+                      : start(problem, references, flags.first_resolution, flags.notices);
   ranks.barrier();
 
   const bool leads = ranks.rank() == 0;

@@ -6,6 +6,7 @@
 
 #include "command/job.hpp"
 #include "files/particles.hpp"
+#include "files/references.hpp"
 #include "files/saved_run.hpp"
 
 namespace stoker::class2d {
@@ -33,6 +34,7 @@ std::string obstacle_to(const std::vector<std::string>& words) try {
                ? ""
                : "the run is RELION's";
   if (!flags.masks_with_zeros) return "masking with noise is not implemented";
+  if (!flags.references.empty()) read_references(flags.references);
   const ParticleSet set(flags.input, flags.settings.has_ctf);
   return set.warnings.empty() ? "" : set.warnings[0];
 } catch (const std::runtime_error& error) {

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <map>
@@ -55,7 +56,28 @@ bool has_unsigned_bytes(const Header& header) {
   return least >= 0 && most > 127 && most <= 255;
 }
 
+/// Programs that do not know the size write a cell of no length, or of 1 Å for each pixel.
+double pixel_size_of(const Header& header) {
+  if (header[kSampling] == 0) return 0;
+  const double size = std::bit_cast<float>(header[kCell]) / static_cast<double>(header[kSampling]);
+  return size >= 0.01 && size <= 1e4 && size != 1 ? size : 0;
+}
+
 }  // namespace
+
+ImageName::ImageName(std::string_view text) {
+  const std::size_t at = text.find('@');
+  stack = at == std::string_view::npos ? text : text.substr(at + 1);
+  // RELION takes a suffix such as this for the format, and for no part of the file's name.
+  if (stack.ends_with(":mrcs") || stack.ends_with(":mrc"))
+    stack = stack.substr(0, stack.rfind(':'));
+  if (at == std::string_view::npos) return;
+  std::size_t number = 0;
+  if (std::from_chars(text.data(), text.data() + at, number).ptr != text.data() + at || number == 0)
+    throw InvalidArgument(
+        fmt::format("the image '{:.200}' is not NUMBER@FILE, counted from 1", text));
+  image = number - 1;
+}
 
 MrcStack::MrcStack(std::string path) : path_(std::move(path)) {
   std::FILE* opened = std::fopen(path_.c_str(), "rbe");
@@ -85,6 +107,7 @@ MrcStack::MrcStack(std::string path) : path_(std::move(path)) {
   has_unsigned_bytes_ = has_unsigned_bytes(header);
   box = header[kWidth];
   count = header[kCount];
+  pixel_size = pixel_size_of(header);
   if (box != header[kHeight] || box % 2 != 0 || box < 2 || box > kLargestBox)
     fail(fmt::format("has images of {} by {}; they must be square, of an even size up to {}", box,
                      header[kHeight], kLargestBox));

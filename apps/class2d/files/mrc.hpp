@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -10,6 +11,15 @@
 namespace stoker::class2d {
 
 inline constexpr std::size_t kLargestBox = 2048;
+
+/// `NUMBER@FILE`, or the name of a file alone.
+struct ImageName {
+  /// `text` must outlive it. Throws if the number is not one from 1.
+  explicit ImageName(std::string_view text);
+
+  std::string_view stack;
+  std::optional<std::size_t> image;  ///< from 0
+};
 
 /// An open MRC stack of square images. Errors name the file.
 class MrcStack {
@@ -20,6 +30,7 @@ class MrcStack {
   void read(std::size_t index, std::span<float> pixels);
 
   std::size_t box = 0, count = 0;
+  double pixel_size = 0;  ///< in Å, or 0 if the header does not say
 
  private:
   [[noreturn]] void fail(std::string_view message) const;

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <numbers>
 #include <stoker/error.hpp>
@@ -19,21 +18,10 @@ namespace {
 
 constexpr double kPi = std::numbers::pi;
 
-/// The stack, and the index from 0 if the name has one.
-std::pair<std::string_view, std::optional<std::size_t>> image_of(const StarTable& table,
-                                                                 std::size_t row,
-                                                                 std::size_t column) {
-  const std::string_view name = table.text(row, column);
-  const std::size_t at = name.find('@');
-  std::string_view stack = at == std::string_view::npos ? name : name.substr(at + 1);
-  // RELION takes a suffix such as this for the format, and for no part of the file's name.
-  if (stack.ends_with(":mrcs") || stack.ends_with(":mrc"))
-    stack = stack.substr(0, stack.rfind(':'));
-  if (at == std::string_view::npos) return {stack, std::nullopt};
-  std::size_t number = 0;
-  if (std::from_chars(name.data(), name.data() + at, number).ptr != name.data() + at || number == 0)
-    table.fail(row, fmt::format("the image '{:.200}' is not NUMBER@FILE, counted from 1", name));
-  return {stack, number - 1};
+ImageName image_of(const StarTable& table, std::size_t row, std::size_t column) try {
+  return ImageName(table.text(row, column));
+} catch (const InvalidArgument& error) {
+  table.fail(row, error.what());
 }
 
 /// Finds the particles and the optics among the blocks, and keeps the others as they are.
@@ -191,7 +179,7 @@ ParticleSet::ParticleSet(const std::filesystem::path& path, bool has_ctf)
 ParticleSet::ParticleSet(std::vector<StarTable> blocks, bool has_ctf, const BoxOfStack& box_of) {
   sort_blocks(std::move(blocks), *this);
   const auto first_box = [&] {
-    const std::string stack(image_of(table, 0, table.required("rlnImageName")).first);
+    const std::string stack(image_of(table, 0, table.required("rlnImageName")).stack);
     try {
       return box_of(stack);
     } catch (const InvalidArgument& error) {

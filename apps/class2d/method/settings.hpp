@@ -22,12 +22,13 @@ struct Settings {
 };
 
 inline constexpr std::uint32_t kMostIterations = 100'000;
+inline constexpr std::uint32_t kMostClasses = 10'000;
 
 /// Calls `visit(flag, field, least, most, help)` for each setting that is a number. The command
 /// line and a saved run are held to the same ranges.
 template <class Visit>
 void for_each_number(const Visit& visit) {
-  visit("--K", &Settings::classes, 1, 10'000, "The classes");
+  visit("--K", &Settings::classes, 1, kMostClasses, "The classes");
   visit("--iter", &Settings::iterations, 1, kMostIterations, "The last iteration");
   visit("--tau2_fudge", &Settings::tau2_fudge, 1e-3, 1e6, "The regularisation parameter T");
   visit("--particle_diameter", &Settings::diameter, -1, 1e6,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "method/resampler.hpp"
 #include "method/steps.hpp"
 #include "parallel.hpp"
 
@@ -79,12 +80,33 @@ void insert(std::span<Inserted> sums, const Window& window, std::complex<double>
   }
 }
 
+/// The last shell of the first averages. References are not filtered unless that is asked for.
+std::size_t first_shell(const Geometry& geometry, bool has_references, double resolution) {
+  const auto box = static_cast<double>(geometry.box);
+  const double usual = has_references ? box / 2 : 0.07 * box;
+  return std::lround(
+      std::clamp(resolution > 0 ? box * geometry.pixel_size / resolution : usual, 1.0, box / 2));
+}
+
+/// The reference on the particles' grid, with no wave beyond the shell.
+std::vector<float> average_from(const Reference& reference, const Geometry& geometry,
+                                std::size_t shell) {
+  if (reference.pixel_size == 0 && reference.box != geometry.box)
+    throw InvalidArgument(fmt::format(
+        "{} has a box of {}, but the particles' is {}, and its header gives no pixel size",
+        reference.stack, reference.box, geometry.box));
+  const double step = reference.pixel_size == 0 ? 1 : geometry.pixel_size / reference.pixel_size;
+  const double highest = static_cast<double>(shell) / static_cast<double>(geometry.box) / step;
+  std::vector<float> average(geometry.mask.size());
+  Resampler(reference.box, geometry.box, {step, 0, 0, step}, highest, 1)(reference.pixels, average);
+  return average;
+}
+
 /// What the drawn particles add up to.
 struct Beginning {
-  explicit Beginning(const Problem& its_problem)
+  Beginning(const Problem& its_problem, std::size_t radius)
       : problem(its_problem),
-        window(std::max<std::size_t>(std::lround(0.07 * static_cast<double>(problem.geometry.box)),
-                                     1)),
+        window(radius),
         sums(problem.settings.classes, std::vector<Inserted>(window.size())),
         powers(problem.set.optics.rows(), std::vector<double>(problem.geometry.shells())),
         totals(powers.size(), std::vector<std::complex<double>>(problem.geometry.pixels.size())),
@@ -133,12 +155,15 @@ struct Beginning {
 
 }  // namespace
 
-State start(const Problem& problem, std::vector<std::string>& warnings) {
+State start(const Problem& problem, const std::vector<Reference>& references, double resolution,
+            std::vector<std::string>& warnings) {
   const Span span("start");
   const Geometry& geometry = problem.geometry;
   const std::vector<std::size_t> rows = draw_particles(problem);
   const std::size_t each = geometry.mask.size(), step = std::max<std::size_t>((1U << 22) / each, 1);
-  Beginning beginning(problem);
+  const std::size_t shell = first_shell(geometry, !references.empty(), resolution);
+  // Beside references, the particles give only the noise, and their sums need no room.
+  Beginning beginning(problem, references.empty() ? shell : 0);
   std::size_t unusual = 0;
   for (std::size_t first = 0; first < rows.size(); first += step) {
     std::vector<Masked> masked(std::min(step, rows.size() - first));
@@ -158,7 +183,7 @@ State start(const Problem& problem, std::vector<std::string>& warnings) {
         unusual, rows.size()));
 
   State state;
-  state.radius = next_radius(geometry, beginning.window.radius);
+  state.radius = next_radius(geometry, shell);
   state.scales.assign(problem.set.group_names.size(), 1);
   for (std::size_t optics = 0; optics < beginning.counts.size(); ++optics)
     state.noise.push_back(beginning.noise_of(optics));
@@ -166,13 +191,17 @@ State start(const Problem& problem, std::vector<std::string>& warnings) {
     state.poses.push_back(
         {.x = particle.x, .y = particle.y, .psi = particle.psi, .norm = particle.norm});
   state.classes.resize(problem.settings.classes);
+  for (std::size_t at = 0; at < references.size(); ++at)
+    state.classes[at].average = average_from(references[at], geometry, shell);
   in_parallel(state.classes.size(), problem.threads, [&](std::size_t at) {
     Class& owner = state.classes[at];
     owner.share = 1.0 / problem.settings.classes;
-    problem.averages.reconstruct(beginning.sums[at], beginning.window, 0, owner);
+    if (references.empty())
+      problem.averages.reconstruct(beginning.sums[at], beginning.window, 0, owner);
     std::ranges::transform(owner.average, geometry.mask, owner.average.begin(), std::multiplies());
     owner.tau2 = problem.averages.tau2_of(owner.average);
-    std::fill_n(owner.ssnr.begin(), beginning.window.radius + 1, 10);
+    owner.ssnr.assign(geometry.shells(), 0);
+    std::fill_n(owner.ssnr.begin(), shell + 1, 10);
   });
   return state;
 }

@@ -3,6 +3,7 @@
 #include <stoker/stoker.hpp>
 
 #include "files/particles.hpp"
+#include "files/references.hpp"
 #include "method/averages.hpp"
 
 /// The host's steps of the method. Every rank takes them alike.
@@ -41,8 +42,11 @@ struct Expectation {
   Buffer<float> inserted_on_device;
 };
 
-/// Adds a warning if the particles are not normalised.
-State start(const Problem& problem, std::vector<std::string>& warnings);
+/// The classes start from `references`, one each, or if there are none from random particles.
+/// They are filtered to `resolution`, in Å, if that is positive. Adds a warning if the particles
+/// are not normalised.
+State start(const Problem& problem, const std::vector<Reference>& references, double resolution,
+            std::vector<std::string>& warnings);
 /// Moves on to the next iteration's grid.
 void advance(const Settings& settings, State& state);
 void maximise(const Problem& problem, const Expectation& found, State& state);

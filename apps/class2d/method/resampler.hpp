@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <memory>
+#include <span>
+#include <vector>
+
+struct fftwf_plan_s;
+
+namespace stoker::class2d {
+
+/// Takes images to another grid, on the host. Threads may share one, but only one thread at a time
+/// may make one, since FFTW's planner is not safe for more.
+class Resampler {
+ public:
+  /// `steps` is the matrix, by rows, that takes a new pixel to its place among the old ones, both
+  /// counted from the middle of the box. Waves above `highest`, in cycles for each old pixel, are
+  /// removed. Values are multiplied by `gain`, and are 0 outside the old box.
+  Resampler(std::size_t old_box, std::size_t new_box, const std::array<double, 4>& steps,
+            double highest, double gain);
+
+  void operator()(std::span<const float> image, std::span<float> result) const;
+
+ private:
+  /// The weights of a cubic B-spline through the image, on a grid twice as fine.
+  [[nodiscard]] std::vector<float> spline_of(std::span<const float> image) const;
+
+  int old_box_, new_box_;
+  std::array<double, 4> steps_;
+  std::vector<float> filter_;  ///< by the point of the old image's transform
+  std::shared_ptr<fftwf_plan_s> forward_, backward_;
+};
+
+}  // namespace stoker::class2d
