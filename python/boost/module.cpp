@@ -116,6 +116,20 @@ void start_trainer(Trainer* trainer, const Device& device, const Any& communicat
   new (trainer) Trainer(device, ranks, task, *all.at(0), {all.begin() + 1, all.end()});
 }
 
+/// For each feature, the least value or the category of each bin that training would give it.
+std::vector<std::vector<float>> find_bins(const Device& device, const PyPart& part,
+                                          const std::vector<Feature>& features,
+                                          const Parameters& parameters) {
+  const Engine engine(device, {}, parameters.threads);
+  const Bins bins(engine, table_of({&part}, part.width, {}), features, parameters);
+  std::vector<std::vector<float>> all(part.width);
+  for (const layout::Feature& feature : bins.features) {
+    const auto own = std::span(bins.edges).subspan(feature.first_edge, feature.bins);
+    all[feature.source].assign(own.begin(), own.end());
+  }
+  return all;
+}
+
 /// The features that the model splits by codes for which it has no names.
 std::set<std::size_t> split_by_codes(const Model& model) {
   std::set<std::size_t> found;
@@ -165,6 +179,7 @@ void bind_model(nb::module_& module) {
           })
       .def_prop_ro("objective", [](const Model& self) { return self.objective.name; })
       .def_ro("base_scores", &Model::base_scores)
+      .def_ro("folded_scores", &Model::folded_scores)
       .def_prop_ro("width", [](const Model& self) { return self.features.size(); })
       .def("split_by_codes", split_by_codes)
       .def_prop_ro("outputs", &Model::outputs)
@@ -199,7 +214,9 @@ void bind_training(nb::module_& module) {
       .def_ro("device", &Parameters::device)
       .def_ro("eta", &Parameters::eta)
       .def_ro("parallel_trees", &Parameters::parallel_trees)
-      .def_prop_ro("metrics", [](const Parameters& self) { return names_of(self.metrics); })
+      .def_ro("max_bin", &Parameters::max_bin)
+      .def("metrics_for", [](const Parameters& self,
+                             const Model& start) { return names_of(metrics_for(self, start)); })
       .def("growth", &Parameters::growth)
       .def_prop_ro(
           "objective",
@@ -296,6 +313,7 @@ NB_MODULE(_trees, module) {
   bind_model(module);
   bind_training(module);
   bind_explaining(module);
+  module.def("_find_bins", find_bins, WithoutGil());
   module.def("_read_file", stoker::python::read_file);
   module.def("_write_atomically", [](const std::filesystem::path& path, const nb::bytes& bytes) {
     write_atomically(path, {bytes.c_str(), bytes.size()});

@@ -49,7 +49,11 @@ def train(**parameters):
         ("CommunicatorContext", lambda: boost.dask.CommunicatorContext),
         ("coll_cfg", lambda: boost.dask.train(None, {}, None, coll_cfg={"retry": 1})),
         ("data_split_mode", lambda: boost.DMatrix(X, data_split_mode=1)),
-        ("get_quantile_cut", lambda: boost.QuantileDMatrix(X).get_quantile_cut()),
+        ("grow_colmaker", lambda: train(updater="grow_colmaker,prune")),
+        ("grow_histmaker", lambda: train(updater="grow_histmaker")),
+        ("grow_gpu_approx", lambda: train(updater="grow_gpu_approx")),
+        ("top_k belongs to the linear", lambda: train(top_k=1)),
+        ("feature_selector belongs to the linear", lambda: train(feature_selector="cyclic")),
         ("X_background", lambda: boost.interpret.shap_values(train(), X, X_background=X)),
     ],
 )

@@ -38,6 +38,7 @@ bool Model::has_one_base_score() const {
 
 void Model::fold_base_scores() {
   if (has_one_base_score() || !objective.is_multi_class()) return;
+  folded_scores = base_scores;
   for (Tree& tree : trees) {
     const float score = std::exchange(base_scores[tree.output], 0.0F);
     if (score == 0) continue;
@@ -59,6 +60,7 @@ Model Model::slice(std::size_t first, std::size_t end, std::size_t step) const {
                       trees.begin() + round_starts[round + 1]);
     part.round_starts.push_back(part.trees.size());
   }
+  if (first != 0 || end == 0) part.folded_scores.clear();
   part.attributes.erase("best_iteration");
   part.attributes.erase("best_score");
   return part;

@@ -70,6 +70,8 @@ struct Model {
   Objective objective = objective_named("reg:squarederror");
   ObjectiveSettings objective_settings{};
   std::vector<float> base_scores{};  ///< one for each output, on the scale that XGBoost stores
+  /// What `fold_base_scores` has moved into the first trees, or empty. Predictions do not read it.
+  std::vector<float> folded_scores{};
   std::vector<Feature> features{};
   Classes classes{};
   std::optional<FileColumns> columns{};

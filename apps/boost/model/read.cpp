@@ -265,6 +265,10 @@ void read_own_attribute(const Json& own, Model& model) {
   }
   for (const Json& place : own.value("cut_names", Json()))
     model.features[below(model.features.size(), place, "a feature")].may_have_cut_names = true;
+  for (const Json& score : own.value("folded_scores", Json()))
+    model.folded_scores.push_back(finite(score, "a folded base score"));
+  require(model.folded_scores.empty() || model.folded_scores.size() == model.outputs(),
+          "its folded base scores do not fit num_class");
   if (own.value("has_only_base_scores", false)) take_back_base_scores(model);
   if (!own.contains("columns")) return;
   const Json& columns = own.at("columns");

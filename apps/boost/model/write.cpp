@@ -126,6 +126,7 @@ Json attributes_document(const Model& model, Json own) {
   for (std::size_t at = 0; at < model.features.size(); ++at) {
     if (model.features[at].may_have_cut_names) own["cut_names"].push_back(at);
   }
+  if (!model.folded_scores.empty()) own["folded_scores"] = model.folded_scores;
   if (!model.classes.names.empty())
     own["classes"] = {{"names", model.classes.names}, {"are_numbers", model.classes.are_numbers}};
   if (const auto& columns = model.columns) {
@@ -191,6 +192,7 @@ Json portable_document(const Model& model) {
     leaves.trees.push_back({output, {TreeNode{.cover = 1}}});
   leaves.round_starts = {0, leaves.trees.size()};
   leaves.fold_base_scores();
+  leaves.folded_scores.clear();
   return model_document(leaves, {{"has_only_base_scores", true}});
 }
 

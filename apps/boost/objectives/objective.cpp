@@ -112,6 +112,7 @@ Objective Objective::as_in_old_checkpoints() const {
 }
 
 Objective objective_named(std::string_view name) {
+  if (name == "reg:linear") name = "reg:squarederror";
   std::vector<std::string_view> names(kObjectives.size());
   std::ranges::transform(kObjectives, names.begin(), &Objective::name);
   return kObjectives.at(place_among(names, name, "objective"));

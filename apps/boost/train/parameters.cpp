@@ -38,6 +38,20 @@ void add_metrics(Parameters& all, Assignment given) {
 
 void ignore_flag(Parameters& /*all*/, Assignment given) { given.flag(); }
 
+void refuse_as_linear(Parameters& /*all*/, Assignment given) {
+  throw InvalidArgument(fmt::format(
+      "{} belongs to the linear booster, gblinear, which is not supported", given.name));
+}
+
+/// Growth makes no split that pruning would take back, so `prune` after it changes nothing.
+void check_updaters(Parameters& /*all*/, Assignment given) {
+  const std::vector<std::string_view> items = items_of(given.text);
+  for (std::size_t at = 0; at < items.size(); ++at) {
+    const Assignment item{given.name, items[at]};
+    at == 0 ? item.one_of({"grow_quantile_histmaker", "grow_gpu_hist"}) : item.one_of({"prune"});
+  }
+}
+
 Setter numbers(std::vector<float> Parameters::*field, float least) {
   return [=](Parameters& all, Assignment given) {
     (all.*field).clear();
@@ -70,6 +84,7 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"max_leaves", number<Whole>(&P::max_leaves)},
       {"max_bin", number<Whole>(&P::max_bin, 2, 16384)},
       {"num_class", number<Whole>(&P::num_class, 0, kMostClasses)},
+      {"num_target", number<Whole>(&P::num_target, 1, kMostClasses)},
       {"max_cat_to_onehot", number<Whole>(&P::max_cat_to_onehot, 1)},
       {"max_cat_threshold", number<Whole>(&P::max_cat_threshold, 1)},
       {"seed,random_state", number(&P::seed, std::numeric_limits<std::int64_t>::min())},
@@ -85,6 +100,8 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"nthread,n_jobs",
        [](P& p, Assignment given) { p.threads = std::max(given.number(-1024), 0); }},
       {"tree_method", only({"hist", "auto"})},
+      {"updater", check_updaters},
+      {"feature_selector,top_k", refuse_as_linear},
       {"booster", only({"gbtree", "dart"})},
       {"rate_drop", [](P& p, Assignment given) { p.dropout.rate = given.number(0.0F, 1.0F); }},
       {"skip_drop", [](P& p, Assignment given) { p.dropout.skip = given.number(0.0F, 1.0F); }},
@@ -103,6 +120,9 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
        [](P& p, Assignment given) { p.has_default_metric = !given.flag(); }},
       {"max_cached_hist_node",
        [](P& /*p*/, Assignment given) { static_cast<void>(given.number<std::uint64_t>()); }},
+      {"sparse_threshold",
+       [](P& /*p*/, Assignment given) { static_cast<void>(given.number(0.0F, 1.0F)); }},
+      {"debug_synchronize,use_rmm,use_cuda_async_pool", ignore_flag},
       {"multi_strategy", only({"one_output_per_tree"})},
       {"interaction_constraints",
        [](P& p, Assignment given) { p.interaction_constraints = given.text; }},

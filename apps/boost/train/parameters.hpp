@@ -42,7 +42,7 @@ struct Parameters {
   std::optional<float> max_delta_step;
   std::vector<float> base_score, feature_weights;
   DropoutParameters dropout;
-  std::uint32_t max_depth = 6, max_leaves = 0, max_bin = 256, num_class = 0;
+  std::uint32_t max_depth = 6, max_leaves = 0, max_bin = 256, num_class = 0, num_target = 1;
   std::optional<std::uint32_t>
       max_cat_to_onehot;  ///< without it, the counts of the categories decide
   std::uint32_t max_cat_threshold = 64, parallel_trees = 1;

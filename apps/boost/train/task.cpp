@@ -44,6 +44,13 @@ Objective objective_for(const Parameters& parameters, const Model& start) {
   return start.classes.names.empty() ? start.objective : objective_named("binary:logistic");
 }
 
+std::vector<Metric> metrics_for(const Parameters& parameters, const Model& start) {
+  if (!parameters.metrics.empty() || !parameters.has_default_metric) return parameters.metrics;
+  ObjectiveSettings settings = start.objective_settings;
+  for (const auto& [name, text] : parameters.objective_settings.given()) settings.set(name, text);
+  return {Metric::usual_for(objective_for(parameters, start), settings)};
+}
+
 bool settle_objective(const Task& task, const Table& training, Model& model) {
   const Parameters& parameters = task.parameters;
   const bool is_new = model.base_scores.empty();
@@ -66,6 +73,10 @@ bool settle_objective(const Task& task, const Table& training, Model& model) {
     throw InvalidArgument(fmt::format(
         "num_class is {}, but {} has {} here", parameters.num_class, objective.name,
         objective.is_multi_class() ? fmt::format("{} classes", outputs) : "no classes"));
+  const std::size_t targets = objective.is_multi_class() ? 1 : outputs;
+  if (parameters.num_target > 1 && parameters.num_target != targets)
+    throw InvalidArgument(fmt::format("num_target is {}, but {} has {} with these labels",
+                                      parameters.num_target, objective.name, targets));
   model.base_scores.resize(outputs);
   require_label_columns(training, model);
   const bool is_old_poisson = model.objective.is_superseded && objective.link == layout::LOG;

@@ -19,6 +19,9 @@ struct Task {
 /// The parameters', or else the one of the model to go on from, or else one that fits its classes.
 Objective objective_for(const Parameters& parameters, const Model& start);
 
+/// The parameters', or else the objective's own, unless they turn that off.
+std::vector<Metric> metrics_for(const Parameters& parameters, const Model& start);
+
 /// Gives `model`, which is the task's start, its objective with all that belongs to it. A new model
 /// gets its base scores too, and true comes back if those are still to be fitted.
 bool settle_objective(const Task& task, const Table& training, Model& model);

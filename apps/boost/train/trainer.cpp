@@ -45,7 +45,6 @@ Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, con
     : engine_(device, ranks, task.parameters.threads),
       model_(std::move(task.start)),
       seed_(scramble(static_cast<std::uint64_t>(task.parameters.seed))),
-      metrics_(task.parameters.metrics),
       first_round_(model_.rounds()),
       round_(first_round_),
       end_(round_ + task.rounds),
@@ -77,13 +76,13 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
     parameters.max_cat_to_onehot = 4;
   const bool fits_base_scores = settle_objective(task, training, model_);
   program_of(engine_.queue.device(), Unit::gradients, gradient_formula(model_.objective));
-  if (metrics_.empty() && parameters.has_default_metric)
-    metrics_.push_back(Metric::usual_for(model_.objective, model_.objective_settings));
+  metrics_ = metrics_for(parameters, model_);
   if (patience_ != 0 && metrics_.empty()) throw InvalidArgument("early stopping needs a metric");
   for (const Metric& metric : metrics_) metric.require_fit(model_.objective);
 
   // Several targets share the weights, so the kernel scales each one's positive rows.
-  const Weights weights(training, model_, training.label_columns == 1 ? model_.scale_pos_weight : 1, engine_);
+  const Weights weights(training, model_, training.label_columns == 1 ? model_.scale_pos_weight : 1,
+                        engine_);
   weights.require_even(training, engine_.ranks);
   if (fits_base_scores)
     model_.base_scores = fit_base_scores(training, model_, weights, engine_.ranks, engine_.threads);

@@ -355,6 +355,7 @@ class Booster:
         device = _parameters.select_device(self._device)
         part = self._part_of(dtrain, start.features, device)
         session = Session(_Trainer(device, None, task, [[part]]), device, dtrain)
+        dtrain._trained_bins = parsed.max_bin
         if is_new or has_own_objective is not None:
             self._begin_session(session)
             self._held.attributes, self._is_guess = attributes, has_own_objective is None

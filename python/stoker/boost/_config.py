@@ -34,7 +34,7 @@ def encode(pairs: Pairs, model: _Model) -> str:
         },
         "learner_model_param": sizes,
         "learner_train_param": {"booster": "gbtree", "objective": objective["name"]},
-        "metrics": [{"name": name} for name in parsed.metrics],
+        "metrics": [{"name": name} for name in parsed.metrics_for(model)],
         "objective": objective,
     }
     return json.dumps({"learner": learner, "stoker": {"version": 1, "parameters": pairs}})

@@ -4,13 +4,21 @@ import copy
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
 import stoker
-from stoker.boost import _columns, _frames, _matrix_file
-from stoker.boost._arrays import Floats, as_floats, as_table, is_frame, is_sparse, on_host
+from stoker.boost import _columns, _cuts, _frames, _matrix_file
+from stoker.boost._arrays import (
+    Floats,
+    as_floats,
+    as_table,
+    device_of,
+    is_frame,
+    is_sparse,
+    on_host,
+)
 from stoker.boost._batches import DataIter, gather
 from stoker.boost._columns import Categories, Names, Types
 from stoker.boost._device_arrays import floats_on
@@ -27,6 +35,8 @@ class DMatrix:
     file's URI. A frame's categorical and text columns are categories. NaN and `missing` are
     missing.
     """
+
+    _trained_bins: int | None = None  # the `max_bin` of the last training on it
 
     def __init__(
         self,
@@ -117,8 +127,21 @@ class DMatrix:
         """The result has `to_arrow`, whatever `export_to_arrow` is."""
         return Categories(self._features())
 
-    def get_quantile_cut(self) -> NoReturn:
-        refuse("get_quantile_cut", "a matrix has no bins of its own, as each training cuts them")
+    def get_quantile_cut(self) -> _cuts.Cuts:
+        """Where each feature's cuts start, and the cuts: the bounds of its bins, or its categories.
+
+        They are those of the last training on this matrix, or else of its own `max_bin` or `ref`.
+        """
+        if self._trained_bins is None and (ref := getattr(self, "ref", None)) is not None:
+            return DMatrix.get_quantile_cut(ref)
+        # The bins do not depend on the labels, which the matrix may lack.
+        labelled, features = copy.copy(self), self._features()
+        labelled._info = RowInfo(self.num_row())
+        labelled.set_info(label=np.zeros(self.num_row(), np.float32))
+        labelled.set_weight(self._info.weights_of_rows())
+        device = device_of(self._data) or stoker.Device.select()
+        max_bin = self._trained_bins or getattr(self, "max_bin", None)
+        return _cuts.cuts_of(device, labelled._part(features, device), features, max_bin)
 
     def save_binary(self, fname: str | os.PathLike[str], silent: bool = True) -> None:
         """`DMatrix(fname)` loads it again. The format is Stoker's own."""

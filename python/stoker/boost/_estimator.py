@@ -277,7 +277,9 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
 
     @property
     def intercept_(self) -> _arrays.Floats:
-        return np.array(self.get_booster()._model.base_scores, np.float32)
+        """The classes' are already in the leaves of their first trees."""
+        model = self.get_booster()._model
+        return np.array(model.folded_scores or model.base_scores, np.float32)
 
     @property
     def best_iteration(self) -> int:

@@ -224,8 +224,10 @@ class Run:
         plan, start = self._plan, _Model(booster.reset()._model)
         is_again, attributes = bool(self.history), booster.attributes()
         start.features = self._features
+        parsed = _parameters.with_feature_weights(booster._parameters, self._feature_weights)
+        self._matrices[0]._trained_bins = parsed.max_bin
         task = _Task(
-            _parameters.with_feature_weights(booster._parameters, self._feature_weights),
+            parsed,
             start,
             self._end - start.rounds,
             0 if plan.own else plan.early_stopping_rounds,
