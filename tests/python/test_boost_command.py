@@ -121,6 +121,11 @@ def test_a_checkpoint_does_not_depend_on_the_ranks(train):
     assert "differs in its labels" in train(reversed_labels, "--checkpoint", "kept", status=1)
 
 
+def test_ranks_draw_the_same_rows_by_their_gradients(train):
+    settings = "sampling_method=gradient_based", "subsample=0.3"
+    assert train(CLEAN, *settings, before=mpirun(3)) == train(CLEAN, *settings) != train(CLEAN)
+
+
 def test_ranks_cut_the_file_anywhere(train):
     long_names = FRAME.assign(few=FRAME["few"] + '\n1,2,"no",4,5,x' * 40).sort_values("y")
     content, settings = long_names.to_csv(index=False), [f"{k}={v}" for k, v in SAMPLED.items()]

@@ -26,7 +26,7 @@ FORMULAS = sorted(ROOT.glob("apps/boost/[mo]*/*.cl"))
 def boost_with(formula):
     """An objective or a metric, in the unit that calls the first function that it defines."""
     units = {
-        "gradient(": "row.cl {} gradients.cl",
+        "gradient(": "row.cl {} gradients.cl gradient_sampling.cl",
         "row_loss(": "row.cl {} scores.cl",
         "swap_worth(": "query.cl {} pairs.cl",
         "query_score(": "query.cl {} query_scores.cl",

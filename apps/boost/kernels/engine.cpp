@@ -16,7 +16,8 @@ Source source_of(Unit unit, std::string_view formula) {
       source.text += file;
     return source;
   };
-  if (unit == Unit::gradients) return joined("boost gradients", row_cl, formula, gradients_cl);
+  if (unit == Unit::gradients)
+    return joined("boost gradients", row_cl, formula, gradients_cl, gradient_sampling_cl);
   if (unit == Unit::scores) return joined("boost scores", row_cl, formula, scores_cl);
   if (unit == Unit::pairs) return joined("boost pairs", query_cl, formula, pairs_cl);
   if (unit == Unit::query_scores)

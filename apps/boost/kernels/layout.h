@@ -16,6 +16,8 @@ enum { IDENTITY, LOGIT, SOFTMAX, LOG, STEP, SORTED, GAPS };
 enum { AFT_NORMAL, AFT_LOGISTIC, AFT_EXTREME };
 // An exact sum of floats has two longs for each 16 powers of two.
 enum { SCORE_LIMBS = 32 };
+// Sampling by gradients tells eight sizes apart in each of 48 powers of two.
+enum { SIZE_LEVELS = 384 };
 
 typedef struct {
   uint source;  // its place in the raw data

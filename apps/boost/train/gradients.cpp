@@ -31,7 +31,7 @@ Gradients::Gradients(const Engine& engine, const Table& table, const Rows& rows,
       per_weight_(static_cast<float>(1 / weights.total)),
       has_whole_weights_(weights.are_whole),
       most_added_((weights.are_whole ? static_cast<std::uint32_t>(weights.largest) : 1) << 23),
-      sampled_below_(parameters.subsample < 1
+      sampled_below_(parameters.subsample < 1 && !parameters.samples_by_gradients
                          ? static_cast<std::uint64_t>(std::ldexp(parameters.subsample, 64))
                          : UINT64_MAX),
       differentiate_(engine.kernel(Unit::gradients, "differentiate", formula_)),
@@ -45,6 +45,13 @@ Gradients::Gradients(const Engine& engine, const Table& table, const Rows& rows,
   const bool freezes =
       parameters.parallel_trees > 1 || (model.objective.link == layout::GAPS && rows.outputs > 1);
   const Queue& queue = engine.queue;
+  if (parameters.subsample < 1 && parameters.samples_by_gradients) {
+    const auto all = static_cast<double>(table.all_rows);
+    by_sizes_ = {static_cast<std::int64_t>(all * (1.0 - parameters.subsample)),
+                 parameters.subsample / 1024,
+                 queue.upload(std::vector<std::int64_t>(layout::SIZE_LEVELS)),
+                 queue.allocate<float>(2, {"gradients"})};
+  }
   std::vector<Buffer<float>> uploaded = upload_weights(queue, table, rows, weights);
   for (const Shard& shard : rows.shards) {
     std::vector<std::array<std::uint64_t, 2>> starts;
@@ -135,14 +142,40 @@ void Gradients::find_scales() const {
 void Gradients::start_tree(std::uint64_t key) {
   turn_ = 1 - turn_;
   // A graph need not be told of a key that no kernel reads.
-  if (sampled_below_ != UINT64_MAX) key_.set(key);
+  if (sampled_below_ != UINT64_MAX || by_sizes_) key_.set(key);
+}
+
+Range Gradients::range_for(std::size_t rows) const {
+  return engine_.shape.spread(rows, engine_.shape.is_cpu ? 8192 : 512);
+}
+
+View<float> Gradients::whole_weights(const OfShard& own) const {
+  return has_whole_weights_ && !are_given_ ? own.weights.view() : View<float>();
+}
+
+void Gradients::draw_by_sizes(const BySizes& sample) const {
+  const Queue& queue = engine_.queue;
+  const auto kernel = [&](std::string_view name) {
+    return engine_.kernel(Unit::gradients, name, formula_);
+  };
+  const Group group{engine_.shape.group};
+  for (const OfShard& own : shards_) {
+    queue.launch(kernel("count_sizes"), range_for(own.pairs.size()), group, own.pairs,
+                 narrow(own.pairs.size()), largest(), whole_weights(own), sample.counts);
+  }
+  engine_.ranks.all_reduce(queue, sample.counts);
+  queue.launch(kernel("settle_chances"), {1}, Group{1}, sample.counts, sample.left_out, largest(),
+               sample.rule);
+  for (const OfShard& own : shards_) {
+    queue.launch(kernel("draw_by_sizes"), range_for(own.pairs.size()), group, own.pairs,
+                 narrow(own.pairs.size()), sample.rule, sample.least_chance, whole_weights(own),
+                 own.parts, narrow(own.parts.size()), key_, largest());
+  }
+  engine_.ranks.all_reduce(queue, largest(), Reduction::max);
 }
 
 void Gradients::find(std::size_t output) const {
   const Queue& queue = engine_.queue;
-  const auto range_for = [&](std::size_t rows) {
-    return engine_.shape.spread(rows, engine_.shape.is_cpu ? 8192 : 512);
-  };
   const Group group{engine_.shape.group};
   const Kernel differentiate =
       are_given_ ? engine_.kernel(Unit::gradients, "differentiate", embedded::given_cl)
@@ -160,10 +193,11 @@ void Gradients::find(std::size_t output) const {
         largest());
   }
   engine_.ranks.all_reduce(queue, largest(), Reduction::max);
+  if (by_sizes_) draw_by_sizes(*by_sizes_);
   for (const OfShard& own : shards_) {
     queue.launch(quantise_, range_for(own.pairs.size()), group, own.pairs, narrow(own.pairs.size()),
-                 largest(), has_whole_weights_ && !are_given_ ? own.weights.view() : View<float>(),
-                 own.parts, narrow(own.parts.size()), sampled_below_, key_);
+                 largest(), whole_weights(own), own.parts, narrow(own.parts.size()), sampled_below_,
+                 key_);
   }
 }
 

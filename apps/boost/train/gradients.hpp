@@ -62,8 +62,21 @@ class Gradients {
     Buffer<std::array<float, 2>> given{};  ///< a run of the rows for each output
   };
 
+  /// For `sampling_method=gradient_based`.
+  struct BySizes {
+    std::int64_t left_out;  ///< of all ranks' rows, on average
+    float least_chance;
+    Buffer<std::int64_t> counts;
+    Buffer<float> rule;
+  };
+
   void take_given(const GivenGradients::Numbers& numbers, std::uint32_t is_hessian);
   void find_scales() const;
+  [[nodiscard]] Range range_for(std::size_t rows) const;
+  /// Empty unless the weights are still to multiply the rounded numbers.
+  [[nodiscard]] View<float> whole_weights(const OfShard& own) const;
+  /// Before the pairs are rounded, as it changes their units.
+  void draw_by_sizes(const BySizes& sample) const;
 
   const Engine& engine_;
   const Rows& rows_;
@@ -74,7 +87,8 @@ class Gradients {
   float per_weight_;
   bool has_whole_weights_;
   std::uint32_t most_added_;
-  std::uint64_t sampled_below_;
+  std::uint64_t sampled_below_;  ///< for a uniform sample
+  std::optional<BySizes> by_sizes_;
   std::size_t turn_ = 0;
   Variable key_{std::uint64_t{0}};
   Kernel differentiate_, quantise_;

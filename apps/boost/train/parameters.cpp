@@ -114,7 +114,10 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
        [](P& p, Assignment given) {
          p.dropout.as_a_forest = given.one_of({"tree", "forest"}) == 1;
        }},
-      {"sampling_method", only({"uniform"})},
+      {"sampling_method",
+       [](P& p, Assignment given) {
+         p.samples_by_gradients = given.one_of({"uniform", "gradient_based"}) == 1;
+       }},
       {"num_parallel_tree", number<Whole>(&P::parallel_trees, 1, 100'000)},
       {"disable_default_eval_metric",
        [](P& p, Assignment given) { p.has_default_metric = !given.flag(); }},
@@ -212,6 +215,7 @@ Assignments Parameters::growth() const {
           {"min_child_weight", text(min_child_weight)},
           {"max_delta_step", text(max_delta_step.value_or(0))},
           {"subsample", text(subsample)},
+          {"sampling_method", samples_by_gradients ? "gradient_based" : "uniform"},
           {"colsample_bytree", text(colsample_bytree)},
           {"colsample_bylevel", text(colsample_bylevel)},
           {"colsample_bynode", text(colsample_bynode)},
@@ -244,6 +248,7 @@ std::string Parameters::fingerprint() const {
   // Stored checkpoints hold this text, so later parameters show only if they are given.
   if (!items_of(interaction_constraints).empty()) text += " " + interaction_constraints;
   if (!feature_weights.empty()) text += fmt::format(" by {}", fmt::join(feature_weights, ","));
+  if (samples_by_gradients && subsample < 1) text += " gradient_based";
   if (parallel_trees != 1) text += fmt::format(" {} trees", parallel_trees);
   for (const auto& [name, value] : objective_settings.given())
     text += fmt::format(" {}={}", name, value);

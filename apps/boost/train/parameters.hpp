@@ -46,7 +46,7 @@ struct Parameters {
   std::optional<std::uint32_t>
       max_cat_to_onehot;  ///< without it, the counts of the categories decide
   std::uint32_t max_cat_threshold = 64, parallel_trees = 1;
-  bool by_gain = false;
+  bool by_gain = false, samples_by_gradients = false;
   std::int64_t seed = 0;
   std::string monotone_constraints, interaction_constraints;
   std::vector<Metric> metrics;

@@ -50,9 +50,7 @@ def decode(text: str) -> Pairs:
     pairs = [("booster", forest["name"]), ("objective", learner["objective"]["name"])]
     pairs += [("seed", learner["generic_param"]["seed"])]
     pairs += [
-        (name, value)
-        for name, value in forest.get("tree_train_param", {}).items()
-        if name in known or name == "sampling_method"
+        (name, value) for name, value in forest.get("tree_train_param", {}).items() if name in known
     ]
     pairs += forest.get("dart_train_param", {}).items()
     for group in learner["objective"].values():
