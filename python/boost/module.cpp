@@ -214,6 +214,7 @@ void bind_training(nb::module_& module) {
       .def_ro("device", &Parameters::device)
       .def_ro("eta", &Parameters::eta)
       .def_ro("parallel_trees", &Parameters::parallel_trees)
+      .def_ro("updates", &Parameters::updates)
       .def_ro("max_bin", &Parameters::max_bin)
       .def("metrics_for", [](const Parameters& self,
                              const Model& start) { return names_of(metrics_for(self, start)); })
@@ -227,7 +228,8 @@ void bind_training(nb::module_& module) {
       .def(
           nb::init<Parameters, Model, std::size_t, std::size_t, std::optional<Model>, bool, bool>(),
           "parameters"_a, "start"_a, "rounds"_a, "early_stopping_rounds"_a, "checkpoint"_a.none(),
-          "keeps_checkpoints"_a, "has_own_objective"_a);
+          "keeps_checkpoints"_a, "has_own_objective"_a)
+      .def_rw("original", &Task::original, nb::for_setter(nb::arg().none()));
   const auto add_round = [](Trainer& self, const Given& gradients, const Given& hessians) {
     return without_gil([&] { return self.add_round(given_by(gradients, hessians)); });
   };
@@ -247,6 +249,7 @@ void bind_training(nb::module_& module) {
       .def("__init__", start_trainer, "device"_a, "ranks"_a.none(), "task"_a, "tables"_a)
       .def_prop_ro("is_done", &Trainer::is_done)
       .def_prop_ro("streams", &Trainer::streams)
+      .def_prop_ro("updates", &Trainer::updates)
       .def_prop_ro("round", &Trainer::round)
       .def_prop_ro("metrics", [](const Trainer& self) { return names_of(self.metrics()); })
       .def_prop_ro("outputs", &Trainer::outputs)

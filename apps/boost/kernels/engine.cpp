@@ -31,6 +31,7 @@ Source source_of(Unit unit, std::string_view formula) {
   if (unit == Unit::growth) return joined("boost growth", bins_cl, gain_cl, splits_cl, growth_cl);
   if (unit == Unit::allowed) return joined("boost allowed", allowed_cl);
   if (unit == Unit::explain) return joined("boost explain", formula, tests_cl, explain_cl);
+  if (unit == Unit::update) return joined("boost update", tests_cl, update_cl);
   return joined("boost predict", tests_cl, predict_cl);
 }
 

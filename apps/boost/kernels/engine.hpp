@@ -40,6 +40,7 @@ enum class Unit {
   growth,
   allowed,
   predict,
+  update,
   explain
 };
 

@@ -35,4 +35,13 @@ std::uint32_t FlatTrees::add_set(const std::vector<std::uint32_t>& categories) {
   return narrow(start);
 }
 
+std::size_t renumber_features(std::vector<layout::Test>& tests, std::vector<std::int32_t>& places) {
+  std::int32_t used = 0;
+  for (layout::Test& test : tests) {
+    if (test.left != 0 && places[test.feature] < 0) places[test.feature] = used++;
+    test.feature = test.left == 0 ? 0 : places[test.feature];
+  }
+  return std::max(used, 1);
+}
+
 }  // namespace stoker::boost

@@ -18,4 +18,8 @@ struct FlatTrees {
   std::uint32_t add_set(const std::vector<std::uint32_t>& categories);
 };
 
+/// Numbers the tests' features again, so that only those in use have a number, and gives their
+/// count, which is at least 1. `places` comes with -1 for each feature, and gets the new numbers.
+std::size_t renumber_features(std::vector<layout::Test>& tests, std::vector<std::int32_t>& places);
+
 }  // namespace stoker::boost

@@ -9,6 +9,12 @@
 
 namespace stoker::boost {
 
+void Tree::shift_leaves(float amount) {
+  for (TreeNode& node : nodes) {
+    if (node.left == 0 && amount != 0) node.weight = node.value += amount;
+  }
+}
+
 void Tree::scale_leaves(float factor) {
   for (TreeNode& node : nodes) {
     if (node.left == 0) node.weight = node.value *= factor;
@@ -39,13 +45,17 @@ bool Model::has_one_base_score() const {
 void Model::fold_base_scores() {
   if (has_one_base_score() || !objective.is_multi_class()) return;
   folded_scores = base_scores;
+  for (Tree& tree : trees) tree.shift_leaves(std::exchange(base_scores[tree.output], 0.0F));
+}
+
+void Model::unfold_base_scores() {
+  if (folded_scores.empty()) return;
   for (Tree& tree : trees) {
-    const float score = std::exchange(base_scores[tree.output], 0.0F);
-    if (score == 0) continue;
-    for (TreeNode& node : tree.nodes) {
-      if (node.left == 0) node.weight = node.value += score;
-    }
+    const float score = std::exchange(folded_scores[tree.output], 0.0F);
+    tree.shift_leaves(-score);
+    base_scores[tree.output] += score;
   }
+  folded_scores.clear();
 }
 
 Model Model::slice(std::size_t first, std::size_t end, std::size_t step) const {

@@ -35,6 +35,7 @@ struct Tree {
   std::uint32_t output = 0;
   std::vector<TreeNode> nodes;
 
+  void shift_leaves(float amount);
   void scale_leaves(float factor);
   bool operator==(const Tree&) const = default;
 };
@@ -93,6 +94,8 @@ struct Model {
   /// before 3.1 has only one for all. Each margin keeps its bits, as that sum is the first to be
   /// made anyway.
   void fold_base_scores();
+  /// Takes them out again, which may round those leaves.
+  void unfold_base_scores();
   /// The model of the rounds in [first, end), or of every `step`th of them.
   [[nodiscard]] Model slice(std::size_t first, std::size_t end, std::size_t step = 1) const;
   /// For each feature. The kinds are XGBoost's: weight, gain, cover, total_gain and total_cover.

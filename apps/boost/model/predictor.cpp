@@ -33,12 +33,7 @@ Predictor::Predictor(const Device& device, const Model& model)
 
 void Predictor::keep_used_features(const Queue& queue, std::vector<layout::Test> tests) {
   std::vector<std::int32_t> places(width_, -1);
-  std::int32_t used = 0;
-  for (layout::Test& test : tests) {
-    if (test.left != 0 && places[test.feature] < 0) places[test.feature] = used++;
-    test.feature = test.left == 0 ? 0 : places[test.feature];
-  }
-  used_ = std::max(used, 1);
+  used_ = renumber_features(tests, places);
   if (used_ > width_ / 2) return;
   used_places_ = queue.upload(places, {"model"});
   tests_of_used_ = queue.upload(tests, {"model"});

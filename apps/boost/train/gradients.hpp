@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <variant>
 
 #include "train/parameters.hpp"
@@ -10,6 +11,11 @@ namespace stoker::boost {
 
 /// The formula that `Unit::gradients` is built with.
 std::string_view gradient_formula(const Objective& objective);
+
+/// The power of two that a unit of the pairs stands for, given one of `Gradients::largest`.
+constexpr int unit_exponent(std::uint32_t largest) {
+  return std::max(static_cast<int>(largest >> 23) - 149, -100);
+}
 
 /// What a user's objective gives for a round: a rank's rows, each with its outputs together.
 struct GivenGradients {

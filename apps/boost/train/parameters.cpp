@@ -43,13 +43,12 @@ void refuse_as_linear(Parameters& /*all*/, Assignment given) {
       "{} belongs to the linear booster, gblinear, which is not supported", given.name));
 }
 
-/// Growth makes no split that pruning would take back, so `prune` after it changes nothing.
-void check_updaters(Parameters& /*all*/, Assignment given) {
-  const std::vector<std::string_view> items = items_of(given.text);
-  for (std::size_t at = 0; at < items.size(); ++at) {
-    const Assignment item{given.name, items[at]};
-    at == 0 ? item.one_of({"grow_quantile_histmaker", "grow_gpu_hist"}) : item.one_of({"prune"});
-  }
+void set_steps(Parameters& all, Assignment given) {
+  constexpr std::array kSteps{TreeStep::grow, TreeStep::grow, TreeStep::refresh, TreeStep::prune};
+  all.steps.clear();
+  for (const std::string_view item : items_of(given.text))
+    all.steps.push_back(kSteps.at(Assignment{given.name, item}.one_of(
+        {"grow_quantile_histmaker", "grow_gpu_hist", "refresh", "prune"})));
 }
 
 Setter numbers(std::vector<float> Parameters::*field, float least) {
@@ -100,7 +99,12 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"nthread,n_jobs",
        [](P& p, Assignment given) { p.threads = std::max(given.number(-1024), 0); }},
       {"tree_method", only({"hist", "auto"})},
-      {"updater", check_updaters},
+      {"updater", set_steps},
+      {"process_type",
+       [](P& p, Assignment given) {
+         p.updates = given.one_of({"default", "update"}) == 1;
+       }},
+      {"refresh_leaf", [](P& p, Assignment given) { p.refreshes_leaves = given.flag(); }},
       {"feature_selector,top_k", refuse_as_linear},
       {"booster", only({"gbtree", "dart"})},
       {"rate_drop", [](P& p, Assignment given) { p.dropout.rate = given.number(0.0F, 1.0F); }},

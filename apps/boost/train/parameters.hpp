@@ -20,6 +20,9 @@ struct DropoutParameters {
   bool at_least_one = false, by_weight = false, as_a_forest = false;
 };
 
+/// What `updater` lists. Both of XGBoost's names for growth by histograms are `grow`.
+enum class TreeStep { grow, refresh, prune };
+
 /// XGBoost's names, defaults and meanings.
 struct Parameters {
   /// The later of two assignments wins, but those of eval_metric add up.
@@ -47,6 +50,9 @@ struct Parameters {
       max_cat_to_onehot;  ///< without it, the counts of the categories decide
   std::uint32_t max_cat_threshold = 64, parallel_trees = 1;
   bool by_gain = false, samples_by_gradients = false;
+  bool updates = false;  ///< the trees of the model to go on from, in place of adding some
+  bool refreshes_leaves = true;
+  std::vector<TreeStep> steps;
   std::int64_t seed = 0;
   std::string monotone_constraints, interaction_constraints;
   std::vector<Metric> metrics;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "train/checkpoint.hpp"
 
 namespace stoker::boost {
@@ -35,6 +37,31 @@ void take_base_scores(const std::vector<float>& given, Model& model) {
 }
 
 }  // namespace
+
+void check_process(const Task& task) {
+  const Parameters& parameters = task.parameters;
+  const std::vector<TreeStep>& steps = parameters.steps;
+  const auto require = [](bool holds, const char* complaint) {
+    if (!holds) throw InvalidArgument(complaint);
+  };
+  const auto count = [&](TreeStep step) { return std::ranges::count(steps, step); };
+  if (!parameters.updates) {
+    // Growth makes no split that pruning would take back, so `prune` after it changes nothing.
+    return require(
+        steps.empty() ||
+            (steps[0] == TreeStep::grow && count(TreeStep::prune) + 1 == std::ssize(steps)),
+        "without process_type=update, updater must grow trees, and only prune may follow");
+  }
+  require(!steps.empty() && count(TreeStep::grow) == 0,
+          "process_type=update needs an updater of refresh, prune or both");
+  require(!(task.original ? *task.original : task.start).trees.empty(),
+          "process_type=update needs a model with trees to go on from");
+  require(!parameters.dropout.drops(), "process_type=update takes no dropout");
+  require(!task.keeps_checkpoints && !task.checkpoint, "process_type=update takes no checkpoint");
+  const std::vector<int> signs = parameters.monotone_for(task.start.features);
+  require(count(TreeStep::refresh) == 0 || std::ranges::count(signs, 0) == std::ssize(signs),
+          "updater=refresh cannot keep monotone_constraints");
+}
 
 Objective objective_for(const Parameters& parameters, const Model& start) {
   if (parameters.objective) return *parameters.objective;

@@ -14,7 +14,13 @@ struct Task {
   std::optional<Model> checkpoint{};      ///< of this same task
   bool keeps_checkpoints = false;         ///< which costs a pass over the data
   bool has_own_objective = false;         ///< for which no base score can be fitted
+  /// Only for an update that has begun: the model that it began with. `start` then has the rounds
+  /// that are done.
+  std::optional<Model> original{};
 };
+
+/// Throws unless `updater` and the rest of the task fit its `process_type`.
+void check_process(const Task& task);
 
 /// The parameters', or else the one of the model to go on from, or else one that fits its classes.
 Objective objective_for(const Parameters& parameters, const Model& start);

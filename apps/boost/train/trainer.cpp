@@ -38,11 +38,26 @@ std::optional<Table> upload_if_sparse(const Engine& engine, const Table& table) 
   return table.uploaded(engine.queue);
 }
 
+std::optional<Updater> updater_for(const Engine& engine, Task& task) {
+  check_process(task);
+  if (!task.parameters.updates) return std::nullopt;
+  return Updater(engine, task);
+}
+
+void require_finite(const Tree& tree, std::size_t place) {
+  for (const TreeNode& node : tree.nodes) {
+    if (!std::isfinite(node.value) || !std::isfinite(node.gain) || !std::isfinite(node.cover))
+      throw InvalidArgument(fmt::format(
+          "training diverged in tree {}; lower eta, or raise lambda or set max_delta_step", place));
+  }
+}
+
 }  // namespace
 
 Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, const Table& training,
                  const std::vector<const Table*>& sets)
     : engine_(device, ranks, task.parameters.threads),
+      updater_(updater_for(engine_, task)),
       model_(std::move(task.start)),
       seed_(scramble(static_cast<std::uint64_t>(task.parameters.seed))),
       first_round_(model_.rounds()),
@@ -53,7 +68,8 @@ Trainer::Trainer(const Device& device, const Communicator& ranks, Task task, con
       training_rows_(training.rows),
       // The trees of a model that training goes on from stay as they are, and base margins must not
       // meet base scores in the leaves.
-      folds_base_scores_(first_round_ == 0 && !training.has_base_margins),
+      folds_base_scores_(first_round_ == 0 && !training.has_base_margins &&
+                         (!updater_ || updater_->was_folded())),
       eta_(task.parameters.eta),
       dropout_(task.parameters.dropout) {
   if (dropout_.drops() && (task.keeps_checkpoints || task.checkpoint))
@@ -116,6 +132,7 @@ void Trainer::prepare(Task& task, const Table& training, const std::vector<const
   // The grower comes last, as it takes a share of the memory that is left.
   rows_ = rows_of(uploaded ? *uploaded : training);
   uploaded.reset();
+  if (updater_) updater_->follow(training, rows_);
   for (const Table* set : sets) add_set(*set, set == &training);
   load(parameters, training, weights);
 }
@@ -140,7 +157,9 @@ bool Trainer::streams() const {
 std::size_t Trainer::add_set(const Table& set, bool is_training) {
   require_label_columns(set, model_);
   if (outbox_) collect_trees(0);
-  evaluators_.emplace_back(engine_, set, model_, is_training ? rows_ : rows_of(set), metrics_);
+  const std::shared_ptr<const Rows> rows = is_training ? rows_ : rows_of(set);
+  if (updater_ && !is_training) updater_->follow(set, rows);
+  evaluators_.emplace_back(engine_, set, model_, rows, metrics_);
   tree_graphs_.clear();
   return evaluators_.size() - 1;
 }
@@ -174,7 +193,7 @@ void Trainer::load(const Parameters& parameters, const Table& training, const We
   if (!rows_) rows_ = rows_of(training);
   gradients_.emplace(engine_, training, *rows_, model_, weights, parameters);
   outbox_.emplace(engine_, *bins_);
-  grower_.emplace(engine_, *bins_, *rows_, parameters, model_, training.all_rows);
+  if (!updater_) grower_.emplace(engine_, *bins_, *rows_, parameters, model_, training.all_rows);
 }
 
 /// A checkpoint of version 1 has no digest of its data, but other data gives other trees.
@@ -208,8 +227,9 @@ void Trainer::grow_round(const std::optional<GivenGradients>& given) {
   const Span span("round");
   if (given && dropout_.drops())
     throw InvalidArgument("dropout with an own objective is not supported");
+  if (updater_) return update_round(given);
   const Dropout dropout = drop_trees();
-  given ? gradients_->start_round(*given) : gradients_->start_round(scramble(seed_ + 2 * round_));
+  start_round(given);
   const std::size_t trees = model_.outputs() * parallel_trees_;
   for (std::size_t tree = 0; tree < trees; ++tree) {
     const std::uint64_t key = scramble(seed_ + 2 * (round_ * trees + tree) + 1);
@@ -224,6 +244,24 @@ void Trainer::grow_round(const std::optional<GivenGradients>& given) {
     collect_trees(TreeOutbox::kMostGathered + 4);
   }
   restore_trees(dropout);
+  ++round_;
+}
+
+void Trainer::start_round(const std::optional<GivenGradients>& given) {
+  given ? gradients_->start_round(*given) : gradients_->start_round(scramble(seed_ + 2 * round_));
+}
+
+void Trainer::update_round(const std::optional<GivenGradients>& given) {
+  const std::span<const Tree> trees = updater_->trees_of(round_);
+  start_round(given);
+  std::vector<Tree> updated;
+  for (const Tree& tree : trees) {
+    const auto side_by_side = std::ranges::count(trees, tree.output, &Tree::output);
+    updated.push_back(updater_->update(tree, *gradients_, eta_ / static_cast<float>(side_by_side)));
+    require_finite(updated.back(), model_.trees.size() + updated.size() - 1);
+  }
+  std::ranges::move(updated, std::back_inserter(model_.trees));
+  model_.round_starts.push_back(model_.trees.size());
   ++round_;
 }
 
@@ -288,12 +326,7 @@ void Trainer::collect_trees(std::size_t leaving) {
     grower_->learn_from(model_.trees.back());
     if (in_round + 1 == model_.outputs() * parallel_trees_)
       model_.round_starts.push_back(model_.trees.size());
-    for (const TreeNode& node : model_.trees.back().nodes) {
-      if (!std::isfinite(node.value) || !std::isfinite(node.gain) || !std::isfinite(node.cover))
-        throw InvalidArgument(fmt::format(
-            "training diverged in tree {}; lower eta, or raise lambda or set max_delta_step",
-            model_.trees.size() - 1));
-    }
+    require_finite(model_.trees.back(), model_.trees.size() - 1);
   }
 }
 

@@ -6,7 +6,7 @@
 #include "train/checkpoint.hpp"
 #include "train/evaluator.hpp"
 #include "train/grower.hpp"
-#include "train/task.hpp"
+#include "train/updater.hpp"
 
 namespace stoker::boost {
 
@@ -33,6 +33,8 @@ class Trainer {
 
   /// Whether some of this rank's binned rows wait in the host's memory, which is much slower.
   [[nodiscard]] bool streams() const;
+  /// Whether its rounds update those of an earlier model, and grow no trees.
+  [[nodiscard]] bool updates() const { return updater_.has_value(); }
   [[nodiscard]] std::size_t round() const { return round_; }
   [[nodiscard]] std::size_t outputs() const { return model_.outputs(); }
   [[nodiscard]] std::size_t last_round() const { return end_; }
@@ -55,11 +57,14 @@ class Trainer {
   Dropout drop_trees();
   /// Puts them back, scaled down, and scales them in the other sets and in the model.
   void restore_trees(const Dropout& dropout);
+  void start_round(const std::optional<GivenGradients>& given);
+  void update_round(const std::optional<GivenGradients>& given);
   void add_tree(std::size_t output, bool may_replay);
   void note_score(double score);
   void collect_trees(std::size_t leaving);
 
   Engine engine_;
+  std::optional<Updater> updater_;  ///< before the model, as it takes its trees out of that
   Model model_;
   std::uint64_t seed_;
   std::vector<Metric> metrics_;

@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "train/gradients.hpp"
+
 namespace stoker::boost {
 namespace {
 
@@ -10,7 +12,7 @@ constexpr std::size_t kGatheredNodes = TreeOutbox::kMostGathered * 512;
 
 std::vector<TreeNode> decode(const Bins& bins, const layout::Node* raw_nodes,
                              const std::uint32_t* sets, const std::uint32_t* largest) {
-  const int hessian_exponent = std::max(static_cast<int>(largest[1] >> 23) - 149, -100);
+  const int hessian_exponent = unit_exponent(largest[1]);
   std::vector<TreeNode> tree(1);
   for (std::size_t id = 0; id < tree.size(); ++id) {
     const layout::Node& raw = raw_nodes[id];

@@ -18,6 +18,7 @@ from stoker.boost._trees import _Feature, _Model, _Part, _Task, _Trainer, _write
 ModelFile = str | os.PathLike[str] | bytes | bytearray
 _NO_LAST_ROUND = 2**31
 _ETA = {"eta", "learning_rate"}
+_NO_UPDATE = [("process_type", "default"), ("updater", "")]
 
 
 class Booster:
@@ -38,6 +39,8 @@ class Booster:
         self._rank = 0  # among the workers that are training it
         self._cache = list(cache or ())
         self._session: Session | None = None
+        # Under process_type=update, the model that the rounds take their trees from.
+        self._original: _Model | None = None
         self._take(_Model())
         self.set_param(params)
         if isinstance(model_file, Booster):
@@ -55,7 +58,9 @@ class Booster:
             self._session.trainer.set_eta(parsed.eta)
         elif not set(pairs) <= set(self._parameters):
             self._end_session()
-        self._parameters, self._device = merged, parsed.device
+        self._parameters, self._device, self._updates = merged, parsed.device, parsed.updates
+        if not parsed.updates:
+            self._original = None
 
     def save_config(self) -> str:
         return _config.encode(self._parameters, self._model)
@@ -64,7 +69,10 @@ class Booster:
         self.set_param(_config.decode(config))
 
     def update(self, dtrain: DMatrix, iteration: int, fobj: Objective | None = None) -> None:
-        """Adds a round. `fobj(margins, dtrain)` gives the gradients and the hessians."""
+        """Adds a round. `fobj(margins, dtrain)` gives the gradients and the hessians.
+
+        Under `process_type=update` the model has only the rounds that have been updated so far.
+        """
         session = self._session_for(dtrain, fobj is not None)
         session.trainer.grow_round(*session.gradients_by(fobj))
 
@@ -167,7 +175,7 @@ class Booster:
             self._take(_Model.decode(bytes(fname)))
         else:
             self._take(_Model.load(Path(fname).expanduser()))
-        self._session = None
+        self._session = self._original = None
 
     def get_dump(
         self, fmap: _dump.FeatureMap = "", with_stats: bool = False, dump_format: str = "text"
@@ -332,7 +340,9 @@ class Booster:
         self._held.features = features
         self._take(self._held)
 
-    def _begin_session(self, session: Session) -> None:
+    def _begin_session(self, session: Session, start: _Model) -> None:
+        if session.trainer.updates and self._original is None:
+            self._original = start
         self._session = session
         self._take(session.trainer.model())
 
@@ -345,19 +355,25 @@ class Booster:
             blank = _Model()
             blank.attributes, self._session = self.attributes(), None
             self._take(blank)
-        if self._session and (has_own_objective is None or self._session.trains_on(dtrain)):
-            return self._session
+        if (kept := self._session) and (
+            has_own_objective is None
+            or (kept.trains_on(dtrain) and kept.trainer.updates == self._updates)
+        ):
+            return kept
         start, attributes = _Model(self._model), self.attributes()
         is_new, self._session = not start.outputs, None
         start.features = self._features or dtrain._features()
-        parsed = _parameters.with_feature_weights(self._parameters, dtrain._feature_weights)
+        # An update would start without the model's trees, and scores need them.
+        pairs = self._parameters + (_NO_UPDATE if has_own_objective is None else [])
+        parsed = _parameters.with_feature_weights(pairs, dtrain._feature_weights)
         task = _Task(parsed, start, _NO_LAST_ROUND, 0, None, False, has_own_objective is not False)
+        task.original = self._original
         device = _parameters.select_device(self._device)
         part = self._part_of(dtrain, start.features, device)
         session = Session(_Trainer(device, None, task, [[part]]), device, dtrain)
         dtrain._trained_bins = parsed.max_bin
         if is_new or has_own_objective is not None:
-            self._begin_session(session)
+            self._begin_session(session, start)
             self._held.attributes, self._is_guess = attributes, has_own_objective is None
         self._session = session
         return session

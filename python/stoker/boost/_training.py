@@ -20,6 +20,9 @@ History = dict[str, dict[str, list[float]]]
 # A rank's parts of one table, each with its place among all the parts.
 Table = Sequence[tuple[int, DMatrix]]
 _METHODS = "before_training", "after_training", "before_iteration", "after_iteration"
+# What a booster's leaves and splits were judged by. Its update keeps these, unless told otherwise.
+_KEPT_BY_AN_UPDATE = {"eta", "learning_rate", "lambda", "reg_lambda", "alpha", "reg_alpha"}
+_KEPT_BY_AN_UPDATE |= {"gamma", "min_split_loss", "max_depth", "max_delta_step", "scale_pos_weight"}
 
 
 def train(
@@ -44,7 +47,7 @@ def train(
     `obj(margins, dtrain)` gives gradients and hessians. `custom_metric(predictions, matrix)` gives
     a name and a score, and is given margins if there is an `obj`. Early stopping follows the last
     metric of the last set. `checkpoint` is a file that keeps the progress, and that the same call
-    resumes from.
+    resumes from. With `process_type=update` the rounds are those of `xgb_model`, updated.
     """
     sets = list(evals or ())
     plan = Plan.of(
@@ -138,6 +141,8 @@ class Plan:
                 "save models with callback.TrainingCheckPoint, and go on from one with xgb_model"
             )
         start = start if start is None or isinstance(start, Booster) else Booster(model_file=start)
+        if start and parsed.updates:
+            text = [it for it in start._parameters if it[0] in _KEPT_BY_AN_UPDATE] + text
         return Plan(
             text,
             parsed.device,
@@ -182,7 +187,7 @@ class Run:
         plan, own = self._plan, self._plan.own
         booster = Booster(plan.parameters, model_file=plan.start)
         booster._rank = self._ranks.rank if self._ranks else 0
-        self._end = booster.num_boosted_rounds() + plan.rounds
+        self._end = plan.rounds + (0 if booster._updates else booster.num_boosted_rounds())
         session = self._start(booster)
         self.history |= {
             name: {metric: [] for metric in session.trainer.metrics} for name in plan.set_names
@@ -215,7 +220,7 @@ class Run:
         if not own:
             # The trainer has noted the best round.
             booster._take(session.trainer.model())
-        booster.reset()
+        booster.reset()._original = None
         for callback in callbacks:
             booster = callback.after_training(booster)
         return booster
@@ -226,15 +231,17 @@ class Run:
         start.features = self._features
         parsed = _parameters.with_feature_weights(booster._parameters, self._feature_weights)
         self._matrices[0]._trained_bins = parsed.max_bin
+        begins_update = parsed.updates and booster._original is None
         task = _Task(
             parsed,
             start,
-            self._end - start.rounds,
+            self._end - (0 if begins_update else start.rounds),
             0 if plan.own else plan.early_stopping_rounds,
             plan.checkpoint._model if plan.checkpoint else None,
             plan.checkpoint_every != 0,
             plan.own.objective is not None,
         )
+        task.original = booster._original
         parts = [
             None
             if table is None
@@ -243,7 +250,7 @@ class Run:
         ]
         trainer = _Trainer(self._device, self._ranks, task, parts)
         session = Session(trainer, self._device, self._matrices[0], self._matrices[1:])
-        booster._begin_session(session)
+        booster._begin_session(session, start)
         if is_again:
             booster.set_attr(**attributes)
         return session
