@@ -126,6 +126,12 @@ def test_ranks_draw_the_same_rows_by_their_gradients(train):
     assert train(CLEAN, *settings, before=mpirun(3)) == train(CLEAN, *settings) != train(CLEAN)
 
 
+def test_ranks_update_a_model_to_the_same_bytes(train, tmp_path):
+    (tmp_path / "old.json").write_bytes(old := train(FRAME[::2].to_csv(index=False)))
+    settings = "--continue", "old.json", "process_type=update", "updater=refresh,prune", "gamma=1"
+    assert train(CLEAN, *settings, before=mpirun(3)) == train(CLEAN, *settings) != old
+
+
 def test_ranks_cut_the_file_anywhere(train):
     long_names = FRAME.assign(few=FRAME["few"] + '\n1,2,"no",4,5,x' * 40).sort_values("y")
     content, settings = long_names.to_csv(index=False), [f"{k}={v}" for k, v in SAMPLED.items()]

@@ -59,6 +59,15 @@ def test_uneven_parts_give_one_process_s_model(client, kind, device_ids):
         )
 
 
+def test_workers_update_a_model_as_one_process_does(client):
+    start = xgb.train({"eta": 0.1}, xgb.DMatrix(NUMBERS[::2], SIGNAL[::2]), 3)
+    update = {"process_type": "update", "updater": "refresh,prune", "gamma": 2}
+    x, y = dask.array.from_array(NUMBERS, (700, 4)), dask.array.from_array(SIGNAL, 700)
+    output = xgb.dask.train(client, update, xgb.dask.DaskDMatrix(client, x, y), 2, xgb_model=start)
+    alone = xgb.train(update, xgb.DMatrix(NUMBERS, SIGNAL), 2, xgb_model=start)
+    assert output["booster"].save_raw() == alone.save_raw()
+
+
 def test_frames_with_text_and_the_estimators(client):
     frame = (
         FRAME.astype({"few": str}).sort_values("few").assign(y=np.where(SIGNAL > 1, "yes", "no"))

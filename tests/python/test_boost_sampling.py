@@ -13,11 +13,11 @@ X = FRAME[list("abcd")].to_numpy()
 BY_GRADIENTS = {"sampling_method": "gradient_based", "subsample": 0.1}
 
 
-def weights_in_sample(gradients, hessian, subsample, seed=0):
-    """What each row counts for in the sample. Each has a tree's leaf, or shares one at weight 0."""
+def weights_in_sample(gradients, hessian, subsample):
+    """What each drawn row counts for, by the covers of a tree with a leaf for each."""
     rows = len(gradients)
     data = boost.DMatrix(np.arange(rows)[:, None], np.zeros(rows))
-    whole = {"max_depth": 0, "max_bin": 4096, "min_child_weight": 0, "lambda": 0, "seed": seed}
+    whole = {"max_depth": 0, "max_bin": 4096, "min_child_weight": 0, "lambda": 0}
     booster = boost.Booster(BY_GRADIENTS | whole | {"subsample": subsample})
     booster.boost(data, 0, gradients, np.full(rows, hessian))
     nodes = booster.trees_to_dataframe()
@@ -50,9 +50,9 @@ def test_scaled_gradients_keep_their_sums(weight, device):
 def test_the_loss_is_as_low_as_xgboosts(objective):
     parameters, labels = task(objective, SIGNAL)
 
-    def loss(library, **more):
+    def loss(library):
         data, held_out = (library.DMatrix(X[it::2], labels[it::2]) for it in (0, 1))
-        booster = library.train(parameters | BY_GRADIENTS | {"eta": 0.1} | more, data, 40)
+        booster = library.train(parameters | BY_GRADIENTS | {"eta": 0.1, "nthread": 1}, data, 40)
         return float(booster.eval(held_out).split(":")[-1])
 
     assert loss(boost) < 1.015 * loss(xgboost)

@@ -13,9 +13,9 @@ RawRows::RawRows(const Engine& engine, const Table& table, std::shared_ptr<const
       part.matrix.stream(queue, 0, [&](std::size_t first, Cells cells) {
         // The owner of rows on the device may change or free them.
         if (part.matrix.on_device) {
-          const auto copy = queue.allocate<float>(cells.values.size(), {"raw rows"});
+          auto copy = queue.allocate<float>(cells.values.size(), {"raw rows"});
           queue.copy(cells.values, copy);
-          cells.values = copy;
+          cells.values = std::move(copy);
         }
         has_sparse_runs_ = has_sparse_runs_ || !cells.is_dense();
         runs_.push_back({&page, start + first, std::move(cells)});

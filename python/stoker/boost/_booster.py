@@ -371,7 +371,8 @@ class Booster:
         device = _parameters.select_device(self._device)
         part = self._part_of(dtrain, start.features, device)
         session = Session(_Trainer(device, None, task, [[part]]), device, dtrain)
-        dtrain._trained_bins = parsed.max_bin
+        if has_own_objective is not None:
+            dtrain._trained_bins = parsed.max_bin
         if is_new or has_own_objective is not None:
             self._begin_session(session, start)
             self._held.attributes, self._is_guess = attributes, has_own_objective is None
