@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "train/checkpoint.hpp"
 
 namespace stoker::boost {
@@ -36,12 +38,44 @@ void take_base_scores(const std::vector<float>& given, Model& model) {
 
 }  // namespace
 
+void check_process(const Task& task) {
+  const Parameters& parameters = task.parameters;
+  const std::vector<TreeStep>& steps = parameters.steps;
+  const auto require = [](bool holds, const char* complaint) {
+    if (!holds) throw InvalidArgument(complaint);
+  };
+  const auto count = [&](TreeStep step) { return std::ranges::count(steps, step); };
+  if (!parameters.updates) {
+    // Growth makes no split that pruning would take back, so `prune` after it changes nothing.
+    return require(
+        steps.empty() ||
+            (steps[0] == TreeStep::grow && count(TreeStep::prune) + 1 == std::ssize(steps)),
+        "without process_type=update, updater must grow trees, and only prune may follow");
+  }
+  require(!steps.empty() && count(TreeStep::grow) == 0,
+          "process_type=update needs an updater of refresh, prune or both");
+  require(!(task.original ? *task.original : task.start).trees.empty(),
+          "process_type=update needs a model with trees to go on from");
+  require(!parameters.dropout.drops(), "process_type=update takes no dropout");
+  require(!task.keeps_checkpoints && !task.checkpoint, "process_type=update takes no checkpoint");
+  const std::vector<int> signs = parameters.monotone_for(task.start.features);
+  require(count(TreeStep::refresh) == 0 || std::ranges::count(signs, 0) == std::ssize(signs),
+          "updater=refresh cannot keep monotone_constraints");
+}
+
 Objective objective_for(const Parameters& parameters, const Model& start) {
   if (parameters.objective) return *parameters.objective;
   if (!start.base_scores.empty()) return start.objective;
   if (start.classes.names.size() > 2 || parameters.num_class > 1)
     return objective_named("multi:softprob");
   return start.classes.names.empty() ? start.objective : objective_named("binary:logistic");
+}
+
+std::vector<Metric> metrics_for(const Parameters& parameters, const Model& start) {
+  if (!parameters.metrics.empty() || !parameters.has_default_metric) return parameters.metrics;
+  ObjectiveSettings settings = start.objective_settings;
+  for (const auto& [name, text] : parameters.objective_settings.given()) settings.set(name, text);
+  return {Metric::usual_for(objective_for(parameters, start), settings)};
 }
 
 bool settle_objective(const Task& task, const Table& training, Model& model) {
@@ -66,6 +100,10 @@ bool settle_objective(const Task& task, const Table& training, Model& model) {
     throw InvalidArgument(fmt::format(
         "num_class is {}, but {} has {} here", parameters.num_class, objective.name,
         objective.is_multi_class() ? fmt::format("{} classes", outputs) : "no classes"));
+  const std::size_t targets = objective.is_multi_class() ? 1 : outputs;
+  if (parameters.num_target > 1 && parameters.num_target != targets)
+    throw InvalidArgument(fmt::format("num_target is {}, but {} has {} with these labels",
+                                      parameters.num_target, objective.name, targets));
   model.base_scores.resize(outputs);
   require_label_columns(training, model);
   const bool is_old_poisson = model.objective.is_superseded && objective.link == layout::LOG;

@@ -34,7 +34,7 @@ def encode(pairs: Pairs, model: _Model) -> str:
         },
         "learner_model_param": sizes,
         "learner_train_param": {"booster": "gbtree", "objective": objective["name"]},
-        "metrics": [{"name": name} for name in parsed.metrics],
+        "metrics": [{"name": name} for name in parsed.metrics_for(model)],
         "objective": objective,
     }
     return json.dumps({"learner": learner, "stoker": {"version": 1, "parameters": pairs}})
@@ -50,9 +50,7 @@ def decode(text: str) -> Pairs:
     pairs = [("booster", forest["name"]), ("objective", learner["objective"]["name"])]
     pairs += [("seed", learner["generic_param"]["seed"])]
     pairs += [
-        (name, value)
-        for name, value in forest.get("tree_train_param", {}).items()
-        if name in known or name == "sampling_method"
+        (name, value) for name, value in forest.get("tree_train_param", {}).items() if name in known
     ]
     pairs += forest.get("dart_train_param", {}).items()
     for group in learner["objective"].values():
