@@ -26,7 +26,7 @@ FORMULAS = sorted(ROOT.glob("apps/boost/[mo]*/*.cl"))
 def boost_with(formula):
     """An objective or a metric, in the unit that calls the first function that it defines."""
     units = {
-        "gradient(": "row.cl {} gradients.cl",
+        "gradient(": "row.cl {} gradients.cl gradient_sampling.cl",
         "row_loss(": "row.cl {} scores.cl",
         "swap_worth(": "query.cl {} pairs.cl",
         "query_score(": "query.cl {} query_scores.cl",
@@ -74,6 +74,7 @@ SOURCES = [
     ("apps/boost/kernels", f"{BOOST} tiles.cl histogram.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} bins.cl gain.cl splits.cl growth.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} tests.cl predict.cl", BOOST_DEFINES),
+    ("apps/boost/kernels", f"{BOOST} tests.cl update.cl", BOOST_DEFINES),
     ("apps/class2d/device", f"{CLASS2D} spectra.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} classes.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} significance.cl search.cl", ""),

@@ -16,7 +16,8 @@ Source source_of(Unit unit, std::string_view formula) {
       source.text += file;
     return source;
   };
-  if (unit == Unit::gradients) return joined("boost gradients", row_cl, formula, gradients_cl);
+  if (unit == Unit::gradients)
+    return joined("boost gradients", row_cl, formula, gradients_cl, gradient_sampling_cl);
   if (unit == Unit::scores) return joined("boost scores", row_cl, formula, scores_cl);
   if (unit == Unit::pairs) return joined("boost pairs", query_cl, formula, pairs_cl);
   if (unit == Unit::query_scores)
@@ -30,6 +31,7 @@ Source source_of(Unit unit, std::string_view formula) {
   if (unit == Unit::growth) return joined("boost growth", bins_cl, gain_cl, splits_cl, growth_cl);
   if (unit == Unit::allowed) return joined("boost allowed", allowed_cl);
   if (unit == Unit::explain) return joined("boost explain", formula, tests_cl, explain_cl);
+  if (unit == Unit::update) return joined("boost update", tests_cl, update_cl);
   return joined("boost predict", tests_cl, predict_cl);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <variant>
 
 #include "train/parameters.hpp"
@@ -10,6 +11,11 @@ namespace stoker::boost {
 
 /// The formula that `Unit::gradients` is built with.
 std::string_view gradient_formula(const Objective& objective);
+
+/// The power of two that a unit of the pairs stands for, given one of `Gradients::largest`.
+constexpr int unit_exponent(std::uint32_t largest) {
+  return std::max(static_cast<int>(largest >> 23) - 149, -100);
+}
 
 /// What a user's objective gives for a round: a rank's rows, each with its outputs together.
 struct GivenGradients {
@@ -62,8 +68,21 @@ class Gradients {
     Buffer<std::array<float, 2>> given{};  ///< a run of the rows for each output
   };
 
+  /// For `sampling_method=gradient_based`.
+  struct BySizes {
+    std::int64_t left_out;  ///< of all ranks' rows, on average
+    float least_chance;
+    Buffer<std::int64_t> counts;
+    Buffer<float> rule;
+  };
+
   void take_given(const GivenGradients::Numbers& numbers, std::uint32_t is_hessian);
   void find_scales() const;
+  [[nodiscard]] Range range_for(std::size_t rows) const;
+  /// Empty unless the weights are still to multiply the rounded numbers.
+  [[nodiscard]] View<float> whole_weights(const OfShard& own) const;
+  /// Before the pairs are rounded, as it changes their units.
+  void draw_by_sizes(const BySizes& sample) const;
 
   const Engine& engine_;
   const Rows& rows_;
@@ -74,7 +93,8 @@ class Gradients {
   float per_weight_;
   bool has_whole_weights_;
   std::uint32_t most_added_;
-  std::uint64_t sampled_below_;
+  std::uint64_t sampled_below_;  ///< for a uniform sample
+  std::optional<BySizes> by_sizes_;
   std::size_t turn_ = 0;
   Variable key_{std::uint64_t{0}};
   Kernel differentiate_, quantise_;

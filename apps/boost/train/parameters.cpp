@@ -38,6 +38,19 @@ void add_metrics(Parameters& all, Assignment given) {
 
 void ignore_flag(Parameters& /*all*/, Assignment given) { given.flag(); }
 
+void refuse_as_linear(Parameters& /*all*/, Assignment given) {
+  throw InvalidArgument(fmt::format(
+      "{} belongs to the linear booster, gblinear, which is not supported", given.name));
+}
+
+void set_steps(Parameters& all, Assignment given) {
+  constexpr std::array kSteps{TreeStep::grow, TreeStep::grow, TreeStep::refresh, TreeStep::prune};
+  all.steps.clear();
+  for (const std::string_view item : items_of(given.text))
+    all.steps.push_back(kSteps.at(Assignment{given.name, item}.one_of(
+        {"grow_quantile_histmaker", "grow_gpu_hist", "refresh", "prune"})));
+}
+
 Setter numbers(std::vector<float> Parameters::*field, float least) {
   return [=](Parameters& all, Assignment given) {
     (all.*field).clear();
@@ -70,6 +83,7 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"max_leaves", number<Whole>(&P::max_leaves)},
       {"max_bin", number<Whole>(&P::max_bin, 2, 16384)},
       {"num_class", number<Whole>(&P::num_class, 0, kMostClasses)},
+      {"num_target", number<Whole>(&P::num_target, 1, kMostClasses)},
       {"max_cat_to_onehot", number<Whole>(&P::max_cat_to_onehot, 1)},
       {"max_cat_threshold", number<Whole>(&P::max_cat_threshold, 1)},
       {"seed,random_state", number(&P::seed, std::numeric_limits<std::int64_t>::min())},
@@ -85,6 +99,13 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
       {"nthread,n_jobs",
        [](P& p, Assignment given) { p.threads = std::max(given.number(-1024), 0); }},
       {"tree_method", only({"hist", "auto"})},
+      {"updater", set_steps},
+      {"process_type",
+       [](P& p, Assignment given) {
+         p.updates = given.one_of({"default", "update"}) == 1;
+       }},
+      {"refresh_leaf", [](P& p, Assignment given) { p.refreshes_leaves = given.flag(); }},
+      {"feature_selector,top_k", refuse_as_linear},
       {"booster", only({"gbtree", "dart"})},
       {"rate_drop", [](P& p, Assignment given) { p.dropout.rate = given.number(0.0F, 1.0F); }},
       {"skip_drop", [](P& p, Assignment given) { p.dropout.skip = given.number(0.0F, 1.0F); }},
@@ -97,12 +118,18 @@ const std::vector<std::pair<std::string_view, Setter>>& setters() {
        [](P& p, Assignment given) {
          p.dropout.as_a_forest = given.one_of({"tree", "forest"}) == 1;
        }},
-      {"sampling_method", only({"uniform"})},
+      {"sampling_method",
+       [](P& p, Assignment given) {
+         p.samples_by_gradients = given.one_of({"uniform", "gradient_based"}) == 1;
+       }},
       {"num_parallel_tree", number<Whole>(&P::parallel_trees, 1, 100'000)},
       {"disable_default_eval_metric",
        [](P& p, Assignment given) { p.has_default_metric = !given.flag(); }},
       {"max_cached_hist_node",
        [](P& /*p*/, Assignment given) { static_cast<void>(given.number<std::uint64_t>()); }},
+      {"sparse_threshold",
+       [](P& /*p*/, Assignment given) { static_cast<void>(given.number(0.0F, 1.0F)); }},
+      {"debug_synchronize,use_rmm,use_cuda_async_pool", ignore_flag},
       {"multi_strategy", only({"one_output_per_tree"})},
       {"interaction_constraints",
        [](P& p, Assignment given) { p.interaction_constraints = given.text; }},
@@ -192,6 +219,7 @@ Assignments Parameters::growth() const {
           {"min_child_weight", text(min_child_weight)},
           {"max_delta_step", text(max_delta_step.value_or(0))},
           {"subsample", text(subsample)},
+          {"sampling_method", samples_by_gradients ? "gradient_based" : "uniform"},
           {"colsample_bytree", text(colsample_bytree)},
           {"colsample_bylevel", text(colsample_bylevel)},
           {"colsample_bynode", text(colsample_bynode)},
@@ -224,6 +252,7 @@ std::string Parameters::fingerprint() const {
   // Stored checkpoints hold this text, so later parameters show only if they are given.
   if (!items_of(interaction_constraints).empty()) text += " " + interaction_constraints;
   if (!feature_weights.empty()) text += fmt::format(" by {}", fmt::join(feature_weights, ","));
+  if (samples_by_gradients && subsample < 1) text += " gradient_based";
   if (parallel_trees != 1) text += fmt::format(" {} trees", parallel_trees);
   for (const auto& [name, value] : objective_settings.given())
     text += fmt::format(" {}={}", name, value);
