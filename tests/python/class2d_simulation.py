@@ -87,7 +87,7 @@ class Experiment:
         self.run, self.folder, self.device = run, folder, device
 
     def simulate(self, views, groups=None, count=96, noise=0.5, reach=3.0):
-        """Writes the stacks, and the views as views.mrcs. `truth` then has the classes and poses."""
+        """Writes the stacks and views.mrcs. `truth` then has the classes and poses."""
         groups, random = groups or [Group()], np.random.default_rng(1)
         rows = np.arange(count)
         self.views = pictures(views)
@@ -142,10 +142,10 @@ class Experiment:
     def particles(self):
         return starfile.read(self.folder / "run_it002_data.star")["particles"]
 
-    def error(self):
+    def error(self, iteration=2):
         """The averages' distance from the views, as a share of those, at the best common scale."""
         inside = abs(np.fft.fftshift(frequencies())) < 0.75 / (2 * PIXEL)
-        found, true = (it[:, inside] - it[:, inside].mean() for it in (self.averages(), self.views))
+        found, true = (it[:, inside] for it in (self.averages(iteration), self.views))
         return np.sqrt(1 - np.corrcoef(found.ravel(), true.ravel())[0, 1] ** 2)
 
     def share_sorted(self):

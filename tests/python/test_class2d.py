@@ -468,7 +468,7 @@ def test_real_files(classify, run, restacked, tmp_path):
     )
     for name in "ab":
         mrcfile.write(tmp_path / f"toy_images_{name}.mrcs", np.ones((13, 448, 448), "i1"))
-    assert "rlnOddZernike is not implemented" in classify(*quick, star="relion5.star").stderr
+    assert "not implemented" not in classify(*quick, star="relion5.star").stderr
     run("bin/stoker-class2d", "--i", "rln_proj_64_shifted.star", "--o", "plain", *quick)
     for star, message in {
         "rln_proj_64_shifted.star": "lacks the column rlnDefocusU",

@@ -65,17 +65,10 @@ def test_what_is_assumed_or_left_out_is_said(job):
         "rlnPhaseShift counts in the particles' rows": star({"rlnPhaseShift": 30}),
         "rlnVoltage counts in data_optics": star(particles={"rlnVoltage": 200}),
         "only --ctf_phase_flipped counts": star({"rlnCtfDataArePhaseFlipped": 1}),
-        "rlnBeamTiltX is not implemented": star(particles={"rlnBeamTiltX": 0.2}),
-        "rlnMagMat00 is not implemented": star({"rlnMagMat00": 1.001}),
+        "rlnBeamTiltX differs within the optics group": star(particles={"rlnBeamTiltX": "0.{}"}),
+        "gone.star, which is not there": star({"rlnMtfFileName": "gone.star"}),
     }.items():
         assert note in job.start("--ctf", text)
-    neutral = {
-        "rlnBeamTiltX": "-0.000",
-        "rlnMagMat00": "1.000000",
-        "rlnOddZernike": "[0,0]",
-        "rlnCtfDataAreCtfPremultiplied": False,
-    }
-    assert "not implemented" not in job.start("--ctf", star(neutral))
 
 
 def test_what_cannot_be_vouched_for_is_refused(job):
@@ -83,12 +76,9 @@ def test_what_cannot_be_vouched_for_is_refused(job):
         "has both data_optics and, at line": star() + star(),
         "has both data_particles and": star() + block("particles", PARTICLES),
         "optics group 1 comes twice": star(more_optics="1 200 2.7 0.1 4 16\n"),
-        "mixed box sizes or pixel sizes": star(more_optics="2 300 2.7 0.1 5 16\n")
-        + "1@a.mrcs 2 9000 9000 0\n",
         "rlnVoltage differs within": star(without("rlnVoltage"), {"rlnVoltage": "{}"}),
         "rlnVoltage must be in kV": star({"rlnVoltage": 300_000}),
         "gives no pixel size": star(without("rlnImagePixelSize")),
-        "Premultiplied is not implemented": star(particles={"rlnCtfDataAreCtfPremultiplied": 1}),
         "has 48 images, so name one of them": star(particles={"rlnImageName": "a.mrcs"}),
         "starts from the working directory": star(particles={"rlnImageName": "1@gone.mrcs"}),
         "with a space in it needs quotes": star(particles={"rlnGroupName": "two words"}),

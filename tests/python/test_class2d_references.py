@@ -12,7 +12,7 @@ VIEWS = [blobs(seed) for seed in range(4)]
 @pytest.fixture
 def experiment(run, tmp_path):
     made = Experiment(run, tmp_path)
-    made.simulate(VIEWS, noise=1)
+    made.simulate(VIEWS, noise=0.6)
     made.write()
     return made
 
@@ -40,6 +40,7 @@ def test_forms_of_references(experiment, tmp_path):
         assert first_averages("--ref views.star") == close
     mrcfile.write(tmp_path / "fine.mrcs", pictures(VIEWS, 50, 1.5), voxel_size=1.5)
     assert first_averages("--ref fine.mrcs") == close
+    assert "pixels of 1.5 Å by its header" in experiment.classify("--ref fine.mrcs")
     assert len(first_averages("--ref 2@views.mrcs")) == 1
     assert len(first_averages("--ref run_it001_model.star")) == 1
 

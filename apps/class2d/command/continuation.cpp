@@ -87,11 +87,16 @@ void adapt_state(SavedRun& saved, Flags& flags) {
       "the saved run had --skip_align, and this one searches; give it again to keep the poses");
 }
 
-/// data.star holds the poses too, so a row that has been moved or edited shows.
-bool has_pose(const Particle& particle, const Pose& pose) {
+/// data.star holds the poses too, so a row that has been moved or edited shows. A run from before
+/// anisotropic magnification was corrected saved its origins as they are in the file.
+bool has_pose(const Particle& particle, const OpticsGroup& optics, const Pose& pose) {
   constexpr double kRounding = 0.01;
+  const auto is_origin = [&](std::array<double, 2> origin) {
+    return std::abs(origin[0] - pose.x) < kRounding && std::abs(origin[1] - pose.y) < kRounding;
+  };
   return std::abs(std::remainder(particle.psi - pose.psi, 360)) < kRounding &&
-         std::abs(particle.x - pose.x) < kRounding && std::abs(particle.y - pose.y) < kRounding;
+         (is_origin({particle.x, particle.y}) ||
+          is_origin(optics.as_recorded(particle.x, particle.y)));
 }
 
 }  // namespace
@@ -119,7 +124,10 @@ SavedRun resume(const std::vector<std::string>& words, Flags& flags) {
 void check_files(const SavedRun& saved, const Problem& problem, Flags& flags) {
   const State& state = saved.state;
   const ParticleSet& set = problem.set;
-  if (!std::ranges::equal(set.particles, state.poses, has_pose) ||
+  const auto is_unmoved = [&](const Particle& particle, const Pose& pose) {
+    return has_pose(particle, set.optics_groups[particle.optics], pose);
+  };
+  if (!std::ranges::equal(set.particles, state.poses, is_unmoved) ||
       state.scales.size() != set.group_names.size() || state.noise.size() != set.optics.rows() ||
       state.classes.at(0).average.size() != problem.geometry.mask.size()) {
     throw InvalidArgument(set.table.file +

@@ -46,7 +46,11 @@ void note_input(const Problem& problem, std::vector<std::string>& notices) {
   notices.insert(notices.end(), set.notes.begin(), set.notes.end());
   if (set.is_phase_flipped && problem.settings.has_ctf && !problem.settings.flips_phases)
     notices.emplace_back("rlnCtfDataArePhaseFlipped is set, but only --ctf_phase_flipped counts");
-  if (problem.geometry.diameter > static_cast<double>(set.box) * set.pixel_size)
+  const auto is_narrow = [&](const OpticsGroup& group) {
+    return group.box != 0 &&
+           problem.geometry.diameter > static_cast<double>(group.box) * group.pixel_size;
+  };
+  if (std::ranges::any_of(set.optics_groups, is_narrow))
     notices.emplace_back("the mask is wider than the box");
 }
 

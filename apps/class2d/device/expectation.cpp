@@ -150,7 +150,8 @@ class Search {
     batch.powers = floats(batch.count * sizes_.all_pixels);
     queue_.launch(kernels_.spectra.kernel("unpack"), {sizes_.all_pixels, batch.count}, masked,
                   unmasked, spectra_.are_from_fft() ? 0 : waves, tables_.pixels, batch.inputs,
-                  tables_.precisions, sizes_, batch.planes, batch.powers);
+                  tables_.precisions, sizes_, batch.planes, batch.powers, tables_.optics,
+                  tables_.envelopes);
   }
 
   void search_coarsely(Batch& batch) const {

@@ -67,7 +67,7 @@ void Feed::stream(std::size_t batch, const Use& use) const {
       keep_two(uploaded);
       const HostBuffer<float> read =
           uploads_.allocate_host<float>(rows.size() * each, {"particles"});
-      problem_.set.read_images(rows, {read.data(), read.size()}, problem_.threads);
+      problem_.images.read(rows, {read.data(), read.size()}, problem_.threads);
       uploads_.copy(read, images.slice(at * each, read.size()));
       uploaded.push_back(uploads_.record());
     }

@@ -31,7 +31,7 @@ Kernels::Kernels(const Device& device, bool is_precise)
     : queue(device),
       lanes(device.info().sub_group_size),
       run(device.info().kind == DeviceKind::cpu ? 16 : 4),
-      spectra(device.build(joined("class2d spectra", embedded::spectra_cl))),
+      spectra(device.build(joined("class2d spectra", embedded::optics_cl, embedded::spectra_cl))),
       classes(device.build(joined("class2d classes", embedded::classes_cl))),
       search(device.build(search_source())),
       sums(device.build(sums_source())),

@@ -27,6 +27,19 @@ typedef struct {
   float amplitude, decay;
 } Ctf;
 
+enum { HIGHEST_DEGREE = 10, PHASE_TERMS = (HIGHEST_DEGREE + 1) * (HIGHEST_DEGREE + 2) / 2 };
+
+// An optics group's aberrations, in turns, as a polynomial in the cycles for each pixel. Its terms
+// go by degree, and within that by the power of y.
+typedef struct {
+  uint is_premultiplied, degrees;
+  float phase[PHASE_TERMS];
+} Optics;
+
+// Premultiplying scales the noise by the CTF too. The floor stands for the noise that the box and
+// the mask spread into the CTF's zeros. The divisor makes the mean over its rings 1.
+static inline float premultiplied_variance(float ctf) { return (ctf * ctf + 0.1f) / 0.6f; }
+
 typedef struct {
   Ctf ctf;
   int shift_x, shift_y;

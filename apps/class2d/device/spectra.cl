@@ -84,41 +84,30 @@ float2 transform_at(global const float* all, uint waves, size_t particle, size_t
   return scale * ((global const float2*)all)[(particle * box + y) * (box / 2 + 1) + pixel.x];
 }
 
-float sine_of_turns(float turns) {
-  const int halves = (int)(2 * turns + (turns < 0 ? -0.5f : 0.5f));
-  const float x = (turns - 0.5f * halves) * (2 * M_PI_F), z = x * x;
-  const float sine =
-      x * (1 + z * (-0.166666666f +
-                    z * (8.33333097e-3f +
-                         z * (-1.98408623e-4f + z * (2.75253843e-6f - z * 2.38892176e-8f)))));
-  return as_float(as_uint(sine) ^ (uint)halves << 31);
-}
-
-float ctf_at(Ctf ctf, Pixel pixel, Sizes sizes) {
-  const float x = pixel.x, y = pixel.y, k2 = x * x + y * y;
-  const float turns =
-      ctf.phase + k2 * (ctf.k2 + k2 * ctf.k4) + (x * x - y * y) * ctf.x2_less_y2 + x * y * ctf.xy;
-  float value = sizes.keeps_first_peak && fabs(turns) < 0.25f ? 1 : sine_of_turns(turns);
-  if (sizes.flips_phases) value = fabs(value);
-  return ctf.decay == 0 ? value * ctf.amplitude : value * ctf.amplitude * exp(-ctf.decay * k2);
-}
-
 // The range is all the pixels by the particles. `precisions` is by optics group and shell.
+// `optics` and `envelopes` are null if no group has more than the plain CTF.
 kernel void unpack(global const float* masked, global const float* unmasked, uint waves,
                    global const Pixel* pixels, global const Input* inputs,
                    global const float* precisions, Sizes sizes, global float* planes,
-                   global float* powers) {
+                   global float* powers, global const Optics* optics,
+                   global const float* envelopes) {
   const size_t at = get_global_id(0), particle = get_global_id(1), count = get_global_size(1);
   const Pixel pixel = pixels[at];
-  const float2 own =
-      transform_at(masked, waves == 0 ? 0 : sizes.box, particle, count, pixel, sizes.box);
+  float2 own = transform_at(masked, waves == 0 ? 0 : sizes.box, particle, count, pixel, sizes.box);
+  Transfer transfer = {(float2)(1, 0), 0};
+  if (optics && pixel.shell < sizes.shells) {
+    transfer = transfer_at(optics, envelopes, inputs + particle, pixel, sizes);
+    own = corrected(own, transfer);
+  }
   powers[particle * sizes.all_pixels + at] = own.x * own.x + own.y * own.y;
   if (at >= sizes.pixels) return;
   float2 whole = (float2)(0, 0);
   float h = 0, weighted = 0;
   if (pixel.shell <= sizes.radius) {
     whole = transform_at(unmasked, waves, particle, count, pixel, sizes.box);
-    h = ctf_at(inputs[particle].ctf, pixel, sizes) * inputs[particle].scale;
+    if (optics) whole = corrected(whole, transfer);
+    h = (optics ? transfer.gain : ctf_at(inputs[particle].ctf, pixel, 0, sizes)) *
+        inputs[particle].scale;
     weighted = h * precisions[inputs[particle].optics * sizes.shells + pixel.shell];
   }
   const float matched = pixel.shell != 0 && pixel.shell <= sizes.match_radius ? weighted : 0;

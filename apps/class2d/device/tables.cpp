@@ -232,6 +232,8 @@ Tables::Tables(const Problem& problem, const State& state, const Kernels& kernel
   shifts = queue.upload(sampling.shifts);
   waves = queue.upload(waves_of(geometry, sampling, sizes.pixels));
   precisions = queue.upload(reciprocals);
+  optics = queue.upload(problem.transfers.optics);
+  envelopes = queue.upload(problem.transfers.envelopes);
   priors = queue.upload(all_priors);
   strong = queue.upload(are_strong);
   inputs = inputs_of(problem, state);

@@ -23,6 +23,8 @@ struct Tables {
   Buffer<std::int32_t> places;
   Buffer<std::array<float, 2>> shifts, fine_turns;
   Buffer<float> waves, precisions;
+  Buffer<layout::Optics> optics;  ///< and `envelopes` are those of `Transfers`
+  Buffer<float> envelopes;
   Buffer<layout::Prior> priors;
   Buffer<std::uint8_t> strong;
   std::vector<layout::Input> inputs;  ///< the search uploads as many as it has room for

@@ -9,6 +9,7 @@
 
 #include "files/mrc.hpp"
 #include "files/numbering.hpp"
+#include "files/optics_terms.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -50,7 +51,7 @@ std::vector<double> particles_pixel_sizes(ParticleSet& set) {
 }
 
 /// Moves RELION 3.0's microscope columns to a table of their own.
-void make_optics(ParticleSet& set, std::size_t box) {
+void make_optics(ParticleSet& set, const BoxOfRow& box_of) {
   StarTable &table = set.table, &optics = set.optics;
   optics = {table.file,
             table.name,
@@ -73,7 +74,7 @@ void make_optics(ParticleSet& set, std::size_t box) {
     if (kinds.size() == optics.rows()) continue;
     optics.values.insert(optics.values.end(),
                          {"opticsGroup" + groups.back(), groups.back(), fmt::to_string(values[0]),
-                          std::to_string(box), "2"});
+                          std::to_string(box_of(row)), "2"});
     for (const std::size_t column : moved) optics.values.emplace_back(table.text(row, column));
     optics.lines.push_back(table.lines[row]);
   }
@@ -127,16 +128,22 @@ void add_to_optics(ParticleSet& set, const Rows& rows, const std::string& label,
 }
 
 /// Files that other programs convert leave some of the optics' values with the particles, or out.
-void complete_optics(ParticleSet& set, const Rows& rows,
-                     const std::function<std::size_t()>& first_box) {
+void complete_optics(ParticleSet& set, const Rows& rows, const BoxOfRow& box_of) {
   const StarTable &table = set.table, &optics = set.optics;
   if (!optics.column("rlnImagePixelSize")) {
     const std::vector<double> sizes = pixel_sizes_of(optics, rows, set.notes);
     add_to_optics(set, rows, "rlnImagePixelSize",
                   sizes.empty() ? particles_pixel_sizes(set) : sizes);
   }
-  if (!optics.column("rlnImageSize"))
-    set.optics.set_column("rlnImageSize", std::vector(optics.rows(), std::to_string(first_box())));
+  if (!optics.column("rlnImageSize")) {
+    std::map<std::uint32_t, double> by_group;
+    std::vector<double> boxes;
+    for (std::size_t row = 0; row < rows.size(); ++row) {
+      if (!by_group.contains(rows[row])) by_group[rows[row]] = static_cast<double>(box_of(row));
+      boxes.push_back(by_group[rows[row]]);
+    }
+    add_to_optics(set, rows, "rlnImageSize", boxes);
+  }
   for (const char* label : {"rlnVoltage", "rlnSphericalAberration", "rlnAmplitudeContrast"}) {
     const auto column = table.column(label);
     if (!column || optics.column(label)) continue;
@@ -151,57 +158,82 @@ void read_sizes(ParticleSet& set, const std::set<std::uint32_t>& used) {
   const StarTable& optics = set.optics;
   const std::size_t size = optics.required("rlnImageSize"),
                     pixel = optics.required("rlnImagePixelSize");
-  const double first_box = optics.number(*used.begin(), size);
+  set.optics_groups.resize(optics.rows());
   set.pixel_size = optics.number(*used.begin(), pixel);
   for (const std::size_t row : used) {
     const double box = optics.number(row, size), pixel_size = optics.number(row, pixel);
     if (box < 2 || box > kLargestBox || std::fmod(box, 2) != 0)
       optics.fail(row, fmt::format("rlnImageSize must be even, and at most {}", kLargestBox));
     if (pixel_size < 0.01) optics.fail(row, "rlnImagePixelSize must be 0.01 or more");
-    if (box != first_box || std::abs(pixel_size / set.pixel_size - 1) > 1e-3)
-      optics.fail(
-          row, "mixed box sizes or pixel sizes are not implemented; extract all particles alike");
     if (optics.number_or(row, optics.column("rlnImageDimensionality"), 2) != 2)
       optics.fail(row, "rlnImageDimensionality must be 2");
+    const bool is_rounded = std::abs(pixel_size / set.pixel_size - 1) <= 1e-3;
+    set.optics_groups[row].box = static_cast<std::size_t>(box);
+    set.optics_groups[row].pixel_size = is_rounded ? set.pixel_size : pixel_size;
   }
-  set.box = static_cast<std::size_t>(first_box);
+  set.box = set.optics_groups[*used.begin()].box;
+  if (!std::ranges::all_of(used, [&](std::size_t row) { return set.is_on_grid(row); })) {
+    set.notes.push_back(fmt::format(
+        "the optics groups differ in size; all are brought to the first one's {} pixels of {} Å",
+        set.box, set.pixel_size));
+  }
 }
 
-/// Whether a switch is on, or a number or a list of them is not all zeros.
-bool is_set(std::string_view value) {
-  const bool is_zeros = value.find_first_not_of("0.,+-eE[] ") == std::string_view::npos;
-  return !is_zeros && !is_same_name(value, "false") && !is_same_name(value, "no");
+/// Files that other programs convert leave some of a group's terms with the particles. Copies such
+/// a column to the optics, or gives the first particle that differs from the others of its group.
+std::optional<std::size_t> lift_to_optics(ParticleSet& set, const Rows& rows, const char* label) {
+  const StarTable& table = set.table;
+  const auto column = table.column(label);
+  if (!column || set.optics.column(label)) return std::nullopt;
+  std::vector<std::string> by_group(set.optics.rows());
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const std::string& value = table.values[row * table.labels.size() + *column];
+    std::string& known = by_group[rows[row]];
+    if (known.empty()) known = value;
+    if (known != value && (!number_in(value) || number_in(value) != number_in(known))) return row;
+  }
+  std::ranges::replace(by_group, std::string(), table.values[*column]);
+  set.optics.set_column(label, std::move(by_group));
+  return std::nullopt;
 }
 
-bool is_not_one(std::string_view value) {
-  return !value.starts_with('1') || is_set(value.substr(1));
-}
-
-/// Refuses, or warns of, the columns that would change the model and are not implemented.
-void check_other_columns(ParticleSet& set, const std::set<std::uint32_t>& used) {
+void gather_terms(ParticleSet& set, const Rows& rows) {
   const StarTable &table = set.table, &optics = set.optics;
-  // The place of the first particle, or group in use, whose value has an effect.
-  const auto find = [&](const char* label, const auto& has_effect) -> std::optional<std::string> {
-    const auto of_groups = optics.column(label), of_particles = table.column(label);
-    for (const std::size_t row : used) {
-      if (of_groups && has_effect(optics.text(row, *of_groups))) return optics.place(row);
-    }
-    for (std::size_t row = 0; of_particles && row < table.rows(); ++row) {
-      if (has_effect(table.text(row, *of_particles))) return table.place(row);
-    }
-    return std::nullopt;
-  };
-  if (const auto place = find("rlnCtfDataAreCtfPremultiplied", is_set))
-    throw InvalidArgument(*place + ": rlnCtfDataAreCtfPremultiplied is not implemented");
-  set.is_phase_flipped = find("rlnCtfDataArePhaseFlipped", is_set).has_value();
   for (const char* label :
        {"rlnMtfFileName", "rlnBeamTiltX", "rlnBeamTiltY", "rlnOddZernike", "rlnEvenZernike",
         "rlnMagMat00", "rlnMagMat01", "rlnMagMat10", "rlnMagMat11"}) {
-    const bool is_factor = is_same_name(label, "rlnMagMat00") || is_same_name(label, "rlnMagMat11");
-    if (find(label, is_factor ? is_not_one : is_set))
+    if (optics.column(label) && table.column(label))
+      set.notes.push_back(
+          fmt::format("as in RELION, {} counts in data_optics, not in the particles' rows", label));
+    if (const auto row = lift_to_optics(set, rows, label))
       set.warnings.push_back(
-          fmt::format("{} is not implemented, and is left out of the model", label));
+          fmt::format("{}: {} differs within the optics group, and is left out of the model",
+                      table.place(*row), label));
   }
+  if (optics.column("rlnMtfFileName")) lift_to_optics(set, rows, "rlnMicrographOriginalPixelSize");
+  constexpr const char* kPremultiplied = "rlnCtfDataAreCtfPremultiplied";
+  if (!table.column(kPremultiplied)) return;
+  lift_to_optics(set, rows, kPremultiplied);
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    if (is_premultiplied(table, row) != is_premultiplied(optics, rows[row]))
+      table.fail(row, fmt::format("{} differs within the particle's optics group", kPremultiplied));
+  }
+}
+
+bool is_set(std::string_view value) {
+  const bool is_zeros = value.find_first_not_of("0.+-eE ") == std::string_view::npos;
+  return !is_zeros && !is_same_name(value, "false") && !is_same_name(value, "no");
+}
+
+/// Notes the columns that are not read, or not from where they are.
+void check_other_columns(ParticleSet& set, const std::set<std::uint32_t>& used) {
+  const StarTable &table = set.table, &optics = set.optics;
+  const auto of_groups = optics.column("rlnCtfDataArePhaseFlipped"),
+             of_particles = table.column("rlnCtfDataArePhaseFlipped");
+  for (const std::size_t row : used)
+    set.is_phase_flipped |= of_groups && is_set(optics.text(row, *of_groups));
+  for (std::size_t row = 0; of_particles && row < table.rows(); ++row)
+    set.is_phase_flipped |= is_set(table.text(row, *of_particles));
   for (const char* label : {"rlnAnglePsiPrior", "rlnOriginXPrior", "rlnOriginYPrior",
                             "rlnOriginXPriorAngst", "rlnOriginYPriorAngst", "rlnHelicalTubeID"}) {
     if (table.column(label))
@@ -223,13 +255,13 @@ void check_other_columns(ParticleSet& set, const std::set<std::uint32_t>& used) 
 
 }  // namespace
 
-std::vector<std::uint32_t> read_optics(ParticleSet& set,
-                                       const std::function<std::size_t()>& first_box) {
-  if (set.optics.rows() == 0) make_optics(set, first_box());
+std::vector<std::uint32_t> read_optics(ParticleSet& set, const BoxOfRow& box_of) {
+  if (set.optics.rows() == 0) make_optics(set, box_of);
   Rows rows = join_optics(set.table, set.optics);
   const std::set<std::uint32_t> used(rows.begin(), rows.end());
   check_other_columns(set, used);
-  complete_optics(set, rows, first_box);
+  gather_terms(set, rows);
+  complete_optics(set, rows, box_of);
   read_sizes(set, used);
   return rows;
 }

@@ -60,12 +60,13 @@ std::string Outputs::data_star(const State& state) const {
     const std::size_t first = piece * kRowsAPiece;
     for (std::size_t row = first; row < std::min(first + kRowsAPiece, rows); ++row) {
       const Pose& pose = state.poses[row];
+      const OpticsGroup& optics = problem_.set.optics_groups[problem_.set.particles[row].optics];
+      const auto [x, y] = optics.as_recorded(pose.x * size, pose.y * size);
       text += kept_columns_[row];
       text += fmt::format("{} 0.0 0.0 {:#} {:#} {:#} {} {:#} {:#} {:#} {}\n",
-                          problem_.set.particles[row].group + 1, pose.psi,
-                          static_cast<float>(pose.x * size), static_cast<float>(pose.y * size),
-                          state.iteration == 0 ? 0 : pose.owner + 1, pose.norm, pose.log_likelihood,
-                          pose.best_weight, pose.samples);
+                          problem_.set.particles[row].group + 1, pose.psi, static_cast<float>(x),
+                          static_cast<float>(y), state.iteration == 0 ? 0 : pose.owner + 1,
+                          pose.norm, pose.log_likelihood, pose.best_weight, pose.samples);
     }
     pieces[piece] = std::move(text);
   });

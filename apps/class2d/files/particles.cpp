@@ -11,7 +11,7 @@
 #include "files/mrc.hpp"
 #include "files/numbering.hpp"
 #include "files/optics.hpp"
-#include "parallel.hpp"
+#include "files/optics_terms.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -58,6 +58,14 @@ void sort_blocks(std::vector<StarTable> blocks, ParticleSet& set) {
     throw InvalidArgument(file + " has no particles: no block has rows with rlnImageName");
 }
 
+/// By optics group, of those in use.
+std::vector<double> wavelengths_of(const ParticleSet& set) {
+  std::vector<double> wavelengths;
+  for (std::size_t row = 0; row < set.optics.rows(); ++row)
+    wavelengths.push_back(set.optics_groups[row].box == 0 ? 0 : wavelength_of(set.optics, row));
+  return wavelengths;
+}
+
 /// A particle's CTF from its row and its optics group. As in RELION, a file may leave out the
 /// astigmatism and the amplitude contrast.
 class CtfColumns {
@@ -67,7 +75,7 @@ class CtfColumns {
         optics_(set.optics),
         width_(static_cast<double>(set.box) * set.pixel_size),
         u_(table_.required("rlnDefocusU")),
-        voltage_(optics_.required("rlnVoltage")),
+        wavelengths_(wavelengths_of(set)),
         aberration_(optics_.required("rlnSphericalAberration")),
         contrast_(optics_.column("rlnAmplitudeContrast")),
         v_(table_.column("rlnDefocusV")),
@@ -105,18 +113,16 @@ class CtfColumns {
  private:
   /// The wavelength and the spherical aberration in Å, and the phase of the amplitude contrast.
   [[nodiscard]] std::array<double, 3> microscope_of(std::size_t row) const {
-    const double volts = 1e3 * optics_.number(row, voltage_);
     const double contrast = optics_.number_or(row, contrast_, 0);
-    if (volts < 1 || volts > 1e7)
-      optics_.fail(row, "rlnVoltage must be in kV, from 0.001 to 10000");
     if (std::abs(contrast) > 1) optics_.fail(row, "rlnAmplitudeContrast must be at most 1");
-    return {12.2643247 / std::sqrt(volts * (1 + 0.978466e-6 * volts)),
-            1e7 * optics_.number(row, aberration_), std::asin(contrast)};
+    return {wavelengths_[row], 1e7 * optics_.number(row, aberration_), std::asin(contrast)};
   }
 
   const StarTable &table_, &optics_;
   double width_;
-  std::size_t u_, voltage_, aberration_;
+  std::size_t u_;
+  std::vector<double> wavelengths_;
+  std::size_t aberration_;
   std::optional<std::size_t> contrast_, v_, angle_, shift_, b_factor_, scale_;
 };
 
@@ -128,19 +134,32 @@ class OriginColumn {
         angstroms_(set.table.column(label + "Angst")),
         pixels_(set.table.column(label)) {}
 
-  /// In pixels.
-  [[nodiscard]] float at(std::size_t row) const {
-    const double origin = angstroms_ ? set_.table.number(row, *angstroms_) / set_.pixel_size
-                                     : set_.table.number_or(row, pixels_, 0);
+  /// In the set's pixels.
+  [[nodiscard]] double at(std::size_t row, const OpticsGroup& group) const {
+    const double origin =
+        angstroms_ ? set_.table.number(row, *angstroms_) / set_.pixel_size
+                   : set_.table.number_or(row, pixels_, 0) * (group.pixel_size / set_.pixel_size);
     if (std::abs(origin) > static_cast<double>(set_.box))
       set_.table.fail(row, "the origin is outside the box");
-    return static_cast<float>(origin);
+    return origin;
   }
 
  private:
   const ParticleSet& set_;
   std::optional<std::size_t> angstroms_, pixels_;
 };
+
+/// The name of each optics group's particles' scale, for a file that names no groups. Images of
+/// another size, or premultiplied ones, were normalised differently, and so need a scale of their
+/// own.
+std::vector<std::string> default_groups(const ParticleSet& set) {
+  std::vector<std::string> names;
+  for (std::size_t row = 0; row < set.optics_groups.size(); ++row) {
+    const bool is_usual = set.is_on_grid(row) && !set.optics_groups[row].is_premultiplied;
+    names.push_back(is_usual ? "all" : fmt::format("optics{}", row + 1));
+  }
+  return names;
+}
 
 void read_particles(ParticleSet& set, const std::vector<std::uint32_t>& optics_rows, bool has_ctf) {
   const StarTable& table = set.table;
@@ -151,6 +170,7 @@ void read_particles(ParticleSet& set, const std::vector<std::uint32_t>& optics_r
   const OriginColumn x(set, "rlnOriginX"), y(set, "rlnOriginY");
   const auto psi = table.column("rlnAnglePsi"), norms = table.column("rlnNormCorrection");
   Numbering number_stack(set.stacks), number_group(set.group_names);
+  const std::vector<std::string> defaults = default_groups(set);
   std::size_t without_norm = 0;
   for (std::size_t row = 0; row < table.rows(); ++row) {
     const auto [stack, image] = image_of(table, row, name);
@@ -158,12 +178,15 @@ void read_particles(ParticleSet& set, const std::vector<std::uint32_t>& optics_r
     if (norm < 0) table.fail(row, "rlnNormCorrection must be positive");
     // Joining a refined set to a new one leaves zeros for the particles that had no value.
     without_norm += norm == 0 ? 1 : 0;
-    set.particles.push_back(
-        {number_stack(stack), image, optics_rows[row],
-         number_group(group ? table.text(row, *group) : "all"),
-         ctf ? ctf->at(row, optics_rows[row]) : layout::Ctf{0.25F, 0, 0, 0, 0, 1, 0}, x.at(row),
-         y.at(row), static_cast<float>(std::fmod(table.number_or(row, psi, 0), 360)),
-         norm == 0 ? 1 : norm});
+    const std::uint32_t optics = optics_rows[row];
+    const OpticsGroup& own = set.optics_groups[optics];
+    const auto [origin_x, origin_y] = own.corrected(x.at(row, own), y.at(row, own));
+    set.particles.push_back({number_stack(stack), image, optics,
+                             number_group(group ? table.text(row, *group) : defaults[optics]),
+                             ctf ? ctf->at(row, optics) : layout::Ctf{0.25F, 0, 0, 0, 0, 1, 0},
+                             static_cast<float>(origin_x), static_cast<float>(origin_y),
+                             static_cast<float>(std::fmod(table.number_or(row, psi, 0), 360)),
+                             norm == 0 ? 1 : norm});
   }
   if (without_norm != 0)
     set.notes.push_back(
@@ -174,42 +197,23 @@ void read_particles(ParticleSet& set, const std::vector<std::uint32_t>& optics_r
 
 ParticleSet::ParticleSet(const std::filesystem::path& path, bool has_ctf)
     : ParticleSet(read_star(path), has_ctf,
-                  [](const std::string& stack) { return MrcStack(stack).box; }) {}
+                  [](const std::string& stack) { return MrcStack(stack).box; }) {
+  read_mtfs(*this);
+}
 
 ParticleSet::ParticleSet(std::vector<StarTable> blocks, bool has_ctf, const BoxOfStack& box_of) {
   sort_blocks(std::move(blocks), *this);
-  const auto first_box = [&] {
-    const std::string stack(image_of(table, 0, table.required("rlnImageName")).stack);
+  const auto box_of_row = [&](std::size_t row) {
+    const std::string stack(image_of(table, row, table.required("rlnImageName")).stack);
     try {
       return box_of(stack);
     } catch (const InvalidArgument& error) {
-      table.fail(0, error.what());
+      table.fail(row, error.what());
     }
   };
-  read_particles(*this, read_optics(*this, first_box), has_ctf);
-}
-
-void ParticleSet::read_images(std::span<const std::size_t> rows, std::span<float> pixels,
-                              std::size_t threads) const {
-  const std::size_t each = box * box,
-                    parts = std::min(threads, rows.size() * each / (1U << 19) + 1);
-  in_parallel(parts, parts, [&](std::size_t part) {
-    // One stack is open at a time, however many there are.
-    std::optional<MrcStack> stack;
-    std::size_t open = SIZE_MAX;
-    for (std::size_t at = rows.size() * part / parts; at < rows.size() * (part + 1) / parts; ++at) {
-      const Particle& particle = particles[rows[at]];
-      try {
-        if (std::exchange(open, particle.stack) != particle.stack) stack.emplace(stacks[open]);
-        if (!particle.image && stack->count > 1)
-          throw InvalidArgument(fmt::format("{} has {} images, so name one of them, as NUMBER@FILE",
-                                            stacks[open], stack->count));
-        stack->read(particle.image.value_or(0), pixels.subspan(at * each, each));
-      } catch (const InvalidArgument& error) {
-        table.fail(rows[at], error.what());
-      }
-    }
-  });
+  const std::vector<std::uint32_t> optics_rows = read_optics(*this, box_of_row);
+  read_optics_terms(*this, has_ctf);
+  read_particles(*this, optics_rows, has_ctf);
 }
 
 }  // namespace stoker::class2d

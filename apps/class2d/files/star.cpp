@@ -135,6 +135,16 @@ bool is_same_name(std::string_view one, std::string_view other) {
   return std::ranges::equal(one, other, {}, lower, lower);
 }
 
+std::optional<double> number_in(std::string_view word) {
+  double value = 0;
+  const bool has_plus = word.starts_with('+') && !word.starts_with("+-");
+  const auto [end, error] =
+      std::from_chars(word.data() + (has_plus ? 1 : 0), word.data() + word.size(), value);
+  if (error != std::errc() || end != word.data() + word.size() || !(std::abs(value) < 1e12))
+    return std::nullopt;
+  return value;
+}
+
 std::vector<StarTable> parse_star(std::string_view text, const std::string& file) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Parser parser(file);
@@ -177,13 +187,10 @@ std::string_view StarTable::text(std::size_t row, std::size_t column) const {
 
 double StarTable::number(std::size_t row, std::size_t column) const {
   const std::string_view word = text(row, column);
-  double value = 0;
-  const bool has_plus = word.starts_with('+') && !word.starts_with("+-");
-  const auto [end, error] =
-      std::from_chars(word.data() + (has_plus ? 1 : 0), word.data() + word.size(), value);
-  if (error != std::errc() || end != word.data() + word.size() || !(std::abs(value) < 1e12))
+  const std::optional<double> value = number_in(word);
+  if (!value)
     fail(row, fmt::format("{} is '{:.60}', not a number of a usual size", labels[column], word));
-  return value;
+  return *value;
 }
 
 std::string StarTable::place(std::size_t row) const {

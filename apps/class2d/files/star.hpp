@@ -40,6 +40,9 @@ struct StarTable {
 /// Labels and keywords are compared without regard to case, as the format asks.
 bool is_same_name(std::string_view one, std::string_view other);
 
+/// Empty unless the whole word is a finite number of a usual size.
+std::optional<double> number_in(std::string_view word);
+
 /// `file` names the text in messages.
 std::vector<StarTable> parse_star(std::string_view text, const std::string& file);
 std::vector<StarTable> read_star(const std::filesystem::path& path);

@@ -2,9 +2,13 @@
 
 #include <fftw3.h>
 
+#include <algorithm>
 #include <cmath>
 #include <complex>
 #include <numbers>
+#include <numeric>
+
+#include "counts.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -25,80 +29,109 @@ double spline_response(double frequency) {
   return angle == 0 ? 1 : std::pow(std::sin(angle) / angle, 4);
 }
 
-/// The four knots around a place along one axis of a periodic grid, and their weights.
+/// The spline needs four knots for each of the shortest waves, and more would only cost time.
+int knots_along(int box, double highest) {
+  const auto needed = static_cast<std::size_t>(4 * (std::min(highest, 1.0) * box + 1));
+  return std::min(2 * box, static_cast<int>(round_up(needed, 16)));
+}
+
+/// The first of the four knots around a place along one axis, and their weights.
 struct Knots {
-  Knots(double place, int side) {
-    const int below = static_cast<int>(std::floor(place));
-    const float t = static_cast<float>(place - below), s = 1 - t;
-    weights = {s * s * s / 6, (4 + t * t * (3 * t - 6)) / 6, (4 + s * s * (3 * s - 6)) / 6,
-               t * t * t / 6};
-    for (int at = 0; at < 4; ++at) places[at] = (below - 1 + at + side) % side;
+  /// The place counts from a knot that is at least one before it.
+  explicit Knots(double place) : first(static_cast<int>(place) - 1) {
+    constexpr float kSixth = 1.0F / 6;
+    const float t = static_cast<float>(place - (first + 1)), s = 1 - t;
+    weights = {s * s * s * kSixth, 4 * kSixth + t * t * (t / 2 - 1),
+               4 * kSixth + s * s * (s / 2 - 1), t * t * t * kSixth};
   }
 
+  int first;
   std::array<float, 4> weights{};
-  std::array<int, 4> places{};
 };
+
+/// So many knots are repeated on each side of the periodic grid, so that no reader need wrap.
+constexpr int kMargin = 2;
+
+std::vector<float> with_margins(const std::vector<float>& grid, int side) {
+  std::vector<float> wider;
+  wider.reserve(static_cast<std::size_t>(side + 2 * kMargin) * (side + 2 * kMargin));
+  for (int y = -kMargin; y < side + kMargin; ++y) {
+    const auto line = grid.begin() + (y + side) % side * side;
+    wider.insert(wider.end(), line + side - kMargin, line + side);
+    wider.insert(wider.end(), line, line + side);
+    wider.insert(wider.end(), line, line + kMargin);
+  }
+  return wider;
+}
 
 }  // namespace
 
 Resampler::Resampler(std::size_t old_box, std::size_t new_box, const std::array<double, 4>& steps,
                      double highest, double gain)
-    : old_box_(static_cast<int>(old_box)), new_box_(static_cast<int>(new_box)), steps_(steps) {
-  const double box = old_box_;
+    : old_box_(static_cast<int>(old_box)),
+      new_box_(static_cast<int>(new_box)),
+      side_(knots_along(old_box_, highest)),
+      steps_(steps) {
+  const double box = old_box_, side = side_;
   for (int row = 0; row < old_box_; ++row) {
     const int y = 2 * row < old_box_ ? row : row - old_box_;
     for (int x = 0; 2 * x <= old_box_; ++x) {
       // The last wave along an axis has no sine, so it cannot be moved between the pixels.
       const bool is_kept =
           2 * x != old_box_ && 2 * row != old_box_ && std::hypot(x, y) <= highest * box + 0.5;
-      const double response = spline_response(x / (2 * box)) * spline_response(y / (2 * box));
+      const double response = spline_response(x / side) * spline_response(y / side);
       filter_.push_back(is_kept ? static_cast<float>(gain / (response * box * box)) : 0);
     }
   }
   // An estimated plan is the same in every run, and so are its roundings.
-  std::vector<float> grid(4 * old_box * old_box);
-  Transform transform = transform_for(2 * old_box_);
+  const int widest = std::max(old_box_, side_);
+  std::vector<float> grid(static_cast<std::size_t>(widest) * widest);
+  Transform transform = transform_for(widest);
   forward_.reset(
       ::fftwf_plan_dft_r2c_2d(old_box_, old_box_, grid.data(), points_of(transform), FFTW_ESTIMATE),
       ::fftwf_destroy_plan);
-  backward_.reset(::fftwf_plan_dft_c2r_2d(2 * old_box_, 2 * old_box_, points_of(transform),
-                                          grid.data(), FFTW_ESTIMATE),
-                  ::fftwf_destroy_plan);
+  backward_.reset(
+      ::fftwf_plan_dft_c2r_2d(side_, side_, points_of(transform), grid.data(), FFTW_ESTIMATE),
+      ::fftwf_destroy_plan);
 }
 
 std::vector<float> Resampler::spline_of(std::span<const float> image) const {
   // The copy has the alignment that the plan was made for.
   std::vector<float> grid(image.begin(), image.end());
-  Transform own = transform_for(old_box_), padded = transform_for(2 * old_box_);
+  Transform own = transform_for(old_box_), padded = transform_for(side_);
   ::fftwf_execute_dft_r2c(forward_.get(), grid.data(), points_of(own));
-  const int width = old_box_ / 2 + 1;
-  for (int row = 0; row < old_box_; ++row) {
-    const int padded_row = 2 * row < old_box_ ? row : row + old_box_;
-    for (int x = 0; x < width; ++x)
-      padded[padded_row * (old_box_ + 1) + x] = own[row * width + x] * filter_[row * width + x];
+  const int reach = std::min(old_box_, side_) / 2 - 1;
+  for (int y = -reach; y <= reach; ++y) {
+    const int from = (y < 0 ? y + old_box_ : y) * (old_box_ / 2 + 1),
+              to = (y < 0 ? y + side_ : y) * (side_ / 2 + 1);
+    for (int x = 0; x <= reach; ++x) padded[to + x] = own[from + x] * filter_[from + x];
   }
-  grid.resize(4 * image.size());
+  grid.resize(static_cast<std::size_t>(side_) * side_);
   ::fftwf_execute_dft_c2r(backward_.get(), points_of(padded), grid.data());
-  return grid;
+  return with_margins(grid, side_);
 }
 
 void Resampler::operator()(std::span<const float> image, std::span<float> result) const {
   const std::vector<float> spline = spline_of(image);
-  const int side = 2 * old_box_, half = new_box_ / 2;
-  const auto is_inside = [&](double place) { return place >= -1 && place < side - 1; };
+  const int half = new_box_ / 2, pitch = side_ + 2 * kMargin;
+  const double knots_a_pixel = static_cast<double>(side_) / old_box_;
+  // The old pixels reach half a step beyond their middles.
+  const auto is_inside = [&](double place) { return place >= -0.5 && place < old_box_ - 0.5; };
   for (int y = -half; y < half; ++y) {
     for (int x = -half; x < half; ++x) {
-      const double u = old_box_ + 2 * (steps_[0] * x + steps_[1] * y),
-                   v = old_box_ + 2 * (steps_[2] * x + steps_[3] * y);
-      float& sum = result[(y + half) * new_box_ + x + half];
-      sum = 0;
+      const double u = old_box_ / 2.0 + steps_[0] * x + steps_[1] * y,
+                   v = old_box_ / 2.0 + steps_[2] * x + steps_[3] * y;
+      std::array<float, 4> columns{};
+      float& value = result[(y + half) * new_box_ + x + half];
+      value = 0;
       if (!is_inside(u) || !is_inside(v)) continue;
-      const Knots across(u, side), down(v, side);
+      const Knots across(u * knots_a_pixel + kMargin), down(v * knots_a_pixel + kMargin);
+      const float* corner = &spline[down.first * pitch + across.first];
       for (int j = 0; j < 4; ++j) {
-        const float* line = &spline[down.places[j] * side];
-        for (int i = 0; i < 4; ++i)
-          sum += down.weights[j] * across.weights[i] * line[across.places[i]];
+#pragma omp simd
+        for (int i = 0; i < 4; ++i) columns[i] += down.weights[j] * corner[j * pitch + i];
       }
+      value = std::inner_product(columns.begin(), columns.end(), across.weights.begin(), 0.0F);
     }
   }
 }

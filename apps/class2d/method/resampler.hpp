@@ -22,10 +22,11 @@ class Resampler {
   void operator()(std::span<const float> image, std::span<float> result) const;
 
  private:
-  /// The weights of a cubic B-spline through the image, on a grid twice as fine.
+  /// The weights of a cubic B-spline through the image, on a grid of `side_` knots along each axis,
+  /// with margins.
   [[nodiscard]] std::vector<float> spline_of(std::span<const float> image) const;
 
-  int old_box_, new_box_;
+  int old_box_, new_box_, side_;
   std::array<double, 4> steps_;
   std::vector<float> filter_;  ///< by the point of the old image's transform
   std::shared_ptr<fftwf_plan_s> forward_, backward_;

@@ -25,11 +25,12 @@ std::vector<std::size_t> draw_particles(const Problem& problem) {
 
 struct Masked {
   std::vector<Complex> spectrum;
+  std::vector<float> gains;  ///< of the pixels up to the first averages' last shell
   bool is_normalised = true;
 };
 
-Masked masked_spectrum(const Problem& problem, std::span<const float> raw,
-                       const Particle& particle) {
+Masked masked_spectrum(const Problem& problem, std::span<const float> raw, const Particle& particle,
+                       std::size_t radius) {
   const Geometry& geometry = problem.geometry;
   const std::size_t box = geometry.box, shift_x = std::lround(particle.x),
                     shift_y = std::lround(particle.y);
@@ -47,23 +48,21 @@ Masked masked_spectrum(const Problem& problem, std::span<const float> raw,
   for (std::size_t at = 0; at < image.size(); ++at)
     image[at] = static_cast<float>(background + geometry.mask[at] * (image[at] - background));
   const std::vector<Complex> transform = problem.averages.padded_transform(image);
-  Masked masked{{},
-                geometry.outside_mask < 20 ||
-                    (std::abs(raw_mean) < 0.5 && std::abs(std::sqrt(raw_squares) - 1) < 0.5)};
-  for (std::size_t at = 0; at < geometry.shell_starts.back(); ++at)
-    masked.spectrum.push_back(
-        problem.averages.at(transform, 2 * geometry.pixels[at].x, 2 * geometry.pixels[at].y));
+  Masked masked;
+  // Resampling and padding change the background, so those images are not judged.
+  masked.is_normalised = geometry.outside_mask < 20 || !problem.set.is_on_grid(particle.optics) ||
+                         (std::abs(raw_mean) < 0.5 && std::abs(std::sqrt(raw_squares) - 1) < 0.5);
+  const bool is_corrected = !problem.transfers.optics.empty();
+  for (std::size_t at = 0; at < geometry.shell_starts.back(); ++at) {
+    const layout::Pixel pixel = geometry.pixels[at];
+    const bool is_averaged = at < geometry.shell_starts[radius + 1];
+    masked.spectrum.push_back(problem.averages.at(transform, 2 * pixel.x, 2 * pixel.y));
+    if (!is_averaged && !is_corrected) continue;
+    const Transfer transfer = problem.transfers.at(particle, pixel);
+    if (is_corrected) masked.spectrum.back() *= transfer.correction;
+    if (is_averaged) masked.gains.push_back(transfer.gain);
+  }
   return masked;
-}
-
-float ctf_at(const layout::Ctf& ctf, layout::Pixel pixel, const Settings& settings) {
-  const double x = pixel.x, y = pixel.y, k2 = x * x + y * y;
-  const double turns =
-      ctf.phase + k2 * (ctf.k2 + k2 * ctf.k4) + (x * x - y * y) * ctf.x2_less_y2 + x * y * ctf.xy;
-  const double value =
-      settings.keeps_first_peak && std::abs(turns) < 0.25 ? 1 : std::sin(kTurn * turns);
-  return static_cast<float>((settings.flips_phases ? std::abs(value) : value) * ctf.amplitude *
-                            std::exp(-ctf.decay * k2));
 }
 
 void insert(std::span<Inserted> sums, const Window& window, std::complex<double> place,
@@ -112,7 +111,8 @@ struct Beginning {
         totals(powers.size(), std::vector<std::complex<double>>(problem.geometry.pixels.size())),
         counts(powers.size()) {}
 
-  void add(std::size_t order, const Particle& particle, const std::vector<Complex>& spectrum) {
+  void add(std::size_t order, const Particle& particle, const Masked& masked) {
+    const std::vector<Complex>& spectrum = masked.spectrum;
     const Settings& settings = problem.settings;
     const auto turn = std::polar(
         2.0,
@@ -124,8 +124,8 @@ struct Beginning {
       powers[particle.optics][pixel.shell] +=
           value.real() * value.real() + value.imag() * value.imag();
       totals[particle.optics][at] += value;
-      if (static_cast<std::size_t>(pixel.shell) > window.radius) continue;
-      const float ctf = ctf_at(particle.ctf, pixel, settings);
+      if (at >= masked.gains.size()) continue;
+      const float ctf = masked.gains[at];
       const auto place = turn * std::complex<double>(pixel.x, pixel.y);
       insert(sums[order % sums.size()], window, place, ctf * spectrum[at], ctf * ctf);
       if (at != 0)
@@ -169,11 +169,12 @@ State start(const Problem& problem, const std::vector<Reference>& references, do
     std::vector<Masked> masked(std::min(step, rows.size() - first));
     in_parallel(masked.size(), problem.threads, [&](std::size_t at) {
       std::vector<float> raw(each);
-      problem.set.read_images({&rows[first + at], 1}, raw, 1);
-      masked[at] = masked_spectrum(problem, raw, problem.set.particles[rows[first + at]]);
+      problem.images.read({&rows[first + at], 1}, raw, 1);
+      masked[at] = masked_spectrum(problem, raw, problem.set.particles[rows[first + at]],
+                                   beginning.window.radius);
     });
     for (std::size_t at = 0; at < masked.size(); ++at) {
-      beginning.add(first + at, problem.set.particles[rows[first + at]], masked[at].spectrum);
+      beginning.add(first + at, problem.set.particles[rows[first + at]], masked[at]);
       unusual += masked[at].is_normalised ? 0 : 1;
     }
   }
@@ -181,6 +182,13 @@ State start(const Problem& problem, const std::vector<Reference>& references, do
     warnings.push_back(fmt::format(
         "{} of {} particles looked at are not normalised to a background of mean 0 and deviation 1",
         unusual, rows.size()));
+
+  const auto is_resampled = [&](const Reference& it) {
+    return it.pixel_size != 0 && std::abs(it.pixel_size / geometry.pixel_size - 1) > 1e-3;
+  };
+  if (const auto first = std::ranges::find_if(references, is_resampled); first != references.end())
+    warnings.push_back(fmt::format("{} has pixels of {:.4g} Å by its header, and is resampled",
+                                   first->stack, first->pixel_size));
 
   State state;
   state.radius = next_radius(geometry, shell);

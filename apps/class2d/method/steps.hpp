@@ -2,9 +2,10 @@
 
 #include <stoker/stoker.hpp>
 
-#include "files/particles.hpp"
+#include "files/images.hpp"
 #include "files/references.hpp"
 #include "method/averages.hpp"
+#include "method/transfer.hpp"
 
 /// The host's steps of the method. Every rank takes them alike.
 namespace stoker::class2d {
@@ -15,7 +16,9 @@ struct Problem {
           std::size_t its_threads)
       : settings(its_settings),
         set(std::move(its_set)),
+        images(set),
         geometry(set.box, set.pixel_size, settings),
+        transfers(set, geometry, settings),
         averages(geometry, settings.aligns),
         ranks(std::move(its_ranks)),
         threads(its_threads),
@@ -24,7 +27,9 @@ struct Problem {
 
   Settings settings;
   ParticleSet set;
+  Images images;
   Geometry geometry;
+  Transfers transfers;
   Averages averages;
   Communicator ranks;
   std::size_t threads;
