@@ -329,8 +329,8 @@ def test_the_pipeline_and_vdam_s_numbers(classify, tmp_path):
     classify(*control)
     assert len(list((tmp_path / "out").glob("run_it*"))) == 3 * 6
     assert (
-        "--helical_outer_diameter is not implemented"
-        in classify(*control, "--helical_outer_diameter", 200, status=2).stderr
+        "--healpix_order is not implemented"
+        in classify(*control, "--healpix_order", 2, status=2).stderr
     )
     assert marks() == ["RELION_JOB_EXIT_FAILURE"]
     (tmp_path / "out/RELION_JOB_ABORT_NOW").touch()

@@ -151,11 +151,13 @@ void note_idle_flags(Flags& flags) {
       flags.notices.push_back(fmt::format("to no effect {}: {}", cause, fmt::join(idle, ", ")));
   };
   std::vector<std::string_view> of_poses(kSearchFlags.begin(), kSearchFlags.end());
-  of_poses.emplace_back("--center_classes");
+  of_poses.insert(of_poses.end(), {"--center_classes", "--sigma_psi", "--helix"});
   constexpr std::array<std::string_view, 2> kOfCtf{"--ctf_phase_flipped",
                                                    "--ctf_intact_first_peak"};
   if (!flags.settings.aligns) note("with --skip_align", of_poses);
   if (!flags.settings.has_ctf) note("without --ctf", kOfCtf);
+  if (!flags.settings.limits_psi()) note("without --sigma_psi", {{"--bimodal_psi"}});
+  if (!flags.settings.is_helix) note("without --helix", {{"--helical_rise_initial"}});
 }
 
 std::string pipeline_folder(const std::vector<std::string>& words) {

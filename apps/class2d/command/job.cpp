@@ -46,6 +46,9 @@ void note_input(const Problem& problem, std::vector<std::string>& notices) {
   notices.insert(notices.end(), set.notes.begin(), set.notes.end());
   if (set.is_phase_flipped && problem.settings.has_ctf && !problem.settings.flips_phases)
     notices.emplace_back("rlnCtfDataArePhaseFlipped is set, but only --ctf_phase_flipped counts");
+  if (set.table.column("rlnAnglePsiPrior") && problem.settings.aligns &&
+      !problem.settings.limits_psi())
+    notices.emplace_back("without --sigma_psi, all angles are searched whatever rlnAnglePsiPrior");
   const auto is_narrow = [&](const OpticsGroup& group) {
     return group.box != 0 &&
            problem.geometry.diameter > static_cast<double>(group.box) * group.pixel_size;
@@ -115,6 +118,7 @@ void iterate(const Problem& problem, const Kernels& kernels, Feed& feed, State& 
   while (state.iteration < problem.settings.iterations) {
     const Stopwatch watch;
     advance(problem.settings, state);
+    problem.helices.limit_origins(state.poses);
     std::optional<Expectation> found;
     try {
       if (!should_abort())
@@ -149,6 +153,8 @@ void run_job(const std::vector<std::string>& words, const std::filesystem::path&
   const std::vector<Reference> references = take_references(flags);
   Settings& settings = flags.settings;
   check_sampling(settings);
+  if (settings.is_helix && settings.rise <= 0)
+    throw UsageError("--helix needs a positive --helical_rise_initial");
   const Communicator ranks = Communicator::world();
   if (settings.seed < 0) settings.seed = std::time(nullptr) % 2147483647;
   ranks.broadcast(std::span(&settings.seed, 1));

@@ -1,5 +1,6 @@
 #include "device/expectation.hpp"
 
+#include "device/segments.hpp"
 #include "device/spectra.hpp"
 
 namespace stoker::class2d {
@@ -13,6 +14,7 @@ class Search {
         queue_(kernels.queue),
         tables_(problem, state, kernels),
         kernels_(tables_.blocks.size() == 1 ? kernels : kernels.in_blocks()),
+        segments_(problem, state, kernels_, tables_),
         sizes_(tables_.sizes),
         most_held_(std::min(problem.count, particles_in_an_allocation())),
         outcomes_(queue_.allocate<layout::Outcome>(most_held_, {"results"})),
@@ -52,6 +54,7 @@ class Search {
     }
     const std::size_t at = first - first_held_;
     Batch batch{count, inputs_.slice(at, count), outcomes_.slice(at, count)};
+    segments_.take_batch(first, batch.inputs);
     transform(images, batch);
     search_coarsely(batch);
     search_finely(batch);
@@ -143,6 +146,7 @@ class Search {
     kernels_.by_sub_groups(kernels_.spectra.kernel("prepare"), batch.count, 1, images, batch.inputs,
                            tables_.mask, static_cast<float>(outside > 0 ? 1 / outside : 0), sizes_,
                            masked, unmasked);
+    segments_.mask(unmasked, masked);
     const std::uint32_t waves = std::min(2 * sizes_.radius + 2, sizes_.box);
     masked = spectra_.of(masked, batch.count, sizes_.box);
     unmasked = spectra_.of(unmasked, batch.count, waves);
@@ -164,6 +168,7 @@ class Search {
     const Buffer<float> scores = multiplied(shifted, lines, &ClassBlock::coarse_spectra, 2 * depth);
     const Buffer<float> norms =
         multiplied(weights, batch.count, &ClassBlock::coarse_squares, depth);
+    segments_.weigh_coarsely(scores);
     batch.samples = queue_.allocate<std::uint32_t>(batch.count * sizes_.most_samples, {"search"});
     kernels_.by_sub_groups(kernels_.search.kernel("keep_coarse"), batch.count, 1, scores, norms,
                            batch.inputs, tables_.priors, tables_.shifts, sizes_, batch.samples,
@@ -181,6 +186,7 @@ class Search {
                              batch.samples, batch.outcomes, batch.inputs, tables_.priors,
                              tables_.shifts, sizes_, batch.weights, block.rows);
     }
+    segments_.weigh_finely(batch.weights, batch.samples, batch.outcomes);
     kernels_.by_sub_groups(kernels_.search.kernel("keep_fine"), batch.count, 1, batch.weights,
                            batch.samples, sizes_, batch.outcomes, batch.kept_counts, batch.spans);
   }
@@ -210,6 +216,7 @@ class Search {
   Tables tables_;
   Kernels kernels_;
   Spectra spectra_{kernels_, tables_};
+  Segments segments_;
   const layout::Sizes& sizes_;
   std::size_t most_held_, first_held_ = 0;
   Buffer<layout::Input> inputs_;

@@ -45,6 +45,10 @@ Kernels Kernels::in_blocks() const {
   return other;
 }
 
+Program Kernels::helices() const {
+  return queue.device().build(joined("class2d helices", embedded::helices_cl));
+}
+
 Buffer<float> Kernels::operand(std::size_t rows, std::size_t depth, std::string_view tag) const {
   return queue.allocate<float>((rows + 15) * depth, {tag});
 }

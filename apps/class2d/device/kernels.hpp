@@ -15,6 +15,9 @@ class Kernels {
   /// These kernels with `search` and `sums` built for classes that are cut into blocks.
   [[nodiscard]] Kernels in_blocks() const;
 
+  /// Only runs on helical segments build it.
+  [[nodiscard]] Program helices() const;
+
   /// Room for an operand of `multiply`, which may read on to a whole tile.
   [[nodiscard]] Buffer<float> operand(std::size_t rows, std::size_t depth,
                                       std::string_view tag) const;

@@ -75,6 +75,20 @@ typedef struct {
   float quarter_step, offset_weight;
 } Sizes;
 
+// The width of a mask's soft edge, in pixels.
+enum { MASK_EDGE = 5 };
+
+typedef struct {
+  float cosine, sine;  // of the angle that lays a helical segment's tube along x
+  float reach;         // of its offset along the tube, in pixels; 0 if that is free
+} Segment;
+
+// The prior on a segment's angle, by its distance in radians from that of the tube.
+typedef struct {
+  float angle_weight, angle_reach;
+  uint is_bimodal;
+} Limits;
+
 // The rows of some whole classes. Their spectra and sums are each one allocation.
 typedef struct {
   uint first_row, rows;

@@ -25,6 +25,18 @@ struct Labels {
   Pairs pairs;
 };
 
+void add_helical_model(Labels& labels, const Settings& settings) {
+  labels.add("OrientationalPriorMode", settings.limits_psi());
+  labels.add("SigmaPriorPsiAngle", settings.limits_psi() ? settings.psi_sigma : 0);
+  labels.add("IsHelix", settings.is_helix);
+  if (!settings.is_helix) return;
+  labels.add("NrHelicalAsymUnits", 1);
+  labels.all({"HelicalRiseMin", "HelicalRiseMax"}, settings.rise);
+  labels.all(
+      {"HelicalTwistMin", "HelicalTwistMax", "HelicalTwistInitialStep", "HelicalRiseInitialStep"},
+      0);
+}
+
 std::string general_block(const Problem& problem, const State& state) {
   const Geometry& geometry = problem.geometry;
   const std::size_t best_shell = state.resolved_shell();
@@ -45,9 +57,8 @@ std::string general_block(const Problem& problem, const State& state) {
              state.mean(&Pose::log_likelihood) * static_cast<double>(state.poses.size()));
   labels.add("AveragePmax", state.mean(&Pose::best_weight));
   labels.all({"FourierSpaceInterpolator", "NrBodies"}, 1);
-  labels.all({"IsHelix", "OrientationalPriorMode", "SigmaPriorRotAngle", "SigmaPriorTiltAngle",
-              "SigmaPriorPsiAngle"},
-             0);
+  labels.all({"SigmaPriorRotAngle", "SigmaPriorTiltAngle"}, 0);
+  add_helical_model(labels, problem.settings);
   return star_pairs("model_general", labels.pairs);
 }
 
@@ -78,6 +89,9 @@ void add_job(Labels& labels, const Settings& settings, const Geometry& geometry)
   labels.add("DoCenterClasses", settings.centres);
   labels.add("DoIgnoreCtfUntilFirstPeak", settings.keeps_first_peak);
   labels.add("CtfDataArePhaseFlipped", settings.flips_phases);
+  labels.add("DoHelicalRefine", settings.is_helix);
+  labels.add("HelicalRiseInitial", settings.rise);
+  labels.add("HelicalMaskTubeOuterDiameter", settings.tube_diameter);
 }
 
 std::string noise_block(const Geometry& geometry, const std::string& name,
@@ -104,17 +118,21 @@ std::string model_star(const Problem& problem, const State& state, const std::st
   // A state of format 1 may have been saved after a regrouping, which drops a class's share.
   double shares = 0;
   for (const Class& owner : state.classes) shares += owner.share;
-  text += star_loop("model_classes", {"rlnReferenceImage", "rlnClassDistribution",
-                                      "rlnAccuracyRotations", "rlnAccuracyTranslationsAngst",
-                                      "rlnEstimatedResolution", "rlnOverallFourierCompleteness",
-                                      "rlnClassPriorOffsetX", "rlnClassPriorOffsetY"});
+  std::vector<std::string> columns{"rlnReferenceImage",      "rlnClassDistribution",
+                                   "rlnAccuracyRotations",   "rlnAccuracyTranslationsAngst",
+                                   "rlnEstimatedResolution", "rlnOverallFourierCompleteness",
+                                   "rlnClassPriorOffsetX",   "rlnClassPriorOffsetY"};
+  const bool is_helix = problem.settings.is_helix;
+  if (is_helix) columns.insert(columns.end(), {"rlnHelicalRise", "rlnHelicalTwist"});
+  const std::string helix = is_helix ? fmt::format(" {:.6f} 0.0", problem.settings.rise) : "";
+  text += star_loop("model_classes", columns);
   for (std::size_t at = 0; at < state.classes.size(); ++at) {
     const Class& owner = state.classes[at];
-    text += fmt::format("{} {:e} 999.0 999.0 {:.6f} {:.1f} {:e} {:e}\n",
+    text += fmt::format("{} {:e} 999.0 999.0 {:.6f} {:.1f} {:e} {:e}{}\n",
                         star_value(fmt::format("{:06}@{}classes.mrcs", at + 1, prefix)),
                         owner.share / shares, geometry.angstroms(owner.resolved_shell()),
                         owner.share > 0 ? 1.0 : 0.0, owner.x * geometry.pixel_size,
-                        owner.y * geometry.pixel_size);
+                        owner.y * geometry.pixel_size, helix);
     spectra += star_loop(
         fmt::format("model_class_{}", at + 1),
         {"rlnSpectralIndex", "rlnResolution", "rlnAngstromResolution", "rlnSsnrMap",
@@ -150,7 +168,7 @@ std::string sampling_star(const Problem& problem, const State& state) {
   Labels labels;
   labels.all({"Is3DSampling", "Is3DTranslationalSampling"}, 0);
   add_search(labels, problem.settings, problem.geometry);
-  labels.add("HelicalOffsetStep", -1);
+  labels.add("HelicalOffsetStep", problem.settings.is_helix ? problem.settings.rise / 3 : -1);
   labels.add("SamplingPerturbInstance", state.perturbation);
   labels.add("SamplingPerturbFactor", 0.5);
   labels.add("HealpixOrderOriginal", 2);
@@ -176,34 +194,19 @@ std::string optimiser_star(const Problem& problem, const State& state, const std
               "LocalSymmetryFile", "FourierMask"},
              "None");
   labels.all({"JoinHalvesUntilThisResolution", "MaximumCoarseImageSize", "LowresLimitExpectation",
-              "SgdSubsetSize", "HelicalMaskTubeInnerDiameter", "HelicalMaskTubeOuterDiameter",
-              "HelicalSigmaDistance"},
+              "SgdSubsetSize", "HelicalMaskTubeInnerDiameter", "HelicalSigmaDistance"},
              -1);
   labels.all({"OverallAccuracyRotations", "OverallAccuracyTranslationsAngst",
               "ChangesOptimalOrientations", "ChangesOptimalOffsets", "ChangesOptimalClasses",
               "SmallestChangesOrientations", "SmallestChangesOffsets", "SmallestChangesClasses"},
              999);
-  labels.all({"DoSplitRandomHalves",
-              "DoSolventFscCorrection",
-              "DoFastSubsetOptimisation",
-              "DoExternalReconstruct",
-              "DoStochasticGradientDescent",
-              "DoStochasticEM",
-              "DoAutoRefine",
-              "NumberOfIterWithoutResolutionGain",
-              "NumberOfIterWithoutChangingAssignments",
-              "DoHelicalRefine",
-              "IgnoreHelicalSymmetry",
-              "HelicalTwistInitial",
-              "HelicalRiseInitial",
-              "HelicalSymmetryLocalRefinement",
-              "HelicalKeepTiltPriorFixed",
-              "HasConverged",
-              "HasHighFscAtResolLimit",
-              "HasLargeSizeIncreaseIterationsAgo",
-              "DoOnlyFlipCtfPhases",
-              "FixSigmaNoiseEstimates",
-              "FixSigmaOffsetEstimates"},
+  labels.all({"DoSplitRandomHalves", "DoSolventFscCorrection", "DoFastSubsetOptimisation",
+              "DoExternalReconstruct", "DoStochasticGradientDescent", "DoStochasticEM",
+              "DoAutoRefine", "NumberOfIterWithoutResolutionGain",
+              "NumberOfIterWithoutChangingAssignments", "IgnoreHelicalSymmetry",
+              "HelicalTwistInitial", "HelicalSymmetryLocalRefinement", "HelicalKeepTiltPriorFixed",
+              "HasConverged", "HasHighFscAtResolLimit", "HasLargeSizeIncreaseIterationsAgo",
+              "DoOnlyFlipCtfPhases", "FixSigmaNoiseEstimates", "FixSigmaOffsetEstimates"},
              0);
   return "# Written by stoker-class2d\n" + star_pairs("optimiser_general", labels.pairs);
 }

@@ -234,11 +234,10 @@ void check_other_columns(ParticleSet& set, const std::set<std::uint32_t>& used) 
     set.is_phase_flipped |= of_groups && is_set(optics.text(row, *of_groups));
   for (std::size_t row = 0; of_particles && row < table.rows(); ++row)
     set.is_phase_flipped |= is_set(table.text(row, *of_particles));
-  for (const char* label : {"rlnAnglePsiPrior", "rlnOriginXPrior", "rlnOriginYPrior",
-                            "rlnOriginXPriorAngst", "rlnOriginYPriorAngst", "rlnHelicalTubeID"}) {
+  for (const char* label :
+       {"rlnOriginXPrior", "rlnOriginYPrior", "rlnOriginXPriorAngst", "rlnOriginYPriorAngst"}) {
     if (table.column(label))
-      set.warnings.push_back(
-          fmt::format("{} is not implemented; all angles and shifts are searched", label));
+      set.warnings.push_back(fmt::format("{} is not implemented; all shifts are searched", label));
   }
   for (const char* label : {"rlnPhaseShift", "rlnCtfBfactor", "rlnCtfScalefactor"}) {
     if (optics.column(label))

@@ -55,6 +55,8 @@ std::string Outputs::data_star(const State& state) const {
   const std::size_t rows = state.poses.size();
   std::vector<std::string> pieces(rows / kRowsAPiece + 1);
   const double size = problem_.geometry.pixel_size;
+  // As in RELION, segments are seen from the side.
+  const std::string_view tilt = problem_.settings.is_helix ? "90.0" : "0.0";
   in_parallel(pieces.size(), problem_.threads, [&](std::size_t piece) {
     std::string text;
     const std::size_t first = piece * kRowsAPiece;
@@ -63,10 +65,11 @@ std::string Outputs::data_star(const State& state) const {
       const OpticsGroup& optics = problem_.set.optics_groups[problem_.set.particles[row].optics];
       const auto [x, y] = optics.as_recorded(pose.x * size, pose.y * size);
       text += kept_columns_[row];
-      text += fmt::format("{} 0.0 0.0 {:#} {:#} {:#} {} {:#} {:#} {:#} {}\n",
-                          problem_.set.particles[row].group + 1, pose.psi, static_cast<float>(x),
-                          static_cast<float>(y), state.iteration == 0 ? 0 : pose.owner + 1,
-                          pose.norm, pose.log_likelihood, pose.best_weight, pose.samples);
+      text +=
+          fmt::format("{} 0.0 {} {:#} {:#} {:#} {} {:#} {:#} {:#} {}\n",
+                      problem_.set.particles[row].group + 1, tilt, pose.psi, static_cast<float>(x),
+                      static_cast<float>(y), state.iteration == 0 ? 0 : pose.owner + 1, pose.norm,
+                      pose.log_likelihood, pose.best_weight, pose.samples);
     }
     pieces[piece] = std::move(text);
   });

@@ -12,12 +12,11 @@
 namespace stoker::class2d {
 
 // These names are the format's. A field that a file lacks keeps its default.
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, classes, iterations, last_number,
-                                                tau2_fudge, diameter, psi_step, offset_range,
-                                                offset_step, resolution_limit, most_samples,
-                                                oversampling, seed, has_ctf, flips_phases,
-                                                keeps_first_peak, flattens, centres, corrects_norms,
-                                                corrects_scales, regroups, is_precise, aligns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(
+    Settings, classes, iterations, last_number, tau2_fudge, diameter, psi_step, offset_range,
+    offset_step, resolution_limit, most_samples, oversampling, seed, has_ctf, flips_phases,
+    keeps_first_peak, flattens, centres, corrects_norms, corrects_scales, regroups, is_precise,
+    aligns, tube_diameter, rise, psi_sigma, is_bimodal, is_helix)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Class, share, x, y, barred_side, tau2, ssnr)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(State, iteration, radius, perturbation,
                                                 offset_variance, classes, noise, scales)

@@ -131,7 +131,7 @@ void Averages::reconstruct(std::span<const Inserted> sums, const Window& window,
   owner.average = sharpened(image_of(std::move(transform)));
 }
 
-void Averages::centre(std::vector<float>& average, double most_pixels) const {
+void Averages::centre(std::vector<float>& average, double most_pixels, bool is_tube) const {
   std::complex<double> centroid;
   double mass = 0;
   for (int y = 0; y < box_; ++y) {
@@ -141,6 +141,7 @@ void Averages::centre(std::vector<float>& average, double most_pixels) const {
       mass += value;
     }
   }
+  if (is_tube) centroid.real(0);
   if (centroid == 0.0) return;
   centroid *= std::min(1 / mass, most_pixels / std::abs(centroid));
   const auto wave = [&](double shift, int k) {

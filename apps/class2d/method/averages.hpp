@@ -54,8 +54,9 @@ class Averages {
   /// Sets the class's average and its SSNR. A fudge of 0 leaves out the prior.
   void reconstruct(std::span<const Inserted> sums, const Window& window, double tau2_fudge,
                    Class& owner) const;
-  /// Moves the centroid of the positive pixels towards the origin.
-  void centre(std::vector<float>& average, double most_pixels) const;
+  /// Moves the centroid of the positive pixels towards the origin. A tube along x has no middle
+  /// along it, and is moved only across.
+  void centre(std::vector<float>& average, double most_pixels, bool is_tube) const;
 
  private:
   [[nodiscard]] std::size_t place(int x, int y) const {

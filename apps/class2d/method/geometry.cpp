@@ -13,7 +13,7 @@ Geometry::Geometry(std::size_t its_box, double its_pixel_size, const Settings& s
       pixel_size(its_pixel_size),
       diameter(settings.diameter > 0 ? settings.diameter
                                      : std::max(static_cast<double>(box) - 5, 1.0) * pixel_size) {
-  constexpr double kEdge = 5;
+  constexpr double kEdge = layout::MASK_EDGE;
   const int half = static_cast<int>(box / 2);
   for (int y = -half; y < half; ++y) {
     for (int x = -half; x < half; ++x) {

@@ -134,9 +134,10 @@ void update_averages(const Problem& problem, const std::vector<float>& inserted,
     problem.averages.reconstruct(
         {reinterpret_cast<const Inserted*>(inserted.data()) + at * window.size(), window.size()},
         window, settings.tau2_fudge, owner);
-    if (settings.centres) problem.averages.centre(owner.average, settings.offset_range);
+    if (settings.centres)
+      problem.averages.centre(owner.average, settings.offset_range, settings.has_level_tubes());
     if (settings.flattens)
-      std::ranges::transform(owner.average, problem.geometry.mask, owner.average.begin(),
+      std::ranges::transform(owner.average, problem.helices.class_mask(), owner.average.begin(),
                              std::multiplies());
     owner.tau2 = problem.averages.tau2_of(owner.average);
   });

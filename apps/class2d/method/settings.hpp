@@ -19,6 +19,21 @@ struct Settings {
   bool flattens = false, centres = false, corrects_norms = false, corrects_scales = false;
   bool regroups = true, is_precise = false;
   bool aligns = true;  ///< or else the images are laid in their poses, and only sorted
+
+  // Of helical segments. A number that is not positive is not used.
+  double tube_diameter = -1, rise = 0;  ///< in Å
+  double psi_sigma = -1;                ///< in degrees
+  bool is_bimodal = false, is_helix = false;
+
+  [[nodiscard]] bool limits_psi() const { return aligns && psi_sigma > 0; }
+  [[nodiscard]] bool limits_rise() const { return aligns && is_helix; }
+  [[nodiscard]] bool uses_axes() const {
+    return tube_diameter > 0 || limits_psi() || limits_rise();
+  }
+  /// Whether the averages are tubes that lie along x.
+  [[nodiscard]] bool has_level_tubes() const {
+    return limits_psi() && (tube_diameter > 0 || is_bimodal || is_helix);
+  }
 };
 
 inline constexpr std::uint32_t kMostIterations = 100'000;
@@ -41,6 +56,11 @@ void for_each_number(const Visit& visit) {
   visit("--maxsig", &Settings::most_samples, -1, 1e12,
         "The most samples that the first pass keeps");
   visit("--strict_highres_exp", &Settings::resolution_limit, -1, 1e6, "Limits the search, in Å");
+  visit("--helical_outer_diameter", &Settings::tube_diameter, -1e6, 1e6,
+        "Narrows the mask of a helical segment to its tube, in Å");
+  visit("--sigma_psi", &Settings::psi_sigma, -1, 360,
+        "Of the prior about rlnAnglePsiPrior, in degrees");
+  visit("--helical_rise_initial", &Settings::rise, -1e6, 1e6, "For --helix, in Å");
   visit("--random_seed", &Settings::seed, -1, 2147483647, "By default the time");
 }
 
@@ -66,6 +86,8 @@ inline constexpr std::array kSwitches{
     Switch{"--norm", &Settings::corrects_norms, "Correct each particle's norm", "--no_norm"},
     Switch{"--scale", &Settings::corrects_scales, "Correct each group's scale", "--no_scale"},
     Switch{"--skip_align", &Settings::aligns, "Keep the particles' poses, and only sort them"},
+    Switch{"--bimodal_psi", &Settings::is_bimodal, "Let a segment point either way along its tube"},
+    Switch{"--helix", &Settings::is_helix, "Keep offsets along the tube within half the rise"},
     Switch{"--no_regroup", &Settings::regroups,
            "Leave empty and duplicate classes alone, as RELION does"},
     Switch{"--float32", &Settings::is_precise, "Multiply in full float32 on a GPU too"}};

@@ -29,28 +29,36 @@ struct Masked {
   bool is_normalised = true;
 };
 
-Masked masked_spectrum(const Problem& problem, std::span<const float> raw, const Particle& particle,
+Masked masked_spectrum(const Problem& problem, std::span<const float> raw, std::size_t row,
                        std::size_t radius) {
   const Geometry& geometry = problem.geometry;
+  const Particle& particle = problem.set.particles[row];
+  const bool is_tube = problem.settings.tube_diameter > 0;
+  const std::vector<float> tube =
+      is_tube ? problem.helices.mask_at(problem.helices.axis_of(row, particle.psi))
+              : std::vector<float>();
+  const std::vector<float>& mask = is_tube ? tube : geometry.mask;
+  const double outside =
+      is_tube ? static_cast<double>(mask.size()) - std::accumulate(mask.begin(), mask.end(), 0.0)
+              : geometry.outside_mask;
   const std::size_t box = geometry.box, shift_x = std::lround(particle.x),
                     shift_y = std::lround(particle.y);
   std::vector<float> image(raw.size());
   double background = 0, raw_mean = 0, raw_squares = 0;
   for (std::size_t at = 0; at < image.size(); ++at) {
     const std::size_t x = at % box - shift_x, y = at / box - shift_y;
-    const double share =
-        geometry.outside_mask > 0 ? (1 - geometry.mask[at]) / geometry.outside_mask : 0;
+    const double share = outside > 0 ? (1 - mask[at]) / outside : 0;
     if (x < box && y < box) image[at] = raw[y * box + x];
     background += share * image[at];
     raw_mean += share * raw[at];
     raw_squares += share * raw[at] * raw[at];
   }
   for (std::size_t at = 0; at < image.size(); ++at)
-    image[at] = static_cast<float>(background + geometry.mask[at] * (image[at] - background));
+    image[at] = static_cast<float>(background + mask[at] * (image[at] - background));
   const std::vector<Complex> transform = problem.averages.padded_transform(image);
   Masked masked;
   // Resampling and padding change the background, so those images are not judged.
-  masked.is_normalised = geometry.outside_mask < 20 || !problem.set.is_on_grid(particle.optics) ||
+  masked.is_normalised = outside < 20 || !problem.set.is_on_grid(particle.optics) ||
                          (std::abs(raw_mean) < 0.5 && std::abs(std::sqrt(raw_squares) - 1) < 0.5);
   const bool is_corrected = !problem.transfers.optics.empty();
   for (std::size_t at = 0; at < geometry.shell_starts.back(); ++at) {
@@ -111,12 +119,15 @@ struct Beginning {
         totals(powers.size(), std::vector<std::complex<double>>(problem.geometry.pixels.size())),
         counts(powers.size()) {}
 
-  void add(std::size_t order, const Particle& particle, const Masked& masked) {
+  void add(std::size_t order, std::size_t row, const Masked& masked) {
     const std::vector<Complex>& spectrum = masked.spectrum;
     const Settings& settings = problem.settings;
-    const auto turn = std::polar(
-        2.0,
-        kTurn * (settings.aligns ? draw(settings.seed, kFirstAngle, order) : particle.psi / 360));
+    const Particle& particle = problem.set.particles[row];
+    const double known =
+        settings.aligns ? problem.helices.axis_of(row, particle.psi) : particle.psi;
+    const bool is_drawn = settings.aligns && !settings.uses_axes();
+    const auto turn =
+        std::polar(2.0, kTurn * (is_drawn ? draw(settings.seed, kFirstAngle, order) : known / 360));
     ++counts[particle.optics];
     for (std::size_t at = 0; at < spectrum.size(); ++at) {
       const layout::Pixel pixel = problem.geometry.pixels[at];
@@ -170,11 +181,10 @@ State start(const Problem& problem, const std::vector<Reference>& references, do
     in_parallel(masked.size(), problem.threads, [&](std::size_t at) {
       std::vector<float> raw(each);
       problem.images.read({&rows[first + at], 1}, raw, 1);
-      masked[at] = masked_spectrum(problem, raw, problem.set.particles[rows[first + at]],
-                                   beginning.window.radius);
+      masked[at] = masked_spectrum(problem, raw, rows[first + at], beginning.window.radius);
     });
     for (std::size_t at = 0; at < masked.size(); ++at) {
-      beginning.add(first + at, problem.set.particles[rows[first + at]], masked[at]);
+      beginning.add(first + at, rows[first + at], masked[at]);
       unusual += masked[at].is_normalised ? 0 : 1;
     }
   }
@@ -206,7 +216,8 @@ State start(const Problem& problem, const std::vector<Reference>& references, do
     owner.share = 1.0 / problem.settings.classes;
     if (references.empty())
       problem.averages.reconstruct(beginning.sums[at], beginning.window, 0, owner);
-    std::ranges::transform(owner.average, geometry.mask, owner.average.begin(), std::multiplies());
+    std::ranges::transform(owner.average, problem.helices.class_mask(), owner.average.begin(),
+                           std::multiplies());
     owner.tau2 = problem.averages.tau2_of(owner.average);
     owner.ssnr.assign(geometry.shells(), 0);
     std::fill_n(owner.ssnr.begin(), shell + 1, 10);

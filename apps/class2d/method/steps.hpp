@@ -5,6 +5,7 @@
 #include "files/images.hpp"
 #include "files/references.hpp"
 #include "method/averages.hpp"
+#include "method/helices.hpp"
 #include "method/transfer.hpp"
 
 /// The host's steps of the method. Every rank takes them alike.
@@ -19,6 +20,7 @@ struct Problem {
         images(set),
         geometry(set.box, set.pixel_size, settings),
         transfers(set, geometry, settings),
+        helices(set, geometry, settings),
         averages(geometry, settings.aligns),
         ranks(std::move(its_ranks)),
         threads(its_threads),
@@ -30,6 +32,7 @@ struct Problem {
   Images images;
   Geometry geometry;
   Transfers transfers;
+  Helices helices;
   Averages averages;
   Communicator ranks;
   std::size_t threads;
