@@ -84,6 +84,7 @@ Flags parse_flags(const std::vector<std::string>& words, const Settings& setting
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   app.set_version_flag("--version", STOKER_VERSION);
   app.allow_extras();
+  app.footer("To keep the particles of some classes, see stoker-class2d select --help.");
   app.add_option("--i", flags.input, "The STAR file of the particles");
   app.add_option("--o", flags.root, "The start of the outputs' names");
   app.add_option("--continue", flags.continued, "An optimiser.star to go on from");

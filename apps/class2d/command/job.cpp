@@ -113,7 +113,9 @@ void iterate(const Problem& problem, const Kernels& kernels, Feed& feed, State& 
     problem.ranks.all_reduce(stops);
     if (stops[0] != 0) throw Aborted();
     add_up_insertions(problem, kernels.queue, *found);
+    const std::vector<std::uint32_t> earlier_owners = owners_of(state);
     maximise(problem, *found, state);
+    record_progress(problem.geometry, earlier_owners, state);
     writer.write(state);
     const std::string summary = summary_of(problem, state);
     const std::size_t regrouped = regroup(problem.settings, state);

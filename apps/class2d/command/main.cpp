@@ -3,10 +3,15 @@
 #include <stoker/stoker.hpp>
 
 #include "command/job.hpp"
+#include "command/select.hpp"
 
 int main(int argc, char** argv) try {
   using namespace stoker::class2d;
   const std::vector<std::string> words(argv + 1, argv + argc);
+  if (!words.empty() && words[0] == "select") {
+    run_select({words.begin() + 1, words.end()});
+    return 0;
+  }
   const std::filesystem::path pipeline = pipeline_folder(words);
   const auto mark = [&](const char* outcome) {
     std::error_code ignored;

@@ -6,12 +6,15 @@
 #include <charconv>
 
 #include "files/mrc.hpp"
+#include "files/page.hpp"
+#include "files/picture.hpp"
 #include "files/saved_run.hpp"
 #include "parallel.hpp"
 
 namespace stoker::class2d {
 namespace {
 
+constexpr const char* kPage = "_classes.html";
 constexpr std::array<std::string_view, 11> kWritten{"rlnGroupNumber",
                                                     "rlnAngleRot",
                                                     "rlnAngleTilt",
@@ -88,15 +91,22 @@ void Outputs::write(const State& state) const {
   write_atomically(prefix + "classes.mrcs",
                    encode_mrc(averages, problem_.geometry.box, problem_.geometry.pixel_size));
   write_atomically(prefix + "data.star", data_star(state));
-  write_atomically(prefix + "model.star", model_star(problem_, state, prefix));
+  const std::string model = model_star(problem_, state, prefix);
+  write_atomically(prefix + "model.star", model);
   write_atomically(prefix + "sampling.star", sampling_star(problem_, state));
   write_atomically(prefix + kSavedRun, encode_run(settings, state));
   write_atomically(prefix + "optimiser.star",
                    optimiser_star(problem_, state, root_, number, prefix));
-  if (is_last) write_atomically(root_ + "_classes.svg", picture_of(problem_, state));
+  if (!is_last) return;
+  const std::vector<std::string> thumbnails = thumbnails_of(problem_, state);
+  write_atomically(root_ + "_classes.svg", picture_of(problem_, state, thumbnails));
+  write_atomically(root_ + kPage,
+                   page_of(problem_, state, ClassTable(parse_star(model, prefix + "model.star")),
+                           thumbnails, root_, prefix + "optimiser.star"));
 }
 
 void Outputs::remove_later(const State& state, const std::filesystem::path& spared) const {
+  std::filesystem::remove(root_ + kPage);
   const std::filesystem::path start = std::filesystem::absolute(root_ + "_it");
   const std::string stem = start.filename().string();
   const std::array<std::string_view, 6> kinds{"classes.mrcs",  "data.star",      "model.star",

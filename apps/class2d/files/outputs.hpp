@@ -11,7 +11,8 @@ class Outputs {
 
   /// optimiser.star comes last, so an iteration that has one is whole.
   void write(const State& state) const;
-  /// Removes the numbered files that another run left after this state's, but for `spared`.
+  /// Removes the numbered files that another run left after this state's, but for `spared`, and its
+  /// page, whose command would choose among classes that are gone.
   void remove_later(const State& state, const std::filesystem::path& spared) const;
 
  private:
@@ -32,7 +33,5 @@ std::string optimiser_star(const Problem& problem, const State& state, const std
 /// these settings wrote.
 std::vector<std::string> edited_settings(const Settings& settings, const Geometry& geometry,
                                          const std::string& optimiser);
-/// The averages, largest class first, as SVG.
-std::string picture_of(const Problem& problem, const State& state);
 
 }  // namespace stoker::class2d

@@ -1,10 +1,12 @@
+#include "files/picture.hpp"
+
 #include <fmt/core.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <numeric>
 
-#include "files/outputs.hpp"
+#include "parallel.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -57,7 +59,17 @@ std::string base64_of(std::string bytes) {
 
 }  // namespace
 
-std::string picture_of(const Problem& problem, const State& state) {
+std::vector<std::string> thumbnails_of(const Problem& problem, const State& state) {
+  std::vector<std::string> thumbnails(state.classes.size());
+  in_parallel(thumbnails.size(), problem.threads, [&](std::size_t at) {
+    thumbnails[at] = "data:image/png;base64," +
+                     base64_of(png_of(state.classes[at].average, problem.geometry.box));
+  });
+  return thumbnails;
+}
+
+std::string picture_of(const Problem& problem, const State& state,
+                       const std::vector<std::string>& thumbnails) {
   constexpr std::size_t kSide = 160, kWidth = kSide + 6, kHeight = kSide + 28, kMostColumns = 10;
   std::vector<std::size_t> counts(state.classes.size()), order(counts.size());
   for (const Pose& pose : state.poses) ++counts[pose.owner];
@@ -76,10 +88,8 @@ std::string picture_of(const Problem& problem, const State& state) {
         owner.resolved_shell() == 0
             ? ""
             : fmt::format(", {:.1f} Å", problem.geometry.angstroms(owner.resolved_shell()));
-    text += fmt::format(
-        "<image x='{0}' y='{1}' width='{2}' height='{2}' "
-        "xlink:href='data:image/png;base64,{3}'/>\n",
-        x, y, kSide, base64_of(png_of(owner.average, problem.geometry.box)));
+    text += fmt::format("<image x='{0}' y='{1}' width='{2}' height='{2}' xlink:href='{3}'/>\n", x,
+                        y, kSide, thumbnails[order[place]]);
     text += fmt::format("<text x='{}' y='{}'>{}: {} particles{}</text>\n", x, y + kSide + 15,
                         order[place] + 1, counts[order[place]], resolution);
   }

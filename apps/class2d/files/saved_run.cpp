@@ -18,9 +18,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, classes, iterations, l
                                                 oversampling, seed, has_ctf, flips_phases,
                                                 keeps_first_peak, flattens, centres, corrects_norms,
                                                 corrects_scales, regroups, is_precise, aligns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, iteration, resolution, best_weight,
+                                                changed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Class, share, x, y, barred_side, tau2, ssnr)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(State, iteration, radius, perturbation,
-                                                offset_variance, classes, noise, scales)
+                                                offset_variance, classes, noise, scales, history)
 
 namespace {
 
@@ -163,6 +165,8 @@ SavedRun decode_run(std::string_view whole, const std::string& file) try {
   require_integers<Settings>(document.at("settings"));
   require_integers<State>(document.at("state"));
   for (const Json& owner : document.at("state").at("classes")) require_integers<Class>(owner);
+  for (const Json& step : document.at("state").value("history", Json::array()))
+    require_integers<Progress>(step);
   SavedRun run{document.at("settings"), document.at("state")};
   from_bytes(document.at("poses"), run.state.poses);
   if (document.at("version") >= 2) from_bytes(document.at("fits"), run.state.fits);

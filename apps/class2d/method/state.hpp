@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "method/progress.hpp"
 #include "method/settings.hpp"
 #include "scramble.hpp"
 
@@ -51,6 +52,7 @@ struct State {
   std::vector<Class> classes;
   std::vector<std::vector<double>> noise;  ///< by optics group and shell
   std::vector<double> scales;              ///< by group
+  std::vector<Progress> history;           ///< of this run, and those that it continues
   std::vector<Pose> poses;
   std::vector<Fit> fits;  ///< by particle, from the maximisation until the regrouping
 

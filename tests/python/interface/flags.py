@@ -97,4 +97,6 @@ def describe_unlisted(build):
 
 def describe(build):
     listed = {it for program in PROGRAMS for it in describe_command(build, program)}
+    # Its help cannot list this command as one, for the program's own flags are relion_refine's.
+    listed |= set(describe_command(build, "stoker-class2d", "select"))
     return listed | set(describe_unlisted(build))
