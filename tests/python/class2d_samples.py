@@ -1,7 +1,11 @@
-"""A few tiny particles, for the tests of stoker-class2d that start it many times."""
+"""Particles for stoker-class2d: simulated ones, and tiny ones for tests that start it often."""
+
+import subprocess
+import sys
 
 import mrcfile
 import numpy as np
+from conftest import shared_file
 
 COUNT, BOX = 48, 16
 OPTICS = {
@@ -28,6 +32,21 @@ def images():
     views = np.array([radius < 3, abs(radius - 4) < 1]) * 2.0
     noise = np.random.default_rng(0).standard_normal((COUNT, BOX, BOX))
     return (views[np.arange(COUNT) % 2] + noise).astype("f4")
+
+
+def simulate(folder, *options):
+    ribosome = shared_file("data/cryoem/clean70SRibosome_vol_65p.mrc")
+    subprocess.run(
+        [
+            sys.executable,
+            shared_file("tools/simulate-particles"),
+            ribosome,
+            folder,
+            *map(str, options),
+        ],
+        check=True,
+    )
+    return folder / "particles.star"
 
 
 def block(name, columns, rows=1):

@@ -14,25 +14,11 @@ import numpy as np
 import pytest
 import starfile
 from class2d_reference import Iteration
+from class2d_samples import simulate
 from conftest import OWN_HOST_ID, ROOT, missing, mpirun, posing_gpu, shared_file
 
 GUI = """--tau2_fudge 2 --ctf --zero_mask --flatten_solvent --norm --scale --oversampling 1
 --psi_step 12 --offset_range 5 --offset_step 2 --pad 2 --pool 3 --dont_combine_weights_via_disc"""
-
-
-def simulate(folder, *options):
-    ribosome = shared_file("data/cryoem/clean70SRibosome_vol_65p.mrc")
-    subprocess.run(
-        [
-            sys.executable,
-            shared_file("tools/simulate-particles"),
-            ribosome,
-            folder,
-            *map(str, options),
-        ],
-        check=True,
-    )
-    return folder / "particles.star"
 
 
 @pytest.fixture(scope="session")

@@ -89,7 +89,8 @@ def test_it_shows_what_the_files_say(job, load, run):
         assert (f"\n{resolution:.1f} Å" if resolution else "unresolved") in card.text
         assert -1e-6 < it["score"] - float(card.text.split("score ")[1]) < 0.01
         greys = page.browser.execute_script(
-            """const [image, box] = arguments, canvas = new OffscreenCanvas(box, box).getContext("2d");
+            """const [image, box] = arguments;
+            const canvas = new OffscreenCanvas(box, box).getContext("2d");
             canvas.drawImage(image, 0, 0);
             return [...canvas.getImageData(0, 0, box, box).data];""",
             card.find_element(By.TAG_NAME, "img"),

@@ -8,15 +8,27 @@
 namespace stoker::class2d {
 namespace {
 
-const StarTable& block_named(const std::vector<StarTable>& blocks, std::string_view name) {
+/// Null if there is none with rows.
+const StarTable* block_named(const std::vector<StarTable>& blocks, std::string_view name) {
   const auto found = std::ranges::find_if(blocks, [&](const StarTable& block) {
     return is_same_name(block.name, name) && block.rows() != 0;
   });
-  if (found == blocks.end()) {
-    throw InvalidArgument(
-        fmt::format("{} is not a whole model.star: it has no data_{}", blocks.at(0).file, name));
+  return found == blocks.end() ? nullptr : &*found;
+}
+
+const StarTable& table_of_classes(const std::vector<StarTable>& blocks) {
+  const StarTable* table = block_named(blocks, "model_classes");
+  if (table == nullptr)
+    throw InvalidArgument(blocks.at(0).file + " is not a whole model.star: it lists no classes");
+  // The file that RELION's class ranker writes has no general block.
+  if (const StarTable* general = block_named(blocks, "model_general")) {
+    const double stated = general->number(0, general->required("rlnNrClasses"));
+    if (stated != static_cast<double>(table->rows())) {
+      throw InvalidArgument(fmt::format("{} lists {} classes, but its rlnNrClasses is {}",
+                                        table->file, table->rows(), stated));
+    }
   }
-  return *found;
+  return *table;
 }
 
 /// For a resolution or an accuracy that it has not measured, RELION writes 999, 0 or `inf`.
@@ -33,13 +45,7 @@ double measure(const StarTable& table, std::size_t row, std::string_view label) 
 }  // namespace
 
 ClassTable::ClassTable(const std::vector<StarTable>& blocks) {
-  const StarTable &general = block_named(blocks, "model_general"),
-                  &table = block_named(blocks, "model_classes");
-  const double stated = general.number(0, general.required("rlnNrClasses"));
-  if (stated != static_cast<double>(table.rows())) {
-    throw InvalidArgument(fmt::format("{} lists {} classes, but its rlnNrClasses is {}", table.file,
-                                      table.rows(), stated));
-  }
+  const StarTable& table = table_of_classes(blocks);
   const std::size_t share = table.required("rlnClassDistribution");
   const auto score = table.column("rlnClassScore");
   for (std::size_t row = 0; row < table.rows(); ++row) {
