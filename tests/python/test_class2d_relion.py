@@ -130,6 +130,15 @@ def test_its_refine_goes_on_from_ours(project):
     assert set(project.selected("on_it013_optimiser.star", "--auto")) >= set(members)
 
 
+def test_it_goes_on_from_a_file_that_it_would_not_take(project):
+    blocks = project.read("data/particles.star")
+    del blocks["optics"]["rlnAmplitudeContrast"]
+    starfile.write(blocks, project.folder / "data/particles.star")
+    project.run(f"stoker-class2d {FLAGS} --o run --iter 1 --K 1")
+    project.run("relion_refine --continue run_it001_optimiser.star --o ./on --iter 2")
+    assert list(project.read("on_it002_data.star")["optics"].rlnAmplitudeContrast) == [0, 0]
+
+
 def test_the_default_job_and_a_selection_by_rank(project):
     project.use_wrappers()
     job = project.run_job(

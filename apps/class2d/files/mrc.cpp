@@ -99,7 +99,13 @@ MrcStack::MrcStack(std::string path) : path_(std::move(path)) {
 }
 
 void MrcStack::fail(std::string_view message) const {
-  throw InvalidArgument(fmt::format("{} {}", path_, message));
+  // Read as MRC, the header of another format gives a complaint that would mislead by itself.
+  constexpr std::array<std::string_view, 5> kOthers{".stk", ".spi", ".hdf", ".img", ".hed"};
+  const bool is_other =
+      std::ranges::any_of(kOthers, [&](auto end) { return path_.ends_with(end); });
+  throw InvalidArgument(fmt::format(
+      "{} {}{}", path_, message,
+      is_other ? "; convert stacks of SPIDER, Xmipp, EMAN2 or IMAGIC to MRC first" : ""));
 }
 
 void MrcStack::read(std::size_t index, std::span<float> pixels) {

@@ -12,6 +12,7 @@
 #include "files/mrc.hpp"
 #include "files/numbering.hpp"
 #include "files/optics.hpp"
+#include "files/other_kinds.hpp"
 #include "parallel.hpp"
 
 namespace stoker::class2d {
@@ -66,8 +67,11 @@ void sort_blocks(std::vector<StarTable> blocks, ParticleSet& set) {
       set.other_blocks.push_back(std::move(block));
     }
   }
-  if (set.table.rows() == 0)
-    throw InvalidArgument(file + " has no particles: no block has rows with rlnImageName");
+  if (set.table.rows() == 0) {
+    throw InvalidArgument(file + " has no particles: no block has rows with rlnImageName" +
+                          advice_without_images(set.other_blocks));
+  }
+  refuse_subtomograms(set.table, set.other_blocks);
 }
 
 /// A particle's CTF from its row and its optics group. As in RELION, a file may leave out the
@@ -89,7 +93,11 @@ class CtfColumns {
         scale_(table_.column("rlnCtfScalefactor")) {
     if (!v_) set.notes.emplace_back("there is no rlnDefocusV, so the CTF has no astigmatism");
     if (v_ && !angle_) set.notes.emplace_back("there is no rlnDefocusAngle, so it is taken as 0");
-    if (!contrast_) set.notes.emplace_back("there is no rlnAmplitudeContrast, so it is taken as 0");
+    if (!contrast_) {
+      set.notes.emplace_back("there is no rlnAmplitudeContrast, so it is taken as 0");
+      // RELION 5 does not go on from outputs that lack it.
+      set.optics.set_column("rlnAmplitudeContrast", std::vector<std::string>(optics_.rows(), "0"));
+    }
     constexpr double kLeastAngstroms = 20;
     double farthest = 0;
     for (std::size_t row = 0; row < table_.rows(); ++row)

@@ -137,6 +137,10 @@ bool is_same_name(std::string_view one, std::string_view other) {
 
 std::vector<StarTable> parse_star(std::string_view text, const std::string& file) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  if (text.starts_with("\x93NUMPY")) {
+    throw InvalidArgument(
+        file + " is a NumPy file, as cryoSPARC's .cs files are; convert it with csparc2star.py");
+  }
   Parser parser(file);
   const bool is_text = text.find('\0') == std::string_view::npos;
   while (is_text && !text.empty()) {
