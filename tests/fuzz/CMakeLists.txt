@@ -42,7 +42,7 @@ stoker_fuzzer(cache_entry src/compile/disk_cache.cpp src/compile/entry_format.cp
 find_package(ZLIB REQUIRED)
 set(class2d apps/class2d/files)
 stoker_fuzzer(star apps/class2d ${class2d}/star.cpp ${class2d}/particles.cpp ${class2d}/optics.cpp
-              ${class2d}/mrc.cpp)
+              ${class2d}/mrc.cpp ${class2d}/other_kinds.cpp)
 stoker_fuzzer(mrc apps/class2d ${class2d}/mrc.cpp)
 stoker_fuzzer(saved_run apps/class2d ${class2d}/saved_run.cpp ZLIB::ZLIB)
 foreach(target fuzz_star fuzz_mrc)

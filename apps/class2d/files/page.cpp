@@ -21,7 +21,7 @@ bool is_utf8(const std::string& text) try {
 
 /// One word of a shell's command, which works from any folder.
 std::string shell_word(const std::string& name) {
-  const std::string path = std::filesystem::absolute(name).string();
+  std::string path = std::filesystem::absolute(name).string();
   const auto is_control = [](unsigned char byte) { return byte < 0x20 || byte == 0x7F; };
   const auto is_plain = [](unsigned char byte) {
     return byte < 0x80 && (std::isalnum(byte) != 0 ||
