@@ -155,7 +155,8 @@ def test_averages_from_no_references_lie_along_x(segments):
     segments.classify(f"--K 1 --center_classes --flatten_solvent {GUI}")
     for iteration in (0, 2):
         average = segments.averages(iteration)[0]
-        assert not average[:5].any() and average[:, :5].any()
+        assert not average[:5].any()
+        assert average[:, :5].any()
         middle = average[8:-8, 8:-8]
         assert middle.mean(1).std() > 2 * middle.mean(0).std()
 

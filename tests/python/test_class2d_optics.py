@@ -118,6 +118,16 @@ def test_kept_poses_are_written_as_they_were_read(experiment):
     assert experiment.origin_error() < 1e-4
 
 
+def test_a_run_from_before_the_terms_goes_on(experiment, tmp_path):
+    """Such a run kept the columns, and classified as if they were not there."""
+    experiment.simulate(VIEWS, TERMS["together"], noise=0.05)
+    before = error_with(experiment, without_terms(experiment, "together"), "")
+    blocks = starfile.read(tmp_path / "run_it001_data.star") | {"optics": experiment.optics}
+    starfile.write(blocks, tmp_path / "run_it001_data.star")
+    experiment.program("--continue run_it001_optimiser.star --o run")
+    assert experiment.error() < before
+
+
 def test_the_first_averages_take_the_terms(experiment):
     experiment.simulate(VIEWS[:1], TERMS["together"], noise=0.05, reach=0)
     experiment.write(has_poses=True)

@@ -36,7 +36,7 @@ Segments::Segments(const Problem& problem, const State& state, const Kernels& ke
 
 layout::Segment Segments::segment_of(std::size_t at) const {
   const Settings& settings = problem_.settings;
-  const double psi = state_.poses[problem_.first + at].psi;
+  const float psi = state_.poses[problem_.first + at].psi;
   // A kept pose has turned the image already.
   const double axis =
       problem_.helices.axis_of(problem_.first + at, psi) - (settings.aligns ? 0 : psi);

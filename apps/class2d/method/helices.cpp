@@ -41,7 +41,7 @@ Helices::Helices(const ParticleSet& set, const Geometry& geometry, const Setting
   }
 }
 
-double Helices::axis_of(std::size_t row, double psi) const {
+float Helices::axis_of(std::size_t row, float psi) const {
   return priors_.empty() || std::isnan(priors_[row]) ? psi : priors_[row];
 }
 

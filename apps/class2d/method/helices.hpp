@@ -14,7 +14,7 @@ class Helices {
   Helices(const ParticleSet& set, const Geometry& geometry, const Settings& settings);
 
   /// In degrees. It is the row's prior, or if there is none the angle that the particle has now.
-  [[nodiscard]] double axis_of(std::size_t row, double psi) const;
+  [[nodiscard]] float axis_of(std::size_t row, float psi) const;
   /// The geometry's mask, narrowed to a tube. `mask_tubes` in helices.cl is the same on the device.
   [[nodiscard]] std::vector<float> mask_at(double axis) const;
   /// That of the averages. What lies beside a tube is hidden in the images, and must not count

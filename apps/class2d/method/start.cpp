@@ -123,8 +123,7 @@ struct Beginning {
     const std::vector<Complex>& spectrum = masked.spectrum;
     const Settings& settings = problem.settings;
     const Particle& particle = problem.set.particles[row];
-    const double known =
-        settings.aligns ? problem.helices.axis_of(row, particle.psi) : particle.psi;
+    const float known = settings.aligns ? problem.helices.axis_of(row, particle.psi) : particle.psi;
     const bool is_drawn = settings.aligns && !settings.uses_axes();
     const auto turn =
         std::polar(2.0, kTurn * (is_drawn ? draw(settings.seed, kFirstAngle, order) : known / 360));
