@@ -5,31 +5,48 @@ float2 turned(float2 turn, float x, float y) {
   return (float2)(turn.x * x - turn.y * y, turn.y * x + turn.x * y);
 }
 
-// The range is the pixels by the angles by the classes. `squares` may be null.
-kernel void project(global const float2* padded, global const Pixel* pixels,
-                    global const float2* turns, uint radius, uint reach, global float* spectra,
-                    global float* squares) {
-  const size_t at = get_global_id(0), plane = get_global_size(0), width = reach + 1;
-  const size_t row = get_global_id(2) * get_global_size(1) + get_global_id(1);
-  const Pixel pixel = pixels[at];
-  float2 value = (float2)(0, 0);
-  if (pixel.shell <= radius) {
-    float2 place = turned(turns[get_global_id(1)], 2 * pixel.x, 2 * pixel.y);
-    const float sign = place.x < 0 ? -1 : 1;
-    place = place * sign + (float2)(0, reach);
-    const uint x = (uint)place.x, y = (uint)place.y;
-    padded += (get_global_id(2) * (2 * reach + 1) + y) * width + x;
-    const float2 low = padded[0] + (place.x - x) * (padded[1] - padded[0]);
-    const float2 high = padded[width] + (place.x - x) * (padded[width + 1] - padded[width]);
-    value = (low + (place.y - y) * (high - low)) * (float2)(1, sign);
-  }
+// The range of both kernels that call this is the pixels by the angles by the classes.
+float2 projected(global const float2* padded, Pixel pixel, global const float2* turns, uint radius,
+                 uint reach) {
+  if (pixel.shell > radius) return (float2)(0, 0);
+  const size_t width = reach + 1;
+  float2 place = turned(turns[get_global_id(1)], 2 * pixel.x, 2 * pixel.y);
+  const float sign = place.x < 0 ? -1 : 1;
+  place = place * sign + (float2)(0, reach);
+  const uint x = (uint)place.x, y = (uint)place.y;
+  padded += (get_global_id(2) * (2 * reach + 1) + y) * width + x;
+  const float2 low = padded[0] + (place.x - x) * (padded[1] - padded[0]);
+  const float2 high = padded[width] + (place.x - x) * (padded[width + 1] - padded[width]);
+  return (low + (place.y - y) * (high - low)) * (float2)(1, sign);
+}
+
+// The right operands of pass one. `filters` is by class and pixel.
+kernel void project_coarsely(global const float2* padded, global const Pixel* pixels,
+                             global const float2* turns, global const Prior* priors,
+                             global const float* filters, Sizes sizes, global float* reals,
+                             global float* imaginaries, global float* squares) {
+  const size_t at = get_global_id(0), owner = get_global_id(2);
+  const size_t place = (owner * get_global_size(1) + get_global_id(1)) * get_global_size(0) + at;
+  const float2 value = projected(padded, pixels[at], turns,
+                                 min(sizes.coarse_radius, priors[owner].radius), sizes.reach);
+  const float filter = filters[owner * sizes.pixels + at];
+  reals[place] = value.x * filter;
+  imaginaries[place] = value.y * filter;
+  squares[place] = (value.x * value.x + value.y * value.y) * filter;
+}
+
+kernel void project_finely(global const float2* padded, global const Pixel* pixels,
+                           global const float2* turns, global const Prior* priors, Sizes sizes,
+                           global float* spectra) {
+  const size_t at = get_global_id(0), owner = get_global_id(2), plane = get_global_size(0);
+  const size_t row = owner * get_global_size(1) + get_global_id(1);
+  const float2 value = projected(padded, pixels[at], turns, priors[owner].radius, sizes.reach);
   spectra[2 * row * plane + at] = value.x;
   spectra[(2 * row + 1) * plane + at] = value.y;
-  if (squares) squares[row * plane + at] = value.x * value.x + value.y * value.y;
 }
 
 // Bilinear insertion as a gather, so that its order is fixed. The range is a padded transform by
-// the classes. `places` gives each pixel of the whole plane its place, the complement of its mirror
+// the classes' half sets. `places` gives each pixel of the whole plane its place, the complement of its mirror
 // image's, or one past the planes.
 kernel void insert(global const float* sums, global const int* places, global const float2* turns,
                    Sizes sizes, global float* padded) {

@@ -20,7 +20,7 @@ class Search {
         moments_(floats(4 * sizes_.rows)) {
     queue_.fill(moments_, 0);
     for (const ClassBlock& block : tables_.blocks) {
-      sums_.push_back(floats(std::size_t{6} * block.rows.rows * sizes_.pixels));
+      sums_.push_back(floats(std::size_t{6} * sizes_.half_sets * block.rows.rows * sizes_.pixels));
       queue_.fill(sums_.back(), 0);
     }
     hold_from(0);
@@ -31,7 +31,7 @@ class Search {
     const std::size_t image = std::size_t{sizes_.pitch} * sizes_.pitch;
     const std::size_t transforms = 6 * image,
                       pass_one =
-                          (sizes_.shifts + 1) * std::size_t{2 * sizes_.coarse_pixels + sizes_.rows};
+                          (sizes_.shifts + 2) * std::size_t{2 * sizes_.coarse_pixels + 2 * sizes_.columns + (sizes_.draws != 0 ? 0 : sizes_.rows)};
     const std::size_t throughout = 2 * image + layout::PLANES * std::size_t{sizes_.pixels} +
                                    sizes_.all_pixels +
                                    (layout::FINE + 1) * std::size_t{sizes_.most_samples};
@@ -51,15 +51,16 @@ class Search {
       hold_from(first);
     }
     const std::size_t at = first - first_held_;
-    Batch batch{count, inputs_.slice(at, count), outcomes_.slice(at, count)};
+    Batch batch{count, inputs_.slice(at, count), outcomes_.slice(at, count),
+                residuals_.slice(at * sizes_.shells, count * sizes_.shells)};
     transform(images, batch);
     search_coarsely(batch);
     search_finely(batch);
-    sum(batch, residuals_.slice(at * sizes_.shells, count * sizes_.shells));
+    sum(batch);
   }
 
   [[nodiscard]] Expectation finish() {
-    const std::size_t each = 3 * Window(sizes_.radius).size();
+    const std::size_t each = 3 * Window(sizes_.radius).size() * sizes_.half_sets;
     const bool stays_on_device = problem_.ranks.size() > 1 && sums_.size() == 1 &&
                                  queue_.device().info().kind != DeviceKind::cpu;
     if (!stays_on_device) found_.inserted.resize(problem_.settings.classes * each);
@@ -67,7 +68,7 @@ class Search {
       const ClassBlock& block = tables_.blocks[at];
       Buffer<float> inserted = floats(block.classes * each);
       queue_.launch(kernels_.classes.kernel("insert"),
-                    {sizes_.reach + 1, 2 * sizes_.reach + 1, block.classes}, sums_[at],
+                    {sizes_.reach + 1, 2 * sizes_.reach + 1, block.classes * sizes_.half_sets}, sums_[at],
                     tables_.places, tables_.fine_turns, sizes_, inserted);
       if (stays_on_device) {
         found_.inserted_on_device = std::move(inserted);
@@ -87,7 +88,8 @@ class Search {
     std::size_t count;
     View<layout::Input> inputs;
     View<layout::Outcome> outcomes;
-    Buffer<float> planes{}, powers{}, weights{};
+    View<float> shell_powers;  ///< which become the residuals
+    Buffer<float> planes{}, class_scores{}, boosts{}, weights{};
     Buffer<std::uint32_t> samples{}, kept_counts{}, spans{};
   };
 
@@ -122,16 +124,18 @@ class Search {
   [[nodiscard]] Buffer<float> multiplied(const View<float>& left, std::size_t lines,
                                          Buffer<float> ClassBlock::*table,
                                          std::size_t depth) const {
-    Buffer<float> whole = floats(lines * sizes_.rows);
+    // `sum_rows` reads whole runs.
+    Buffer<float> whole = floats(lines * sizes_.columns + kernels_.run);
     if (tables_.blocks.size() == 1) {
-      kernels_.multiply(left, lines, tables_.blocks[0].*table, sizes_.rows, depth, whole);
+      kernels_.multiply(left, lines, tables_.blocks[0].*table, sizes_.columns, depth, whole);
       return whole;
     }
     for (const ClassBlock& block : tables_.blocks) {
-      const Buffer<float> part = floats(lines * block.rows.rows);
-      kernels_.multiply(left, lines, block.*table, block.rows.rows, depth, part);
-      queue_.launch(kernels_.search.kernel("place_block"), {block.rows.rows, lines}, part,
-                    block.rows, sizes_.rows, whole);
+      const std::size_t columns = block.classes * sizes_.column_angles;
+      const Buffer<float> part = floats(lines * columns);
+      kernels_.multiply(left, lines, block.*table, columns, depth, part);
+      queue_.launch(kernels_.search.kernel("place_block"), {columns, lines}, part,
+                    narrow(block.first_class * sizes_.column_angles), sizes_.columns, whole);
     }
     return whole;
   }
@@ -147,26 +151,46 @@ class Search {
     masked = spectra_.of(masked, batch.count, sizes_.box);
     unmasked = spectra_.of(unmasked, batch.count, waves);
     batch.planes = floats(batch.count * layout::PLANES * sizes_.pixels);
-    batch.powers = floats(batch.count * sizes_.all_pixels);
+    const Buffer<float> powers = floats(batch.count * sizes_.all_pixels);
     queue_.launch(kernels_.spectra.kernel("unpack"), {sizes_.all_pixels, batch.count}, masked,
                   unmasked, spectra_.are_from_fft() ? 0 : waves, tables_.pixels, batch.inputs,
-                  tables_.precisions, sizes_, batch.planes, batch.powers);
+                  tables_.precisions, sizes_, batch.planes, powers);
+    queue_.launch(kernels_.sums.kernel("sum_powers"), {sizes_.shells, batch.count}, powers,
+                  tables_.shell_starts, sizes_, batch.shell_powers);
   }
 
   void search_coarsely(Batch& batch) const {
     const std::size_t lines = batch.count * sizes_.shifts, depth = sizes_.coarse_pixels;
-    const Buffer<float> shifted = kernels_.operand(lines, 2 * depth, "search"),
-                        weights = kernels_.operand(batch.count, depth, "search");
+    Buffer<float> reals = kernels_.operand(lines, depth, "search"),
+                  imaginaries = kernels_.operand(lines, depth, "search");
+    const Buffer<float> weights = kernels_.operand(batch.count, depth, "search");
     queue_.launch(kernels_.search.kernel("shift_spectra"),
                   {depth / kernels_.run, sizes_.shifts, batch.count}, batch.planes, tables_.waves,
-                  sizes_, shifted, weights);
-    const Buffer<float> scores = multiplied(shifted, lines, &ClassBlock::coarse_spectra, 2 * depth);
+                  sizes_, reals, imaginaries, weights);
+    reals = multiplied(reals, lines, &ClassBlock::coarse_reals, depth);
+    imaginaries = multiplied(imaginaries, lines, &ClassBlock::coarse_imaginaries, depth);
     const Buffer<float> norms =
         multiplied(weights, batch.count, &ClassBlock::coarse_squares, depth);
+    batch.class_scores = floats(batch.count * sizes_.classes);
+    queue_.launch(kernels_.search.kernel("score_classes"), {sizes_.classes, batch.count},
+                  batch.shell_powers, tables_.precisions, tables_.filters, tables_.shell_starts,
+                  batch.inputs, tables_.priors, sizes_, batch.class_scores);
     batch.samples = queue_.allocate<std::uint32_t>(batch.count * sizes_.most_samples, {"search"});
-    kernels_.by_sub_groups(kernels_.search.kernel("keep_coarse"), batch.count, 1, scores, norms,
-                           batch.inputs, tables_.priors, tables_.shifts, sizes_, batch.samples,
-                           batch.outcomes);
+    if (sizes_.draws == 0) {
+      kernels_.by_sub_groups(kernels_.search.kernel("keep_coarse"), batch.count, 1, reals,
+                             imaginaries, norms, batch.class_scores, batch.inputs, tables_.priors,
+                             tables_.shifts, sizes_, floats(lines * sizes_.rows), batch.samples, batch.outcomes);
+      return;
+    }
+    const Buffer<float> row_sums = floats(2 * batch.count * sizes_.rows);
+    const bool is_cpu = queue_.device().info().kind == DeviceKind::cpu;
+    queue_.launch(kernels_.search.kernel("sum_rows"),
+                  {is_cpu ? divide_up(sizes_.columns, kernels_.run) : sizes_.columns, batch.count}, reals, imaginaries,
+                  norms, batch.class_scores, batch.inputs, tables_.shifts, sizes_, row_sums);
+    batch.boosts = floats(batch.samples.size());
+    kernels_.by_sub_groups(kernels_.search.kernel("draw_coarse"), batch.count, 1, reals,
+                           imaginaries, norms, batch.class_scores, batch.inputs, tables_.shifts,
+                           sizes_, row_sums, batch.samples, batch.boosts, batch.outcomes);
   }
 
   void search_finely(Batch& batch) const {
@@ -177,14 +201,14 @@ class Search {
     for (const ClassBlock& block : tables_.blocks) {
       kernels_.by_sub_groups(kernels_.search.kernel("score_fine"), kernels_.lanes == 1 ? 1 : 16,
                              batch.count, batch.planes, block.fine_spectra, tables_.waves,
-                             batch.samples, batch.outcomes, batch.inputs, tables_.priors,
+                             tables_.filters, batch.samples, batch.boosts, batch.outcomes, batch.class_scores, batch.inputs, tables_.priors,
                              tables_.shifts, sizes_, batch.weights, block.rows);
     }
     kernels_.by_sub_groups(kernels_.search.kernel("keep_fine"), batch.count, 1, batch.weights,
-                           batch.samples, sizes_, batch.outcomes, batch.kept_counts, batch.spans);
+                           batch.samples, batch.boosts, sizes_, batch.outcomes, batch.kept_counts, batch.spans);
   }
 
-  void sum(const Batch& batch, const View<float>& residuals) const {
+  void sum(const Batch& batch) const {
     const std::size_t runs = sizes_.pixels / kernels_.run, lanes = kernels_.lanes;
     for (std::size_t at = 0; at < sums_.size(); ++at) {
       const ClassBlock& block = tables_.blocks[at];
@@ -200,8 +224,8 @@ class Search {
                     batch.kept_counts, sizes_, block.rows);
     }
     kernels_.by_sub_groups(kernels_.sums.kernel("sum_shells"), batch.count, 1, batch.planes,
-                           batch.powers, tables_.shell_starts, batch.inputs, tables_.precisions,
-                           tables_.strong, sizes_, batch.outcomes, residuals);
+                           tables_.shell_starts, batch.inputs, tables_.precisions,
+                           tables_.strong, sizes_, batch.outcomes, batch.shell_powers);
   }
 
   const Problem& problem_;

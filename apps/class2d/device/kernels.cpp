@@ -15,7 +15,7 @@ Source joined(const char* name, Files... files) {
 }
 
 Source search_source() {
-  return joined("class2d search", embedded::significance_cl, embedded::search_cl);
+  return joined("class2d search", embedded::significance_cl, embedded::coarse_cl, embedded::drawing_cl, embedded::search_cl);
 }
 Source sums_source() { return joined("class2d sums", embedded::sums_cl); }
 

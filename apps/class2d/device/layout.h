@@ -20,6 +20,8 @@ enum {
 // A row is a class and a coarse angle, and a sample is a row and a coarse shift. It has eight fine
 // ones: two angles, each shifted by (+,+), (-,-), (+,-) and (-,+).
 enum { SHIFT_BITS = 12, FINE = 8 };
+// The draws that pass one makes for a particle, and so the most samples that it can keep by them.
+enum { DRAWS = 128 };
 
 // The CTF's phase in turns, as a polynomial in the pixel.
 typedef struct {
@@ -33,13 +35,20 @@ typedef struct {
   float x, y, cosine, sine;  // the pose, if it is kept; the CTF is then turned with the image
   float gain, scale;
   uint optics;
-  uint side;  // 1 or 2
+  uint own_noise;  // the row of the precisions that multiplies that of its optics group
+  uint side;       // 1 or 2
+  uint half_set;   // which of a class's sums it is added to
+  uint last_class; float self_match;
+  float first_draw;  // from 0 to 1
 } Input;
 
 typedef struct {
-  float log_share;
+  float log_share;  // less the log-volume that its own noise adds
   float x, y;        // its members' mean offset, in pixels
   uint barred_side;  // or 0
+  uint scatters;     // whether its noise is above the common noise
+  uint radius;       // beyond which its spectra are zero
+  uint pixels;       // to that radius, and padded
 } Prior;
 
 typedef struct {
@@ -48,7 +57,8 @@ typedef struct {
   float lead;  // of the best class over that one, in pass one
   uint best_sample, best_fine;
   float best_weight, kept_weight, log_sum;
-  float cross, model, weighted_power;  // the first two in the shells with a strong signal
+  float cross, model;  // in the shells with a strong signal
+  float weighted_cross, weighted_model, weighted_power;  // in those that are compared
 } Outcome;
 
 typedef struct {
@@ -57,9 +67,14 @@ typedef struct {
   uint pixels, coarse_pixels;  // padded
   uint radius, match_radius, coarse_radius;
   uint angles, rows, shifts, most_samples, fine_samples;
+  // Half a turn conjugates a spectrum, so of an even number of angles pass one multiplies only the
+  // first half. A column is a class and such an angle.
+  uint classes, column_angles, columns;
+  uint draws;      // whether pass one draws its samples, or else keeps the likeliest
+  uint half_sets;  // 1 or 2
   uint reach;  // of the padded transforms, in their own pixels
   uint flips_phases, keeps_first_peak, keeps_poses;
-  float quarter_step, offset_weight;
+  float quarter_step, offset_weight, beta;
 } Sizes;
 
 // The rows of some whole classes. Their spectra and sums are each one allocation.

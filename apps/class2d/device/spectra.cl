@@ -103,7 +103,7 @@ float ctf_at(Ctf ctf, Pixel pixel, Sizes sizes) {
   return ctf.decay == 0 ? value * ctf.amplitude : value * ctf.amplitude * exp(-ctf.decay * k2);
 }
 
-// The range is all the pixels by the particles. `precisions` is by optics group and shell.
+// The range is all the pixels by the particles.
 kernel void unpack(global const float* masked, global const float* unmasked, uint waves,
                    global const Pixel* pixels, global const Input* inputs,
                    global const float* precisions, Sizes sizes, global float* planes,
@@ -119,9 +119,9 @@ kernel void unpack(global const float* masked, global const float* unmasked, uin
   if (pixel.shell <= sizes.radius) {
     whole = transform_at(unmasked, waves, particle, count, pixel, sizes.box);
     h = ctf_at(inputs[particle].ctf, pixel, sizes) * inputs[particle].scale;
-    weighted = h * precisions[inputs[particle].optics * sizes.shells + pixel.shell];
+    weighted = h * precision_of(precisions, inputs + particle, pixel.shell, sizes);
   }
-  const float matched = pixel.shell != 0 && pixel.shell <= sizes.match_radius ? weighted : 0;
+  const float matched = pixel.shell != 0 && pixel.shell <= sizes.match_radius ? weighted * sizes.beta : 0;
   const size_t plane = sizes.pixels;
   planes += particle * PLANES * plane + at;
   planes[MATCH_RE * plane] = matched * own.x;

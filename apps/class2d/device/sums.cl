@@ -51,7 +51,9 @@ kernel void accumulate(global const Run* planes, global const Run* waves, global
                        global const float2* shifts, Sizes sizes, global Run* sums,
                        global float4* moments) {
   const size_t row = get_group_id(1), plane = sizes.pixels / RUN;
-  sums += 6 * row * plane;
+  // The sums are by class, half set and angle.
+  const size_t half_set = 6 * sizes.angles * plane;
+  sums += 6 * row * plane + row / sizes.angles * (sizes.half_sets - 1) * half_set;
   for (uint first = 0; first < count; first += LANES) {
     const uint own = first + LANE < count ? spans[row * count + first + LANE] : 0;
     for (LaneMask lanes = (LaneMask)stoker_sub_group_ballot(own != 0); lanes != 0;
@@ -60,6 +62,7 @@ kernel void accumulate(global const Run* planes, global const Run* waves, global
                  span = stoker_sub_group_shuffle(own, lane);
       const size_t particle = first + lane, start = particle * sizes.most_samples + row_of(span);
       global const Run* data = planes + particle * PLANES * plane;
+      global Run* own_sums = sums + inputs[particle].half_set * half_set;
       for (size_t run = get_global_id(0); run < plane; run += get_global_size(0)) {
         const Blend blend = blend_of(samples + start, weights + 2 * start, shift_of(span),
                                      waves + run, plane, sizes.shifts);
@@ -67,7 +70,7 @@ kernel void accumulate(global const Run* planes, global const Run* waves, global
                   weight = data[DATA_WEIGHT * plane + run];
 #pragma unroll
         for (uint angle = 0; angle < 2; ++angle) {
-          global Run* sum = sums + 3 * angle * plane + run;
+          global Run* sum = own_sums + 3 * angle * plane + run;
           sum[0] += re * blend.re[angle] - im * blend.im[angle];
           sum[plane] += re * blend.im[angle] + im * blend.re[angle];
           sum[2 * plane] += weight * blend.weight[angle];
@@ -121,35 +124,52 @@ kernel void compare(global Run* planes, global const Run* spectra, global const 
   planes[FIT_WEIGHT * plane] *= model;
 }
 
-// A particle's weighted residual in each shell. `strong` is by class and shell.
-kernel void sum_shells(global const float* planes, global const float* powers,
-                       global const uint* shell_starts, global const Input* inputs,
-                       global const float* precisions, global const uchar* strong, Sizes sizes,
-                       global Outcome* outcomes, global float* residuals) {
+// A particle's power in each shell. The range is the shells by the particles.
+kernel void sum_powers(global const float* powers, global const uint* shell_starts, Sizes sizes,
+                       global float* shell_powers) {
+  const size_t shell = get_global_id(0), particle = get_global_id(1);
+  powers += particle * sizes.all_pixels;
+  float power = 0;
+  for (uint at = shell_starts[shell]; at < shell_starts[shell + 1]; ++at) power += powers[at];
+  shell_powers[particle * sizes.shells + shell] = power;
+}
+
+// Turns a particle's power in each shell into its weighted residual there. `strong` is by class and
+// shell. A lane takes a shell at a time.
+kernel void sum_shells(global const float* planes, global const uint* shell_starts,
+                       global const Input* inputs, global const float* precisions,
+                       global const uchar* strong, Sizes sizes, global Outcome* outcomes,
+                       global float* shell_powers) {
   const size_t particle = get_group_id(0);
   global Outcome* outcome = outcomes + particle;
   planes += particle * PLANES * sizes.pixels;
+  shell_powers += particle * sizes.shells;
   strong += row_of(outcome->best_sample) / sizes.angles * sizes.shells;
-  float3 totals = (float3)(0, 0, 0);
-  for (uint shell = 0; shell < sizes.shells; ++shell) {
-    const bool is_used = shell <= sizes.radius;
-    float power = 0, cross = 0, model = 0;
-    for (uint at = shell_starts[shell] + LANE; at < shell_starts[shell + 1]; at += LANES) {
-      power += powers[particle * sizes.all_pixels + at];
-      cross += is_used ? planes[FIT_RE * sizes.pixels + at] : 0;
-      model += is_used ? planes[FIT_WEIGHT * sizes.pixels + at] : 0;
+  float2 in_strong = (float2)(0, 0);
+  float3 weighted = (float3)(0, 0, 0);
+  for (uint shell = LANE; shell <= sizes.radius; shell += LANES) {
+    const float power = shell_powers[shell];
+    float cross = 0, model = 0;
+    for (uint at = shell_starts[shell]; at < shell_starts[shell + 1]; ++at) {
+      cross += planes[FIT_RE * sizes.pixels + at];
+      model += planes[FIT_WEIGHT * sizes.pixels + at];
     }
-    if (is_used && strong[shell]) totals += (float3)(cross, model, 0);
-    if (shell != 0 && shell <= sizes.match_radius)
-      totals.z += power * precisions[inputs[particle].optics * sizes.shells + shell];
-    const float residual = stoker_sub_group_reduce_add(
-        is_used ? power * outcome->kept_weight - 2 * cross + model : power);
-    if (LANE == 0) residuals[particle * sizes.shells + shell] = greater(residual, 0.0f);
+    if (strong[shell]) in_strong += (float2)(cross, model);
+    if (shell != 0 && shell <= sizes.match_radius) {
+      weighted +=
+          (float3)(cross, model, power) * precision_of(precisions, inputs + particle, shell, sizes);
+    }
+    const float residual = power * outcome->kept_weight - 2 * cross + model;
+    shell_powers[shell] = greater(residual, 0.0f);
   }
-  totals = (float3)(stoker_sub_group_reduce_add(totals.x), stoker_sub_group_reduce_add(totals.y),
-                    stoker_sub_group_reduce_add(totals.z));
+  in_strong =
+      (float2)(stoker_sub_group_reduce_add(in_strong.x), stoker_sub_group_reduce_add(in_strong.y));
+  weighted = (float3)(stoker_sub_group_reduce_add(weighted.x), stoker_sub_group_reduce_add(weighted.y),
+                      stoker_sub_group_reduce_add(weighted.z));
   if (LANE != 0) return;
-  outcome->cross = totals.x;
-  outcome->model = totals.y;
-  outcome->weighted_power = totals.z;
+  outcome->cross = in_strong.x;
+  outcome->model = in_strong.y;
+  outcome->weighted_cross = weighted.x;
+  outcome->weighted_model = weighted.y;
+  outcome->weighted_power = weighted.z;
 }

@@ -26,7 +26,9 @@ layout::Sizes sizes_of(const Problem& problem, const State& state, const Samplin
   sizes.pitch = narrow(round_up(geometry.box, 16));
   sizes.shells = narrow(geometry.shells());
   sizes.radius = state.radius;
-  sizes.match_radius = within(state.radius, settings.resolution_limit > 0
+  std::uint32_t widest = 1;
+  for (const Class& owner : state.classes) widest = std::max(widest, matched_radius(problem, state, owner));
+  sizes.match_radius = within(widest, settings.resolution_limit > 0
                                                 ? std::round(width / settings.resolution_limit)
                                                 : width * 1e9);
   sizes.coarse_radius = within(
@@ -40,15 +42,19 @@ layout::Sizes sizes_of(const Problem& problem, const State& state, const Samplin
   sizes.angles = narrow(sampling.angles);
   sizes.rows = sizes.angles * settings.classes;
   sizes.shifts = narrow(sampling.shifts.size());
-  sizes.most_samples = narrow(std::min(
-      {std::size_t{sizes.rows} * sizes.shifts,
-       settings.most_samples > 0 ? static_cast<std::size_t>(settings.most_samples) : kMostKept,
-       kMostKept}));
+  sizes.classes = settings.classes;
+  sizes.column_angles = sizes.angles % 2 == 0 ? sizes.angles / 2 : sizes.angles;
+  sizes.columns = sizes.column_angles * settings.classes;
+  const std::size_t most = settings.most_samples > 0 ? static_cast<std::size_t>(settings.most_samples) : kMostKept;
+  sizes.draws = !settings.is_plain && most >= layout::DRAWS ? 1 : 0;
+  sizes.most_samples = narrow(sizes.draws != 0 ? std::size_t{layout::DRAWS} : std::min({std::size_t{sizes.rows} * sizes.shifts, most, kMostKept}));
+  sizes.half_sets = settings.is_plain ? 1 : 2;
   sizes.fine_samples = settings.oversampling == 0 ? 1 : layout::FINE;
   sizes.reach = Window(state.radius).reach;
   sizes.flips_phases = settings.flips_phases ? 1 : 0;
   sizes.keeps_first_peak = settings.keeps_first_peak ? 1 : 0;
   sizes.keeps_poses = settings.aligns ? 0 : 1;
+  sizes.beta = P("BETA1", 1) + (P("BETA0", 1) - P("BETA1", 1)) * std::max(0.0, 1 - state.iteration / (P("ANNEAL", 0.8) * settings.iterations));
   sizes.quarter_step = sampling.quarter_shift;
   sizes.offset_weight =
       static_cast<float>(geometry.pixel_size * geometry.pixel_size / (2 * state.offset_variance));
@@ -122,6 +128,13 @@ void set_pose(layout::Input& input, const Pose& pose, bool keeps_pose) {
 std::vector<layout::Input> inputs_of(const Problem& problem, const State& state) {
   const double mean_norm = state.mean(&Pose::norm);
   std::vector<layout::Input> inputs;
+  std::vector<double> own;
+  for (const Class& owner : state.classes) {
+    double sum = 0;
+    for (std::size_t shell = 1; shell <= matched_radius(problem, state, owner); ++shell)
+      sum += 2 * problem.geometry.pixels_in(shell) * (shell < 5 ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]));
+    own.push_back(owner.barred_side != 0 ? 0 : P("LOO", 0) * sum / std::max(owner.share * problem.set.size(), 10.0));
+  }
   for (std::size_t row = problem.first; row < problem.first + problem.count; ++row) {
     const Particle& particle = problem.set.particles[row];
     const Pose& pose = state.poses[row];
@@ -132,7 +145,12 @@ std::vector<layout::Input> inputs_of(const Problem& problem, const State& state)
                      : 1;
     input.scale = static_cast<float>(state.scales[particle.group]);
     input.optics = particle.optics;
+    input.own_noise = narrow(state.noise.size() + (state.group_noise.empty() ? 0 : 1 + particle.group));
     input.side = pose.side;
+    input.last_class = pose.owner;
+    input.self_match = own[pose.owner] * pose.best_weight;
+    input.half_set = problem.settings.is_plain ? 0 : half_set_of(problem, row);
+    input.first_draw = static_cast<float>(draw(problem.settings.seed, kFirstDraw, row * kMostIterations + state.iteration));
     set_pose(input, pose, !problem.settings.aligns);
   }
   return inputs;
@@ -143,8 +161,8 @@ std::vector<layout::Input> inputs_of(const Problem& problem, const State& state)
 std::size_t classes_a_block(const DeviceInfo& device, const layout::Sizes& sizes,
                             std::size_t window) {
   const std::size_t floats =
-      std::max({std::size_t{6} * sizes.angles * sizes.pixels,
-                std::size_t{2} * (sizes.angles + 15) * sizes.coarse_pixels, 3 * window});
+      std::max({std::size_t{6} * sizes.half_sets * sizes.angles * sizes.pixels,
+                std::size_t{sizes.angles + 15} * sizes.coarse_pixels, 3 * window * sizes.half_sets});
   return std::max<std::size_t>(device.max_allocation_bytes / sizeof(float) / floats, 1);
 }
 
@@ -169,26 +187,55 @@ void project(const Problem& problem, const State& state, const Sampling& samplin
                       {turn(sampling.psi(angle, 0)), turn(sampling.psi(angle, 4))});
   }
   tables.fine_turns = queue.upload(fine_turns);
-  const Kernel kernel = kernels.classes.kernel("project");
   const std::size_t most = classes_a_block(queue.device().info(), sizes, window.size());
   for (std::size_t first = 0; first < state.classes.size(); first += most) {
     const std::size_t classes = std::min(most, state.classes.size() - first),
-                      rows = classes * sizes.angles;
+                      rows = classes * sizes.angles, columns = classes * sizes.column_angles;
     const Buffer<Complex> padded = queue.upload(
         std::span(references).subspan(first * window.size(), classes * window.size()), {"classes"});
     tables.blocks.push_back({first,
                              classes,
                              {narrow(first * sizes.angles), narrow(rows)},
-                             kernels.operand(rows, 2 * sizes.coarse_pixels, "classes"),
-                             kernels.operand(rows, sizes.coarse_pixels, "classes"),
+kernels.operand(columns, sizes.coarse_pixels, "classes"),
+kernels.operand(columns, sizes.coarse_pixels, "classes"),
+kernels.operand(columns, sizes.coarse_pixels, "classes"),
                              queue.allocate<float>(4 * rows * sizes.pixels, {"classes"})});
     const ClassBlock& block = tables.blocks.back();
-    queue.launch(kernel, {sizes.coarse_pixels, sizes.angles, classes}, padded, tables.pixels,
-                 queue.upload(coarse_turns), sizes.coarse_radius, sizes.reach, block.coarse_spectra,
+    const View<layout::Prior> priors = tables.priors.slice(first, classes);
+    queue.launch(kernels.classes.kernel("project_coarsely"), {sizes.coarse_pixels, sizes.column_angles, classes}, padded, tables.pixels,
+                 queue.upload(coarse_turns), priors, tables.filters.slice(first * sizes.pixels, classes * sizes.pixels), sizes, block.coarse_reals, block.coarse_imaginaries,
                  block.coarse_squares);
-    queue.launch(kernel, {sizes.pixels, 2 * sizes.angles, classes}, padded, tables.pixels,
-                 tables.fine_turns, sizes.radius, sizes.reach, block.fine_spectra, View<float>());
+    queue.launch(kernels.classes.kernel("project_finely"), {sizes.pixels, 2 * sizes.angles, classes}, padded, tables.pixels,
+                 tables.fine_turns, priors, sizes, block.fine_spectra);
   }
+}
+
+std::vector<float> precisions_of(const State& state) {
+  std::vector<float> precisions;
+  const auto add = [&](const std::vector<std::vector<double>>& rows) {
+    for (const std::vector<double>& noise : rows) {
+      for (const double variance : noise) precisions.push_back(static_cast<float>(1 / variance));
+    }
+  };
+  add(state.noise);
+  precisions.insert(precisions.end(), state.noise[0].size(), 1);
+  add(state.group_noise);
+  return precisions;
+}
+
+layout::Prior prior_of(const Problem& problem, const State& state, const Class& owner,
+                       const layout::Sizes& sizes) {
+  double log_share = std::log(owner.share) * P("SHARE", 1);
+  for (std::size_t shell = 1; shell <= sizes.match_radius; ++shell)
+    log_share -= sizes.beta * problem.geometry.pixels_in(shell) * std::log(owner.scatter_in(shell));
+  const std::uint32_t radius = matched_radius(problem, state, owner);
+  return {.log_share = static_cast<float>(log_share),
+          .x = static_cast<float>(owner.x),
+          .y = static_cast<float>(owner.y),
+          .barred_side = owner.barred_side,
+          .scatters = owner.scatter.empty() ? 0U : 1U,
+          .radius = radius,
+          .pixels = narrow(round_up(problem.geometry.shell_starts[std::min(radius, sizes.match_radius) + 1], 16))};
 }
 
 }  // namespace
@@ -211,17 +258,15 @@ Tables::Tables(const Problem& problem, const State& state, const Kernels& kernel
   const Geometry& geometry = problem.geometry;
   const Sampling sampling(problem.settings, state.perturbation);
   sizes = sizes_of(problem, state, sampling);
-  std::vector<float> wide_mask(std::size_t{sizes.pitch} * sizes.pitch), reciprocals;
+  std::vector<float> wide_mask(std::size_t{sizes.pitch} * sizes.pitch), all_filters;
   for (std::size_t y = 0; y < sizes.box; ++y)
     std::copy_n(&geometry.mask[y * sizes.box], sizes.box, &wide_mask[y * sizes.pitch]);
-  for (const std::vector<double>& noise : state.noise) {
-    for (const double variance : noise) reciprocals.push_back(static_cast<float>(1 / variance));
-  }
   std::vector<layout::Prior> all_priors;
   std::vector<std::uint8_t> are_strong;
   for (const Class& owner : state.classes) {
-    all_priors.push_back({static_cast<float>(std::log(owner.share)), static_cast<float>(owner.x),
-                          static_cast<float>(owner.y), owner.barred_side});
+    all_priors.push_back(prior_of(problem, state, owner, sizes));
+    for (std::size_t at = 0; at < sizes.pixels; ++at)
+      all_filters.push_back(static_cast<float>(1 / owner.scatter_in(geometry.pixels[at].shell)));
     for (const double ssnr : owner.ssnr) are_strong.push_back(ssnr > 3 ? 1 : 0);
   }
   mask = queue.upload(wide_mask);
@@ -231,7 +276,8 @@ Tables::Tables(const Problem& problem, const State& state, const Kernels& kernel
   places = queue.upload(places_of(geometry, sizes));
   shifts = queue.upload(sampling.shifts);
   waves = queue.upload(waves_of(geometry, sampling, sizes.pixels));
-  precisions = queue.upload(reciprocals);
+  precisions = queue.upload(precisions_of(state));
+  filters = queue.upload(all_filters);
   priors = queue.upload(all_priors);
   strong = queue.upload(are_strong);
   inputs = inputs_of(problem, state);

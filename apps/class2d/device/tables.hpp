@@ -9,7 +9,7 @@ namespace stoker::class2d {
 struct ClassBlock {
   std::size_t first_class, classes;
   layout::Block rows;
-  Buffer<float> coarse_spectra, coarse_squares, fine_spectra;
+  Buffer<float> coarse_reals, coarse_imaginaries, coarse_squares, fine_spectra;
 };
 
 /// What all batches of one iteration read on the device.
@@ -22,7 +22,9 @@ struct Tables {
   Buffer<std::uint32_t> shell_starts;
   Buffer<std::int32_t> places;
   Buffer<std::array<float, 2>> shifts, fine_turns;
-  Buffer<float> waves, precisions;
+  Buffer<float> waves;
+  Buffer<float> precisions;  ///< by shell: each optics group's, a row of ones, and each group's factor
+  Buffer<float> filters;     ///< by class and pixel: the common noise over the class's own
   Buffer<layout::Prior> priors;
   Buffer<std::uint8_t> strong;
   std::vector<layout::Input> inputs;  ///< the search uploads as many as it has room for

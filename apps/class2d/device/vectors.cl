@@ -34,5 +34,11 @@ float sum_of_run(Run run) { return (run.x + run.z) + (run.y + run.w); }
 uint row_in(Block block, uint row) { return IN_BLOCKS ? row - block.first_row : row; }
 bool is_in(Block block, uint row) { return !IN_BLOCKS || row_in(block, row) < block.rows; }
 
+float precision_of(global const float* precisions, global const Input* input, uint shell,
+                   Sizes sizes) {
+  return precisions[input->optics * sizes.shells + shell] *
+         precisions[input->own_noise * sizes.shells + shell];
+}
+
 uint row_of(uint sample) { return sample >> SHIFT_BITS; }
 uint shift_of(uint sample) { return sample % (1 << SHIFT_BITS); }

@@ -107,23 +107,23 @@ std::string model_star(const Problem& problem, const State& state, const std::st
   text += star_loop("model_classes", {"rlnReferenceImage", "rlnClassDistribution",
                                       "rlnAccuracyRotations", "rlnAccuracyTranslationsAngst",
                                       "rlnEstimatedResolution", "rlnOverallFourierCompleteness",
-                                      "rlnClassPriorOffsetX", "rlnClassPriorOffsetY"});
+                                      "rlnClassPriorOffsetX", "rlnClassPriorOffsetY", "rlnClassExcess"});
   for (std::size_t at = 0; at < state.classes.size(); ++at) {
     const Class& owner = state.classes[at];
-    text += fmt::format("{} {:e} 999.0 999.0 {:.6f} {:.1f} {:e} {:e}\n",
+    text += fmt::format("{} {:e} {:.3f} {:.3f} {:.6f} {:.1f} {:e} {:e} {}\n",
                         star_value(fmt::format("{:06}@{}classes.mrcs", at + 1, prefix)),
-                        owner.share / shares, geometry.angstroms(owner.resolved_shell()),
+                        owner.share / shares, owner.rotation_accuracy, owner.shift_accuracy, geometry.angstroms(owner.resolved_shell()),
                         owner.share > 0 ? 1.0 : 0.0, owner.x * geometry.pixel_size,
-                        owner.y * geometry.pixel_size);
+                        owner.y * geometry.pixel_size, owner.excess);
     spectra += star_loop(
         fmt::format("model_class_{}", at + 1),
         {"rlnSpectralIndex", "rlnResolution", "rlnAngstromResolution", "rlnSsnrMap",
          "rlnGoldStandardFsc", "rlnFourierCompleteness", "rlnReferenceSigma2", "rlnReferenceTau2"});
     for (std::size_t shell = 0; shell < geometry.shells(); ++shell) {
       const double ssnr = owner.ssnr[shell], tau2 = owner.tau2[shell];
-      spectra += fmt::format("{} {:.6f} {:.6f} {:e} 0.0 {:.1f} {:e} {:e}\n", shell,
+      spectra += fmt::format("{} {:.6f} {:.6f} {:e} {:.6f} {:.1f} {:e} {:e}\n", shell,
                              shell == 0 ? 0 : 1 / geometry.angstroms(shell),
-                             geometry.angstroms(shell), ssnr, ssnr >= 1 ? 1.0 : 0.0,
+                             geometry.angstroms(shell), ssnr, owner.fsc.empty() ? 0 : owner.fsc[shell], ssnr >= 1 ? 1.0 : 0.0,
                              ssnr > 0 ? problem.settings.tau2_fudge * tau2 / ssnr : 0, tau2);
     }
   }

@@ -17,10 +17,10 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, classes, iterations, l
                                                 offset_step, resolution_limit, most_samples,
                                                 oversampling, seed, has_ctf, flips_phases,
                                                 keeps_first_peak, flattens, centres, corrects_norms,
-                                                corrects_scales, regroups, is_precise, aligns)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Class, share, x, y, barred_side, tau2, ssnr)
+                                                corrects_scales, regroups, is_precise, is_plain, aligns)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Class, share, x, y, barred_side, tau2, ssnr, fsc, scatter, excess, rotation_accuracy, shift_accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(State, iteration, radius, perturbation,
-                                                offset_variance, classes, noise, scales)
+                                                offset_variance, classes, noise, group_noise, scales)
 
 namespace {
 
@@ -29,7 +29,7 @@ using Json = nlohmann::json;
 /// Version 1 held the state after its regrouping. Version 2 holds it before, as the iteration's
 /// other files do, and adds the fits that the regrouping needs.
 constexpr int kVersion = 2;
-static_assert(sizeof(Pose) == 36 && sizeof(Fit) == 12, "they are stored as they are in memory");
+static_assert(sizeof(Pose) == 36 && sizeof(Fit) == 20, "they are stored as they are in memory");
 
 /// The checksum holds, but the contents are not what any run writes.
 struct Malformed : std::runtime_error {

@@ -6,13 +6,6 @@
 #include <numbers>
 
 namespace stoker::class2d {
-namespace {
-
-fftwf_complex* for_fftw(std::vector<Complex>& values) {
-  return reinterpret_cast<fftwf_complex*>(values.data());
-}
-
-}  // namespace
 
 Averages::Averages(const Geometry& geometry, bool are_turned)
     : box_(static_cast<int>(geometry.box)), side_(2 * box_), are_turned_(are_turned) {
@@ -90,38 +83,45 @@ std::vector<double> Averages::tau2_of(std::span<const float> average) const {
   return powers;
 }
 
-void Averages::reconstruct(std::span<const Inserted> sums, const Window& window, double tau2_fudge,
-                           Class& owner) const {
-  constexpr std::size_t kFirstShellWithPrior = 5;
+template <class Visit>
+void Averages::for_points(std::span<const Inserted> sums, const Window& window, const Visit& visit) const {
   const int reach = std::min(window.reach, box_ - 1);
-  const auto for_points = [&](const auto& visit) {
-    for (int y = -reach; y <= reach; ++y) {
-      for (std::size_t x = 0, first = place(0, y); x <= static_cast<std::size_t>(reach); ++x) {
-        const auto shell = static_cast<std::size_t>(shells_[first + x]);
-        if (shell <= window.radius) visit(sums[window.place(0, y) + x], shell, first + x);
-      }
+  for (int y = -reach; y <= reach; ++y) {
+    for (std::size_t x = 0, first = place(0, y); x <= static_cast<std::size_t>(reach); ++x) {
+      const auto shell = static_cast<std::size_t>(shells_[first + x]);
+      if (shell <= window.radius) visit(sums[window.place(0, y) + x], shell, first + x);
     }
-  };
-  std::vector<double> weights(box_ / 2 + 1), counts(weights.size()), priors(weights.size());
-  for_points([&](const Inserted& sum, std::size_t shell, std::size_t /*at*/) {
+  }
+}
+
+std::vector<double> Averages::mean_weights(std::span<const Inserted> sums, const Window& window) const {
+  std::vector<double> weights(box_ / 2 + 1), counts(weights.size());
+  for_points(sums, window, [&](const Inserted& sum, std::size_t shell, std::size_t /*at*/) {
     weights[shell] += sum.weight;
     ++counts[shell];
   });
+  for (std::size_t shell = 0; shell <= window.radius; ++shell) weights[shell] /= counts[shell];
+  return weights;
+}
+
+void Averages::reconstruct(std::span<const Inserted> sums, const Window& window, double tau2_fudge,
+                           Class& owner) const {
+  constexpr std::size_t kFirstShellWithPrior = 5;
+  const std::vector<double> weights = mean_weights(sums, window);
+  std::vector<double> priors(weights.size());
   owner.ssnr.assign(weights.size(), 0);
   for (std::size_t shell = 0; shell <= window.radius && tau2_fudge != 0; ++shell) {
     // A padded point has a quarter of a pixel's weight.
     const double variance = 4 * tau2_fudge * owner.tau2[shell];
-    weights[shell] /= counts[shell];
     owner.ssnr[shell] = variance * weights[shell];
     if (shell >= kFirstShellWithPrior)
       priors[shell] = variance > 0 ? 1 / variance : 1e3 * weights[shell];
   }
-  if (tau2_fudge == 0) std::ranges::transform(weights, counts, weights.begin(), std::divides());
   // Unturned, an even point stands for four. The first averages, which have no prior, are always
   // turned.
   const float share = are_turned_ || tau2_fudge == 0 ? 1 : 0.25F;
   std::vector<Complex> transform(shells_.size());
-  for_points([&](const Inserted& sum, std::size_t shell, std::size_t at) {
+  for_points(sums, window, [&](const Inserted& sum, std::size_t shell, std::size_t at) {
     const double denominator =
         std::max(share * sum.weight + priors[shell], 1e-3 * (weights[shell] + priors[shell]));
     if (denominator > 0)

@@ -12,6 +12,10 @@ namespace stoker::class2d {
 
 using Complex = std::complex<float>;
 
+inline auto* for_fftw(std::vector<Complex>& values) {
+  return reinterpret_cast<float(*)[2]>(values.data());  // NOLINT(modernize-avoid-c-arrays)
+}
+
 /// The part of a twice-padded transform that a radius needs: x from 0 to `reach`, y as far both
 /// ways.
 struct Window {
@@ -31,6 +35,10 @@ struct Window {
 
 /// A point of a window, as particles were inserted there.
 struct Inserted {
+  Inserted& operator+=(const Inserted& other) {
+    return *this = {re + other.re, im + other.im, weight + other.weight};
+  }
+
   float re, im, weight;
 };
 
@@ -51,6 +59,8 @@ class Averages {
                                                   const Window& window) const;
   /// Half the mean power of each shell.
   [[nodiscard]] std::vector<double> tau2_of(std::span<const float> average) const;
+  /// Of a padded point, by shell.
+  [[nodiscard]] std::vector<double> mean_weights(std::span<const Inserted> sums, const Window& window) const;
   /// Sets the class's average and its SSNR. A fudge of 0 leaves out the prior.
   void reconstruct(std::span<const Inserted> sums, const Window& window, double tau2_fudge,
                    Class& owner) const;
@@ -61,6 +71,9 @@ class Averages {
   [[nodiscard]] std::size_t place(int x, int y) const {
     return static_cast<std::size_t>((y + side_) % side_) * (side_ / 2 + 1) + x;
   }
+  /// Calls `visit(sum, shell, place)` for the window's points that lie within its radius.
+  template <class Visit>
+  void for_points(std::span<const Inserted> sums, const Window& window, const Visit& visit) const;
   [[nodiscard]] std::vector<float> sharpened(std::span<const float> image) const;
   [[nodiscard]] std::vector<float> image_of(std::vector<Complex> transform) const;
 

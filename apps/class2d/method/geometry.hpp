@@ -24,6 +24,8 @@ struct Geometry {
   [[nodiscard]] double angstroms(std::size_t shell) const {
     return shell == 0 ? 999 : static_cast<double>(box) * pixel_size / static_cast<double>(shell);
   }
+  /// The shell whose waves fit so many times across the mask.
+  [[nodiscard]] std::size_t shell_of_waves(double waves) const;
 
   std::size_t box;
   double pixel_size, diameter;

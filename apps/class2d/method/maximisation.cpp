@@ -1,27 +1,28 @@
 #include <algorithm>
 #include <numeric>
 
+#include "method/accuracy.hpp"
 #include "method/steps.hpp"
 #include "parallel.hpp"
 
 namespace stoker::class2d {
 namespace {
 
-std::span<const float> residuals_of(const Expectation& found, std::size_t at) {
-  return std::span(found.residuals).subspan(at * found.sizes.shells, found.sizes.shells);
-}
-
 /// Sets every particle's pose and fit.
 void update_poses(const Problem& problem, const Expectation& found, State& state) {
   const Sampling sampling(problem.settings, state.perturbation);
   const double mean_norm = state.mean(&Pose::norm);
-  std::vector<double> log_volumes;
-  for (const std::vector<double>& noise : state.noise) {
-    double sum = std::log(kTurn * state.offset_variance * static_cast<double>(sampling.angles));
-    for (std::size_t shell = 1; shell <= found.sizes.match_radius; ++shell)
-      sum += problem.geometry.pixels_in(shell) * std::log(kTurn * noise[shell]);
-    log_volumes.push_back(sum);
-  }
+  const auto log_volumes_of = [&](const std::vector<std::vector<double>>& rows, double factor) {
+    std::vector<double> volumes(rows.size());
+    for (std::size_t at = 0; at < rows.size(); ++at) {
+      for (std::size_t shell = 1; shell <= found.sizes.match_radius; ++shell)
+        volumes[at] += problem.geometry.pixels_in(shell) * std::log(factor * rows[at][shell]);
+    }
+    return volumes;
+  };
+  const std::vector<double> of_optics = log_volumes_of(state.noise, kTurn),
+                            of_groups = log_volumes_of(state.group_noise, 1);
+  const double of_poses = std::log(kTurn * state.offset_variance * static_cast<double>(sampling.angles));
   std::vector<Pose> poses;
   std::vector<Fit> fits;
   for (std::size_t at = 0; at < problem.count; ++at) {
@@ -30,11 +31,11 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
       problem.set.table.fail(
           problem.first + at,
           "the particle's scores overflow; check its CTF columns and its normalisation");
-    const std::size_t optics = problem.set.particles[problem.first + at].optics,
-                      row = outcome.best_sample >> layout::SHIFT_BITS;
+    const Particle& particle = problem.set.particles[problem.first + at];
+    const std::size_t row = outcome.best_sample >> layout::SHIFT_BITS;
     const auto [x, y] =
         sampling.shift(outcome.best_sample % (1U << layout::SHIFT_BITS), outcome.best_fine);
-    const std::span<const float> residuals = residuals_of(found, at);
+    const std::span<const float> residuals = found.residuals_of(at);
     Pose pose = state.poses[problem.first + at];
     if (problem.settings.aligns) {
       pose.x = std::round(pose.x) + x;
@@ -44,8 +45,8 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
     }
     pose.owner = row / sampling.angles;
     pose.best_weight = outcome.best_weight;
-    pose.log_likelihood =
-        static_cast<float>(outcome.log_sum - outcome.weighted_power / 2 - log_volumes[optics]);
+    const double log_volume = of_poses + of_optics[particle.optics] + (of_groups.empty() ? 0 : of_groups[particle.group]);
+    pose.log_likelihood = static_cast<float>(outcome.log_sum - outcome.weighted_power / 2 - log_volume);
     pose.samples = outcome.samples;
     if (problem.settings.corrects_norms) {
       const double deviation =
@@ -56,36 +57,20 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
     poses.push_back(pose);
     double misfit = 0;
     for (std::size_t shell = 1; shell <= found.sizes.coarse_radius; ++shell)
-      misfit += residuals[shell] / (2 * state.noise[optics][shell]);
+      misfit += residuals[shell] / (2 * state.noise_of(particle.optics, particle.group, shell));
     fits.push_back(
-        {static_cast<float>(misfit / outcome.kept_weight), outcome.lead, outcome.runner_up});
+        {static_cast<float>(misfit / outcome.kept_weight), outcome.lead, outcome.runner_up,
+ outcome.weighted_model > 0 ? outcome.weighted_cross / outcome.weighted_model : 1, outcome.weighted_model});
   }
   state.poses = problem.ranks.all_gather(poses).values;
   state.fits = problem.ranks.all_gather(fits).values;
 }
 
-void update_noise(const Problem& problem, const Expectation& found, State& state) {
-  const std::size_t shells = found.sizes.shells;
-  std::vector<double> sums(state.noise.size() * (shells + 1));
-  for (std::size_t at = 0; at < problem.count; ++at) {
-    double* own = &sums[problem.set.particles[problem.first + at].optics * (shells + 1)];
-    for (const float residual : residuals_of(found, at)) *own++ += residual;
-    *own += found.outcomes[at].kept_weight;
-  }
-  problem.ranks.all_reduce(sums);
-  for (std::size_t optics = 0; optics < state.noise.size(); ++optics) {
-    const double* own = &sums[optics * (shells + 1)];
-    if (own[shells] == 0) continue;
-    for (std::size_t shell = 0; shell < shells; ++shell)
-      state.noise[optics][shell] =
-          own[shell] / (2 * problem.geometry.pixels_in(shell) * own[shells]);
-    mend_noise(state.noise[optics], problem.geometry);
-  }
-}
-
-void update_scales(const Problem& problem, const Expectation& found, std::vector<double>& scales) {
+void update_scales(const Problem& problem, const Expectation& found, State& state) {
+  std::vector<double>& scales = state.scales;
   std::vector<double> sums(2 * scales.size());
   for (std::size_t at = 0; at < problem.count; ++at) {
+    if (state.classes[state.poses[problem.first + at].owner].is_of_outliers()) continue;
     const std::size_t group = problem.set.particles[problem.first + at].group;
     sums[2 * group] += found.outcomes[at].cross;
     sums[2 * group + 1] += found.outcomes[at].model;
@@ -118,45 +103,85 @@ void update_priors(const Problem& problem, const Expectation& found, State& stat
   for (std::size_t at = 0; at < state.classes.size(); ++at) {
     Class& owner = state.classes[at];
     owner.share = moments[4 * at] / total;
-    owner.x = moments[4 * at + 1] / total;
-    owner.y = moments[4 * at + 2] / total;
+    owner.x = problem.settings.is_plain ? moments[4 * at + 1] / total : 0;
+    owner.y = problem.settings.is_plain ? moments[4 * at + 2] / total : 0;
     owner.barred_side = 0;
   }
   state.offset_variance =
       std::max(squares * std::pow(problem.geometry.pixel_size, 2) / (2 * total), 2.0);
 }
 
-void update_averages(const Problem& problem, const std::vector<float>& inserted, State& state) {
+void update_average(const Problem& problem, std::span<const Inserted> sums, const Window& window,
+                    Class& owner) {
   const Settings& settings = problem.settings;
+  std::vector<Inserted> whole(sums.begin(), sums.begin() + static_cast<std::ptrdiff_t>(window.size()));
+  owner.fsc.clear();
+  if (!settings.is_plain) {
+    const std::span<const Inserted> other = sums.last(window.size());
+    owner.fsc = problem.half_sets.correlation(whole, other, window);
+    for (std::size_t at = 0; at < whole.size(); ++at) whole[at] += other[at];
+  }
+  std::vector<double> weights = problem.averages.mean_weights(whole, window);
+  if (!settings.is_plain) owner.tau2 = signal_of(owner.fsc, weights);
+  problem.averages.reconstruct(whole, window, settings.tau2_fudge, owner);
+  if (settings.centres) problem.averages.centre(owner.average, settings.offset_range);
+  if (settings.flattens)
+    std::ranges::transform(owner.average, problem.geometry.mask, owner.average.begin(),
+                           std::multiplies());
+  if (P("SOLVENT", 0) > 0) {
+    double noise = 0, area = 0;
+    for (float m : problem.geometry.mask) area += m * m / problem.geometry.mask.size();
+    for (std::size_t shell = 1; shell <= window.radius; ++shell)
+      if (weights[shell] > 0) noise += problem.geometry.pixels_in(shell) / (weights[shell] * area) * std::pow(shell < 5 ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]), 2);
+    const int n = problem.geometry.box, h = 3;
+    std::vector<float> e(owner.average.size()), t(e.size());
+    for (std::size_t at = 0; at < e.size(); ++at) e[at] = owner.average[at] * owner.average[at];
+    for (int pass = 0; pass < 4; ++pass, e.swap(t))
+      for (int y = 0; y < n; ++y) for (int x = 0; x < n; ++x) {
+        float sum = 0;
+        for (int d = -h; d <= h; ++d) sum += e[y * n + std::clamp(x + d, 0, n - 1)];
+        t[x * n + y] = sum / (2 * h + 1);
+      }
+    for (std::size_t at = 0; noise > 0 && at < e.size(); ++at) owner.average[at] *= std::clamp(e[at] / noise / P("SOLVENT", 0), 0.0, 1.0);
+  }
+  owner.tau2 = problem.averages.tau2_of(owner.average);
+  const double members = std::max(owner.share * static_cast<double>(problem.set.size()), 1.0);
+  for (double& weight : weights) weight /= members;
+  estimate_accuracy(problem.geometry, problem.averages, weights, owner);
+}
+
+void update_averages(const Problem& problem, const Expectation& found, State& state) {
   const Window window(state.radius);
+  const std::size_t each = window.size() * found.sizes.half_sets;
+  const auto* sums = reinterpret_cast<const Inserted*>(found.inserted.data());
   in_parallel(state.classes.size(), problem.threads, [&](std::size_t at) {
-    Class& owner = state.classes[at];
-    problem.averages.reconstruct(
-        {reinterpret_cast<const Inserted*>(inserted.data()) + at * window.size(), window.size()},
-        window, settings.tau2_fudge, owner);
-    if (settings.centres) problem.averages.centre(owner.average, settings.offset_range);
-    if (settings.flattens)
-      std::ranges::transform(owner.average, problem.geometry.mask, owner.average.begin(),
-                             std::multiplies());
-    owner.tau2 = problem.averages.tau2_of(owner.average);
+    update_average(problem, {sums + at * each, each}, window, state.classes[at]);
   });
-  state.radius = next_radius(problem.geometry, state.resolved_shell());
+  const std::size_t best = state.resolved_shell();
+  // Half sets show where the signal ends, so a few more shells do, unless it fills all there were.
+  const bool has_ended = !problem.settings.is_plain && best + 2 < state.radius;
+  const std::uint32_t far = next_radius(problem.geometry, best);
+  state.radius = has_ended ? std::min(far, narrow(std::max<std::size_t>(best, 5) + 5)) : far;
 }
 
 }  // namespace
 
-void mend_noise(std::vector<double>& noise, const Geometry& geometry) {
-  const double least = std::max(std::ranges::max(noise) * 1e-9, 1e-24);
-  const auto first_good =
-      std::ranges::find_if(noise, [&](double variance) { return variance > least; });
-  // Blank images get the noise of normalised ones.
-  double last =
-      first_good != noise.end() ? *first_good : 0.5 / static_cast<double>(geometry.mask.size());
-  for (double& variance : noise) variance = last = variance > least ? variance : last;
-}
-
 std::uint32_t next_radius(const Geometry& geometry, std::size_t best_shell) {
   return std::min(geometry.box / 2, std::max<std::size_t>(best_shell, 5) + 10);
+}
+
+std::uint32_t matched_radius(const Problem& problem, const State& state, const Class& owner) {
+  if (problem.settings.is_plain) return state.radius;
+  // Matching makes noise agree between the halves. The last shells in which they agree are left
+  // out of it, so the resolution rises only by shells whose noise no pose was fitted to.
+  const auto kShellsLeftOut = static_cast<std::size_t>(P("MARGIN", 2));
+  const std::size_t agreed = owner.fsc.empty() ? owner.resolved_shell() + kShellsLeftOut : owner.last_shell_above(P("LEVEL", 0.143));
+  const std::size_t least = problem.geometry.shell_of_waves(P("LEAST", 4));
+  return narrow(std::min<std::size_t>(std::max(agreed, least + kShellsLeftOut) - kShellsLeftOut, std::min<std::size_t>(state.radius, least + state.iteration * P("RAMP", 100))));
+}
+
+std::uint32_t half_set_of(const Problem& problem, std::size_t row) {
+  return draw(problem.settings.seed, kHalfSet, row) < 0.5 ? 0 : 1;
 }
 
 void advance(const Settings& settings, State& state) {
@@ -169,9 +194,9 @@ void maximise(const Problem& problem, const Expectation& found, State& state) {
   const Span span("maximisation");
   update_poses(problem, found, state);
   update_noise(problem, found, state);
-  if (problem.settings.corrects_scales) update_scales(problem, found, state.scales);
+  if (problem.settings.corrects_scales) update_scales(problem, found, state);
   update_priors(problem, found, state);
-  update_averages(problem, found.inserted, state);
+  update_averages(problem, found, state);
 }
 
 }  // namespace stoker::class2d

@@ -18,6 +18,7 @@ struct Settings {
   bool has_ctf = false, flips_phases = false, keeps_first_peak = false;
   bool flattens = false, centres = false, corrects_norms = false, corrects_scales = false;
   bool regroups = true, is_precise = false;
+  bool is_plain = false;  ///< one noise for all classes, and no half sets
   bool aligns = true;  ///< or else the images are laid in their poses, and only sorted
 };
 
@@ -66,6 +67,8 @@ inline constexpr std::array kSwitches{
     Switch{"--norm", &Settings::corrects_norms, "Correct each particle's norm", "--no_norm"},
     Switch{"--scale", &Settings::corrects_scales, "Correct each group's scale", "--no_scale"},
     Switch{"--skip_align", &Settings::aligns, "Keep the particles' poses, and only sort them"},
+    Switch{"--plain_em", &Settings::is_plain,
+           "Use RELION's model: no outliers, no half sets, and one noise for an optics group"},
     Switch{"--no_regroup", &Settings::regroups,
            "Leave empty and duplicate classes alone, as RELION does"},
     Switch{"--float32", &Settings::is_precise, "Multiply in full float32 on a GPU too"}};

@@ -8,6 +8,8 @@
 #include "method/settings.hpp"
 #include "scramble.hpp"
 
+#include <cstdlib>
+inline double P(const char* name, double usual) { const char* text = std::getenv(name); return text ? std::atof(text) : usual; }  // TUNING
 namespace stoker::class2d {
 
 struct Pose {
@@ -25,17 +27,46 @@ struct Fit {
   float misfit;  ///< its whitened residual at coarse resolution
   float lead;    ///< of its class over the next best
   std::uint32_t runner_up;
+  float contrast = 0, energy = 0;  ///< its own over its class's, and the whitened power of that
 };
 
 struct Class {
+  static constexpr double kUnknown = 999;
+
   double share = 0;
   double x = 0, y = 0;                 ///< its members' mean offset, in pixels
   std::uint32_t barred_side = 0;       ///< for one iteration after a split
   std::vector<double> tau2{}, ssnr{};  ///< by shell
+  std::vector<double> fsc{};  ///< between its half sets, by shell; empty if there are none
+  /// By shell, its members' variance about the average over that of a typical class. It is empty
+  /// but for a class of outliers.
+  std::vector<double> scatter{};
+  double excess = 0;  ///< the mean of that ratio in the lowest shells, less 1, for any class
+  double rotation_accuracy = kUnknown, shift_accuracy = kUnknown;  ///< in degrees and Å
   std::vector<float> average{};
 
-  /// The last shell before the signal falls below the noise.
+  [[nodiscard]] bool is_of_outliers() const { return excess >= P("GATE", 0.15); }
+  [[nodiscard]] double scatter_in(std::size_t shell) const {
+    return shell < scatter.size() ? scatter[shell] : 1;
+  }
+
+  /// The shell up to which the half sets' correlation most exceeds `level` in sum. One ring of a
+  /// 2D image has few pixels, so the first dip below the level would say little.
+  [[nodiscard]] std::size_t last_shell_above(double level) const {
+    std::size_t last = 0;
+    double lead = 0;
+    for (std::size_t shell = 1; shell < fsc.size(); ++shell) {
+      lead += fsc[shell] - level;
+      if (lead <= 0) continue;
+      last = shell;
+      lead = 0;
+    }
+    return last;
+  }
+
+  /// Where the half sets cease to agree, or without them where the signal falls below the noise.
   [[nodiscard]] std::size_t resolved_shell() const {
+    if (!fsc.empty()) return last_shell_above(0.143);
     std::size_t shell = 0;
     while (shell + 1 < ssnr.size() && ssnr[shell + 1] >= 1) ++shell;
     return shell;
@@ -50,9 +81,15 @@ struct State {
   double offset_variance = 100;  ///< in Å²
   std::vector<Class> classes;
   std::vector<std::vector<double>> noise;  ///< by optics group and shell
+  /// By group and shell, its noise over that of its optics group. It is empty if they are the same.
+  std::vector<std::vector<double>> group_noise;
   std::vector<double> scales;              ///< by group
   std::vector<Pose> poses;
   std::vector<Fit> fits;  ///< by particle, from the maximisation until the regrouping
+
+  [[nodiscard]] double noise_of(std::size_t optics, std::size_t group, std::size_t shell) const {
+    return noise[optics][shell] * (group_noise.empty() ? 1 : group_noise[group][shell]);
+  }
 
   /// Of the best class.
   [[nodiscard]] std::size_t resolved_shell() const {
@@ -74,6 +111,6 @@ constexpr double draw(std::int64_t seed, std::uint64_t purpose, std::uint64_t in
   return static_cast<double>(x >> 11) * 0x1p-53;
 }
 
-enum Purpose : std::uint64_t { kPerturbation, kShuffle, kFirstAngle, kSide };
+enum Purpose : std::uint64_t { kPerturbation, kShuffle, kFirstAngle, kSide, kHalfSet, kFirstDraw };
 
 }  // namespace stoker::class2d

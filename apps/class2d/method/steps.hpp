@@ -5,6 +5,7 @@
 #include "files/particles.hpp"
 #include "files/references.hpp"
 #include "method/averages.hpp"
+#include "method/half_sets.hpp"
 
 /// The host's steps of the method. Every rank takes them alike.
 namespace stoker::class2d {
@@ -17,6 +18,7 @@ struct Problem {
         set(std::move(its_set)),
         geometry(set.box, set.pixel_size, settings),
         averages(geometry, settings.aligns),
+        half_sets(geometry),
         ranks(std::move(its_ranks)),
         threads(its_threads),
         first(set.size() * ranks.rank() / ranks.size()),
@@ -26,6 +28,7 @@ struct Problem {
   ParticleSet set;
   Geometry geometry;
   Averages averages;
+  HalfSets half_sets;
   Communicator ranks;
   std::size_t threads;
   std::size_t first, count;  ///< this rank's particles
@@ -37,9 +40,13 @@ struct Expectation {
   std::vector<layout::Outcome> outcomes;
   std::vector<float> residuals;  ///< by particle and shell
   std::vector<float> moments;    ///< four for each row
-  std::vector<float> inserted;   ///< each class's window of `Inserted`
+  std::vector<float> inserted;   ///< a window of `Inserted` for each class and half set
   /// In its place until the ranks have added it up, if they can do that on their devices.
   Buffer<float> inserted_on_device;
+
+  [[nodiscard]] std::span<const float> residuals_of(std::size_t at) const {
+    return std::span(residuals).subspan(at * sizes.shells, sizes.shells);
+  }
 };
 
 /// The classes start from `references`, one each, or if there are none from random particles.
@@ -54,6 +61,14 @@ void maximise(const Problem& problem, const Expectation& found, State& state);
 /// next iteration: such a class's average is then no longer that of its members, so an iteration's
 /// files are written first.
 std::size_t regroup(const Settings& settings, State& state);
+
+/// Sets the noise of the optics groups, and unless the method is plain that of the groups and the
+/// classes. The poses must be those that `found` led to.
+void update_noise(const Problem& problem, const Expectation& found, State& state);
+
+/// The last shell of the class's average that particles are matched against.
+std::uint32_t matched_radius(const Problem& problem, const State& state, const Class& owner);
+std::uint32_t half_set_of(const Problem& problem, std::size_t row);
 
 /// Replaces variances that are not positive by a neighbour's.
 void mend_noise(std::vector<double>& noise, const Geometry& geometry);
