@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "method/progress.hpp"
 #include "method/settings.hpp"
 #include "scramble.hpp"
 
@@ -84,6 +85,7 @@ struct State {
   /// By group and shell, its noise over that of its optics group. It is empty if they are the same.
   std::vector<std::vector<double>> group_noise;
   std::vector<double> scales;              ///< by group
+  std::vector<Progress> history;           ///< of this run, and those that it continues
   std::vector<Pose> poses;
   std::vector<Fit> fits;  ///< by particle, from the maximisation until the regrouping
 
