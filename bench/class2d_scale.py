@@ -108,7 +108,9 @@ def simulate(microscope: Microscope, count: int, folder: Path) -> npt.NDArray[np
     return np.concatenate(are_good)
 
 
-def kept_at(purity: float, classes: npt.NDArray[np.int64], are_good: npt.NDArray[np.bool_]) -> float:
+def kept_at(
+    purity: float, classes: npt.NDArray[np.int64], are_good: npt.NDArray[np.bool_]
+) -> float:
     """The share of the particles in the purest classes that together are so pure."""
     sizes, good = np.bincount(classes), np.bincount(classes, are_good)
     order = np.argsort(-good / sizes.clip(1))

@@ -30,8 +30,9 @@ class Search {
   [[nodiscard]] std::size_t batch_size() const {
     const std::size_t image = std::size_t{sizes_.pitch} * sizes_.pitch;
     const std::size_t transforms = 6 * image,
-                      pass_one =
-                          (sizes_.shifts + 2) * std::size_t{2 * sizes_.coarse_pixels + 2 * sizes_.columns + (sizes_.draws != 0 ? 0 : sizes_.rows)};
+                      pass_one = (sizes_.shifts + 2) *
+                                 std::size_t{2 * sizes_.coarse_pixels + 2 * sizes_.columns +
+                                             (sizes_.draws != 0 ? 0 : sizes_.rows)};
     const std::size_t throughout = 2 * image + layout::PLANES * std::size_t{sizes_.pixels} +
                                    sizes_.all_pixels +
                                    (layout::FINE + 1) * std::size_t{sizes_.most_samples};
@@ -60,6 +61,8 @@ class Search {
   }
 
   [[nodiscard]] Expectation finish() {
+    queue_.finish();
+    const Span span("fetch");
     const std::size_t each = 3 * Window(sizes_.radius).size() * sizes_.half_sets;
     const bool stays_on_device = problem_.ranks.size() > 1 && sums_.size() == 1 &&
                                  queue_.device().info().kind != DeviceKind::cpu;
@@ -68,8 +71,8 @@ class Search {
       const ClassBlock& block = tables_.blocks[at];
       Buffer<float> inserted = floats(block.classes * each);
       queue_.launch(kernels_.classes.kernel("insert"),
-                    {sizes_.reach + 1, 2 * sizes_.reach + 1, block.classes * sizes_.half_sets}, sums_[at],
-                    tables_.places, tables_.fine_turns, sizes_, inserted);
+                    {sizes_.reach + 1, 2 * sizes_.reach + 1, block.classes * sizes_.half_sets},
+                    sums_[at], tables_.places, tables_.fine_turns, sizes_, inserted);
       if (stays_on_device) {
         found_.inserted_on_device = std::move(inserted);
         continue;
@@ -154,7 +157,8 @@ class Search {
     const Buffer<float> powers = floats(batch.count * sizes_.all_pixels);
     queue_.launch(kernels_.spectra.kernel("unpack"), {sizes_.all_pixels, batch.count}, masked,
                   unmasked, spectra_.are_from_fft() ? 0 : waves, tables_.pixels, batch.inputs,
-                  tables_.precisions, sizes_, batch.planes, powers);
+                  tables_.precisions, sizes_, batch.planes, powers, tables_.optics,
+                  tables_.envelopes);
     queue_.launch(kernels_.sums.kernel("sum_powers"), {sizes_.shells, batch.count}, powers,
                   tables_.shell_starts, sizes_, batch.shell_powers);
   }
@@ -179,14 +183,16 @@ class Search {
     if (sizes_.draws == 0) {
       kernels_.by_sub_groups(kernels_.search.kernel("keep_coarse"), batch.count, 1, reals,
                              imaginaries, norms, batch.class_scores, batch.inputs, tables_.priors,
-                             tables_.shifts, sizes_, floats(lines * sizes_.rows), batch.samples, batch.outcomes);
+                             tables_.shifts, sizes_, floats(lines * sizes_.rows), batch.samples,
+                             batch.outcomes);
       return;
     }
     const Buffer<float> row_sums = floats(2 * batch.count * sizes_.rows);
     const bool is_cpu = queue_.device().info().kind == DeviceKind::cpu;
     queue_.launch(kernels_.search.kernel("sum_rows"),
-                  {is_cpu ? divide_up(sizes_.columns, kernels_.run) : sizes_.columns, batch.count}, reals, imaginaries,
-                  norms, batch.class_scores, batch.inputs, tables_.shifts, sizes_, row_sums);
+                  {is_cpu ? divide_up(sizes_.columns, kernels_.run) : sizes_.columns, batch.count},
+                  reals, imaginaries, norms, batch.class_scores, batch.inputs, tables_.shifts,
+                  sizes_, row_sums);
     batch.boosts = floats(batch.samples.size());
     kernels_.by_sub_groups(kernels_.search.kernel("draw_coarse"), batch.count, 1, reals,
                            imaginaries, norms, batch.class_scores, batch.inputs, tables_.shifts,
@@ -201,11 +207,13 @@ class Search {
     for (const ClassBlock& block : tables_.blocks) {
       kernels_.by_sub_groups(kernels_.search.kernel("score_fine"), kernels_.lanes == 1 ? 1 : 16,
                              batch.count, batch.planes, block.fine_spectra, tables_.waves,
-                             tables_.filters, batch.samples, batch.boosts, batch.outcomes, batch.class_scores, batch.inputs, tables_.priors,
-                             tables_.shifts, sizes_, batch.weights, block.rows);
+                             tables_.filters, batch.samples, batch.boosts, batch.outcomes,
+                             batch.class_scores, batch.inputs, tables_.priors, tables_.shifts,
+                             sizes_, batch.weights, block.rows);
     }
     kernels_.by_sub_groups(kernels_.search.kernel("keep_fine"), batch.count, 1, batch.weights,
-                           batch.samples, batch.boosts, sizes_, batch.outcomes, batch.kept_counts, batch.spans);
+                           batch.samples, batch.boosts, sizes_, batch.outcomes, batch.kept_counts,
+                           batch.spans);
   }
 
   void sum(const Batch& batch) const {
@@ -224,8 +232,8 @@ class Search {
                     batch.kept_counts, sizes_, block.rows);
     }
     kernels_.by_sub_groups(kernels_.sums.kernel("sum_shells"), batch.count, 1, batch.planes,
-                           tables_.shell_starts, batch.inputs, tables_.precisions,
-                           tables_.strong, sizes_, batch.outcomes, batch.shell_powers);
+                           tables_.shell_starts, batch.inputs, tables_.precisions, tables_.strong,
+                           sizes_, batch.outcomes, batch.shell_powers);
   }
 
   const Problem& problem_;

@@ -27,10 +27,11 @@ layout::Sizes sizes_of(const Problem& problem, const State& state, const Samplin
   sizes.shells = narrow(geometry.shells());
   sizes.radius = state.radius;
   std::uint32_t widest = 1;
-  for (const Class& owner : state.classes) widest = std::max(widest, matched_radius(problem, state, owner));
-  sizes.match_radius = within(widest, settings.resolution_limit > 0
-                                                ? std::round(width / settings.resolution_limit)
-                                                : width * 1e9);
+  for (const Class& owner : state.classes)
+    widest = std::max(widest, matched_radius(problem, state, owner));
+  sizes.match_radius =
+      within(widest, settings.resolution_limit > 0 ? std::round(width / settings.resolution_limit)
+                                                   : width * 1e9);
   sizes.coarse_radius = within(
       sizes.match_radius,
       settings.oversampling == 0
@@ -45,16 +46,21 @@ layout::Sizes sizes_of(const Problem& problem, const State& state, const Samplin
   sizes.classes = settings.classes;
   sizes.column_angles = sizes.angles % 2 == 0 ? sizes.angles / 2 : sizes.angles;
   sizes.columns = sizes.column_angles * settings.classes;
-  const std::size_t most = settings.most_samples > 0 ? static_cast<std::size_t>(settings.most_samples) : kMostKept;
+  const std::size_t most =
+      settings.most_samples > 0 ? static_cast<std::size_t>(settings.most_samples) : kMostKept;
   sizes.draws = !settings.is_plain && most >= layout::DRAWS ? 1 : 0;
-  sizes.most_samples = narrow(sizes.draws != 0 ? std::size_t{layout::DRAWS} : std::min({std::size_t{sizes.rows} * sizes.shifts, most, kMostKept}));
+  sizes.most_samples = narrow(
+      sizes.draws != 0 ? std::size_t{layout::DRAWS}
+                       : std::min({std::size_t{sizes.rows} * sizes.shifts, most, kMostKept}));
   sizes.half_sets = settings.is_plain ? 1 : 2;
   sizes.fine_samples = settings.oversampling == 0 ? 1 : layout::FINE;
   sizes.reach = Window(state.radius).reach;
   sizes.flips_phases = settings.flips_phases ? 1 : 0;
   sizes.keeps_first_peak = settings.keeps_first_peak ? 1 : 0;
   sizes.keeps_poses = settings.aligns ? 0 : 1;
-  sizes.beta = P("BETA1", 1) + (P("BETA0", 1) - P("BETA1", 1)) * std::max(0.0, 1 - state.iteration / (P("ANNEAL", 0.8) * settings.iterations));
+  sizes.beta = P("BETA1", 1) +
+               (P("BETA0", 1) - P("BETA1", 1)) *
+                   std::max(0.0, 1 - state.iteration / (P("ANNEAL", 0.8) * settings.iterations));
   sizes.quarter_step = sampling.quarter_shift;
   sizes.offset_weight =
       static_cast<float>(geometry.pixel_size * geometry.pixel_size / (2 * state.offset_variance));
@@ -127,32 +133,38 @@ void set_pose(layout::Input& input, const Pose& pose, bool keeps_pose) {
 
 std::vector<layout::Input> inputs_of(const Problem& problem, const State& state) {
   const double mean_norm = state.mean(&Pose::norm);
-  std::vector<layout::Input> inputs;
+  std::vector<layout::Input> inputs(problem.count);
   std::vector<double> own;
   for (const Class& owner : state.classes) {
     double sum = 0;
     for (std::size_t shell = 1; shell <= matched_radius(problem, state, owner); ++shell)
-      sum += 2 * problem.geometry.pixels_in(shell) * (shell < 5 ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]));
-    own.push_back(owner.barred_side != 0 ? 0 : P("LOO", 0) * sum / std::max(owner.share * problem.set.size(), 10.0));
+      sum += 2 * problem.geometry.pixels_in(shell) *
+             (shell < 5 ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]));
+    own.push_back(owner.barred_side != 0
+                      ? 0
+                      : P("LOO", 0) * sum / std::max(owner.share * problem.set.size(), 10.0));
   }
-  for (std::size_t row = problem.first; row < problem.first + problem.count; ++row) {
+  problem.for_particles([&](std::size_t at) {
+    const std::size_t row = problem.first + at;
     const Particle& particle = problem.set.particles[row];
     const Pose& pose = state.poses[row];
-    layout::Input& input = inputs.emplace_back();
+    layout::Input& input = inputs[at];
     input.ctf = particle.ctf;
     input.gain = problem.settings.corrects_norms
                      ? static_cast<float>(1 / std::max(pose.norm / mean_norm, 1e-3))
                      : 1;
     input.scale = static_cast<float>(state.scales[particle.group]);
     input.optics = particle.optics;
-    input.own_noise = narrow(state.noise.size() + (state.group_noise.empty() ? 0 : 1 + particle.group));
+    input.own_noise =
+        narrow(state.noise.size() + (state.group_noise.empty() ? 0 : 1 + particle.group));
     input.side = pose.side;
     input.last_class = pose.owner;
     input.self_match = own[pose.owner] * pose.best_weight;
     input.half_set = problem.settings.is_plain ? 0 : half_set_of(problem, row);
-    input.first_draw = static_cast<float>(draw(problem.settings.seed, kFirstDraw, row * kMostIterations + state.iteration));
+    input.first_draw = static_cast<float>(
+        draw(problem.settings.seed, kFirstDraw, row * kMostIterations + state.iteration));
     set_pose(input, pose, !problem.settings.aligns);
-  }
+  });
   return inputs;
 }
 
@@ -160,9 +172,9 @@ std::vector<layout::Input> inputs_of(const Problem& problem, const State& state)
 /// the sums are inserted into.
 std::size_t classes_a_block(const DeviceInfo& device, const layout::Sizes& sizes,
                             std::size_t window) {
-  const std::size_t floats =
-      std::max({std::size_t{6} * sizes.half_sets * sizes.angles * sizes.pixels,
-                std::size_t{sizes.angles + 15} * sizes.coarse_pixels, 3 * window * sizes.half_sets});
+  const std::size_t floats = std::max(
+      {std::size_t{6} * sizes.half_sets * sizes.angles * sizes.pixels,
+       std::size_t{sizes.angles + 15} * sizes.coarse_pixels, 3 * window * sizes.half_sets});
   return std::max<std::size_t>(device.max_allocation_bytes / sizeof(float) / floats, 1);
 }
 
@@ -196,16 +208,19 @@ void project(const Problem& problem, const State& state, const Sampling& samplin
     tables.blocks.push_back({first,
                              classes,
                              {narrow(first * sizes.angles), narrow(rows)},
-kernels.operand(columns, sizes.coarse_pixels, "classes"),
-kernels.operand(columns, sizes.coarse_pixels, "classes"),
-kernels.operand(columns, sizes.coarse_pixels, "classes"),
+                             kernels.operand(columns, sizes.coarse_pixels, "classes"),
+                             kernels.operand(columns, sizes.coarse_pixels, "classes"),
+                             kernels.operand(columns, sizes.coarse_pixels, "classes"),
                              queue.allocate<float>(4 * rows * sizes.pixels, {"classes"})});
     const ClassBlock& block = tables.blocks.back();
     const View<layout::Prior> priors = tables.priors.slice(first, classes);
-    queue.launch(kernels.classes.kernel("project_coarsely"), {sizes.coarse_pixels, sizes.column_angles, classes}, padded, tables.pixels,
-                 queue.upload(coarse_turns), priors, tables.filters.slice(first * sizes.pixels, classes * sizes.pixels), sizes, block.coarse_reals, block.coarse_imaginaries,
-                 block.coarse_squares);
-    queue.launch(kernels.classes.kernel("project_finely"), {sizes.pixels, 2 * sizes.angles, classes}, padded, tables.pixels,
+    queue.launch(kernels.classes.kernel("project_coarsely"),
+                 {sizes.coarse_pixels, sizes.column_angles, classes}, padded, tables.pixels,
+                 queue.upload(coarse_turns), priors,
+                 tables.filters.slice(first * sizes.pixels, classes * sizes.pixels), sizes,
+                 block.coarse_reals, block.coarse_imaginaries, block.coarse_squares);
+    queue.launch(kernels.classes.kernel("project_finely"),
+                 {sizes.pixels, 2 * sizes.angles, classes}, padded, tables.pixels,
                  tables.fine_turns, priors, sizes, block.fine_spectra);
   }
 }
@@ -235,7 +250,8 @@ layout::Prior prior_of(const Problem& problem, const State& state, const Class& 
           .barred_side = owner.barred_side,
           .scatters = owner.scatter.empty() ? 0U : 1U,
           .radius = radius,
-          .pixels = narrow(round_up(problem.geometry.shell_starts[std::min(radius, sizes.match_radius) + 1], 16))};
+          .pixels = narrow(round_up(
+              problem.geometry.shell_starts[std::min(radius, sizes.match_radius) + 1], 16))};
 }
 
 }  // namespace
@@ -278,6 +294,8 @@ Tables::Tables(const Problem& problem, const State& state, const Kernels& kernel
   waves = queue.upload(waves_of(geometry, sampling, sizes.pixels));
   precisions = queue.upload(precisions_of(state));
   filters = queue.upload(all_filters);
+  optics = queue.upload(problem.transfers.optics);
+  envelopes = queue.upload(problem.transfers.envelopes);
   priors = queue.upload(all_priors);
   strong = queue.upload(are_strong);
   inputs = inputs_of(problem, state);

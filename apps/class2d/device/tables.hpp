@@ -23,8 +23,11 @@ struct Tables {
   Buffer<std::int32_t> places;
   Buffer<std::array<float, 2>> shifts, fine_turns;
   Buffer<float> waves;
-  Buffer<float> precisions;  ///< by shell: each optics group's, a row of ones, and each group's factor
-  Buffer<float> filters;     ///< by class and pixel: the common noise over the class's own
+  Buffer<float>
+      precisions;         ///< by shell: each optics group's, a row of ones, and each group's factor
+  Buffer<float> filters;  ///< by class and pixel: the common noise over the class's own
+  Buffer<layout::Optics> optics;  ///< and `envelopes` are those of `Transfers`
+  Buffer<float> envelopes;
   Buffer<layout::Prior> priors;
   Buffer<std::uint8_t> strong;
   std::vector<layout::Input> inputs;  ///< the search uploads as many as it has room for

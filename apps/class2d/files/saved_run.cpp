@@ -17,20 +17,24 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Settings, classes, iterations, l
                                                 offset_step, resolution_limit, most_samples,
                                                 oversampling, seed, has_ctf, flips_phases,
                                                 keeps_first_peak, flattens, centres, corrects_norms,
-                                                corrects_scales, regroups, is_precise, is_plain, aligns)
+                                                corrects_scales, regroups, is_precise, is_plain,
+                                                aligns)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Progress, iteration, resolution, best_weight,
                                                 changed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Class, share, x, y, barred_side, tau2, ssnr, fsc, scatter, excess, rotation_accuracy, shift_accuracy)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Class, share, x, y, barred_side, tau2, ssnr, fsc,
+                                                scatter, excess, rotation_accuracy, shift_accuracy)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(State, iteration, radius, perturbation,
-                                                offset_variance, classes, noise, group_noise, scales, history)
+                                                offset_variance, classes, noise, group_noise,
+                                                scales, history)
 
 namespace {
 
 using Json = nlohmann::json;
 
 /// Version 1 held the state after its regrouping. Version 2 holds it before, as the iteration's
-/// other files do, and adds the fits that the regrouping needs.
-constexpr int kVersion = 2;
+/// other files do, and adds the fits that the regrouping needs. Both are of the plain method.
+/// Version 3 names the method, and its fits have a contrast and an energy.
+constexpr int kVersion = 3;
 static_assert(sizeof(Pose) == 36 && sizeof(Fit) == 20, "they are stored as they are in memory");
 
 /// The checksum holds, but the contents are not what any run writes.
@@ -53,6 +57,19 @@ void from_bytes(const Json& bytes, std::vector<T>& values) {
   values.resize(bytes.get_binary().size() / sizeof(T));
   std::copy_n(bytes.get_binary().data(), values.size() * sizeof(T),
               reinterpret_cast<std::uint8_t*>(values.data()));
+}
+
+std::vector<Fit> fits_of_version_2(const Json& bytes) {
+  struct Stored {
+    float misfit, lead;
+    std::uint32_t runner_up;
+  };
+  std::vector<Stored> stored;
+  from_bytes(bytes, stored);
+  std::vector<Fit> fits;
+  fits.reserve(stored.size());
+  for (const Stored& it : stored) fits.push_back({it.misfit, it.lead, it.runner_up});
+  return fits;
 }
 
 std::string checksum_of(std::string_view bytes) {
@@ -124,9 +141,18 @@ void check_state(const Settings& settings, const State& state) {
                 owner.ssnr.size() == shells && std::ranges::all_of(owner.ssnr, is_size) &&
                 owner.average.size() == box * box && std::ranges::all_of(owner.average, is_finite),
             "a class");
+    require((owner.fsc.empty() || owner.fsc.size() == shells) &&
+                std::ranges::all_of(owner.fsc, is_finite) &&
+                (owner.scatter.empty() || owner.scatter.size() == shells) &&
+                std::ranges::all_of(owner.scatter, is_positive),
+            "a class's spectra");
   }
-  for (const std::vector<double>& noise : state.noise)
-    require(noise.size() == shells && std::ranges::all_of(noise, is_positive), "the noise");
+  for (const auto* spectra : {&state.noise, &state.group_noise}) {
+    for (const std::vector<double>& noise : *spectra)
+      require(noise.size() == shells && std::ranges::all_of(noise, is_positive), "the noise");
+  }
+  require(state.group_noise.empty() || state.group_noise.size() == state.scales.size(),
+          "the number of groups");
   require(std::ranges::all_of(state.scales, is_positive), "a group's scale");
   for (const Pose& pose : state.poses) {
     require(pose.owner < settings.classes && is_offset(pose.x) && is_offset(pose.y) &&
@@ -135,7 +161,9 @@ void check_state(const Settings& settings, const State& state) {
   }
   require(state.fits.empty() || state.fits.size() == state.poses.size(), "the number of fits");
   for (const Fit& fit : state.fits)
-    require(fit.runner_up < settings.classes && !std::isnan(fit.misfit), "a particle's fit");
+    require(
+        fit.runner_up < settings.classes && !std::isnan(fit.misfit) && !std::isnan(fit.contrast),
+        "a particle's fit");
 }
 
 }  // namespace
@@ -169,7 +197,9 @@ SavedRun decode_run(std::string_view whole, const std::string& file) try {
     require_integers<Progress>(step);
   SavedRun run{document.at("settings"), document.at("state")};
   from_bytes(document.at("poses"), run.state.poses);
-  if (document.at("version") >= 2) from_bytes(document.at("fits"), run.state.fits);
+  if (document.at("version") < 3) run.settings.is_plain = true;
+  if (document.at("version") == 2) run.state.fits = fits_of_version_2(document.at("fits"));
+  if (document.at("version") >= 3) from_bytes(document.at("fits"), run.state.fits);
   for (std::size_t at = 0; at < run.state.classes.size(); ++at)
     from_bytes(document.at("averages").at(at), run.state.classes[at].average);
   check_settings(run.settings);

@@ -22,10 +22,12 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
   };
   const std::vector<double> of_optics = log_volumes_of(state.noise, kTurn),
                             of_groups = log_volumes_of(state.group_noise, 1);
-  const double of_poses = std::log(kTurn * state.offset_variance * static_cast<double>(sampling.angles));
-  std::vector<Pose> poses;
-  std::vector<Fit> fits;
-  for (std::size_t at = 0; at < problem.count; ++at) {
+  const double of_poses =
+      std::log(kTurn * state.offset_variance * static_cast<double>(sampling.angles));
+  state.fits.resize(state.poses.size());
+  const auto poses = std::span(state.poses).subspan(problem.first, problem.count);
+  const auto fits = std::span(state.fits).subspan(problem.first, problem.count);
+  problem.for_particles([&](std::size_t at) {
     const layout::Outcome& outcome = found.outcomes[at];
     if (outcome.samples == 0 || !std::isfinite(outcome.log_sum))
       problem.set.table.fail(
@@ -36,7 +38,7 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
     const auto [x, y] =
         sampling.shift(outcome.best_sample % (1U << layout::SHIFT_BITS), outcome.best_fine);
     const std::span<const float> residuals = found.residuals_of(at);
-    Pose pose = state.poses[problem.first + at];
+    Pose& pose = poses[at];
     if (problem.settings.aligns) {
       pose.x = std::round(pose.x) + x;
       pose.y = std::round(pose.y) + y;
@@ -45,8 +47,10 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
     }
     pose.owner = row / sampling.angles;
     pose.best_weight = outcome.best_weight;
-    const double log_volume = of_poses + of_optics[particle.optics] + (of_groups.empty() ? 0 : of_groups[particle.group]);
-    pose.log_likelihood = static_cast<float>(outcome.log_sum - outcome.weighted_power / 2 - log_volume);
+    const double log_volume =
+        of_poses + of_optics[particle.optics] + (of_groups.empty() ? 0 : of_groups[particle.group]);
+    pose.log_likelihood =
+        static_cast<float>(outcome.log_sum - outcome.weighted_power / 2 - log_volume);
     pose.samples = outcome.samples;
     if (problem.settings.corrects_norms) {
       const double deviation =
@@ -54,14 +58,14 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
       pose.norm =
           static_cast<float>(std::max(pose.norm / mean_norm, 1e-3) * std::max(deviation, 1e-9));
     }
-    poses.push_back(pose);
     double misfit = 0;
     for (std::size_t shell = 1; shell <= found.sizes.coarse_radius; ++shell)
       misfit += residuals[shell] / (2 * state.noise_of(particle.optics, particle.group, shell));
-    fits.push_back(
-        {static_cast<float>(misfit / outcome.kept_weight), outcome.lead, outcome.runner_up,
- outcome.weighted_model > 0 ? outcome.weighted_cross / outcome.weighted_model : 1, outcome.weighted_model});
-  }
+    fits[at] = {static_cast<float>(misfit / outcome.kept_weight), outcome.lead, outcome.runner_up,
+                outcome.weighted_model > 0 ? outcome.weighted_cross / outcome.weighted_model : 1,
+                outcome.weighted_model};
+  });
+  if (problem.ranks.size() == 1) return;
   state.poses = problem.ranks.all_gather(poses).values;
   state.fits = problem.ranks.all_gather(fits).values;
 }
@@ -69,8 +73,10 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
 void update_scales(const Problem& problem, const Expectation& found, State& state) {
   std::vector<double>& scales = state.scales;
   std::vector<double> sums(2 * scales.size());
+  std::vector<char> outl;
+  for (const Class& it : state.classes) outl.push_back(it.is_of_outliers());
   for (std::size_t at = 0; at < problem.count; ++at) {
-    if (state.classes[state.poses[problem.first + at].owner].is_of_outliers()) continue;
+    if (outl[state.poses[problem.first + at].owner]) continue;
     const std::size_t group = problem.set.particles[problem.first + at].group;
     sums[2 * group] += found.outcomes[at].cross;
     sums[2 * group + 1] += found.outcomes[at].model;
@@ -114,7 +120,8 @@ void update_priors(const Problem& problem, const Expectation& found, State& stat
 void update_average(const Problem& problem, std::span<const Inserted> sums, const Window& window,
                     Class& owner) {
   const Settings& settings = problem.settings;
-  std::vector<Inserted> whole(sums.begin(), sums.begin() + static_cast<std::ptrdiff_t>(window.size()));
+  std::vector<Inserted> whole(sums.begin(),
+                              sums.begin() + static_cast<std::ptrdiff_t>(window.size()));
   owner.fsc.clear();
   if (!settings.is_plain) {
     const std::span<const Inserted> other = sums.last(window.size());
@@ -132,17 +139,21 @@ void update_average(const Problem& problem, std::span<const Inserted> sums, cons
     double noise = 0, area = 0;
     for (float m : problem.geometry.mask) area += m * m / problem.geometry.mask.size();
     for (std::size_t shell = 1; shell <= window.radius; ++shell)
-      if (weights[shell] > 0) noise += problem.geometry.pixels_in(shell) / (weights[shell] * area) * std::pow(shell < 5 ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]), 2);
+      if (weights[shell] > 0)
+        noise += problem.geometry.pixels_in(shell) / (weights[shell] * area) *
+                 std::pow(shell < 5 ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]), 2);
     const int n = problem.geometry.box, h = 3;
     std::vector<float> e(owner.average.size()), t(e.size());
     for (std::size_t at = 0; at < e.size(); ++at) e[at] = owner.average[at] * owner.average[at];
     for (int pass = 0; pass < 4; ++pass, e.swap(t))
-      for (int y = 0; y < n; ++y) for (int x = 0; x < n; ++x) {
-        float sum = 0;
-        for (int d = -h; d <= h; ++d) sum += e[y * n + std::clamp(x + d, 0, n - 1)];
-        t[x * n + y] = sum / (2 * h + 1);
-      }
-    for (std::size_t at = 0; noise > 0 && at < e.size(); ++at) owner.average[at] *= std::clamp(e[at] / noise / P("SOLVENT", 0), 0.0, 1.0);
+      for (int y = 0; y < n; ++y)
+        for (int x = 0; x < n; ++x) {
+          float sum = 0;
+          for (int d = -h; d <= h; ++d) sum += e[y * n + std::clamp(x + d, 0, n - 1)];
+          t[x * n + y] = sum / (2 * h + 1);
+        }
+    for (std::size_t at = 0; noise > 0 && at < e.size(); ++at)
+      owner.average[at] *= std::clamp(e[at] / noise / P("SOLVENT", 0), 0.0, 1.0);
   }
   owner.tau2 = problem.averages.tau2_of(owner.average);
   const double members = std::max(owner.share * static_cast<double>(problem.set.size()), 1.0);
@@ -175,9 +186,12 @@ std::uint32_t matched_radius(const Problem& problem, const State& state, const C
   // Matching makes noise agree between the halves. The last shells in which they agree are left
   // out of it, so the resolution rises only by shells whose noise no pose was fitted to.
   const auto kShellsLeftOut = static_cast<std::size_t>(P("MARGIN", 2));
-  const std::size_t agreed = owner.fsc.empty() ? owner.resolved_shell() + kShellsLeftOut : owner.last_shell_above(P("LEVEL", 0.143));
+  const std::size_t agreed = owner.fsc.empty() ? owner.resolved_shell() + kShellsLeftOut
+                                               : owner.last_shell_above(P("LEVEL", 0.143));
   const std::size_t least = problem.geometry.shell_of_waves(P("LEAST", 4));
-  return narrow(std::min<std::size_t>(std::max(agreed, least + kShellsLeftOut) - kShellsLeftOut, std::min<std::size_t>(state.radius, least + state.iteration * P("RAMP", 100))));
+  return narrow(std::min<std::size_t>(
+      std::max(agreed, least + kShellsLeftOut) - kShellsLeftOut,
+      std::min<std::size_t>(state.radius, least + state.iteration * P("RAMP", 100))));
 }
 
 std::uint32_t half_set_of(const Problem& problem, std::size_t row) {
@@ -192,10 +206,17 @@ void advance(const Settings& settings, State& state) {
 
 void maximise(const Problem& problem, const Expectation& found, State& state) {
   const Span span("maximisation");
-  update_poses(problem, found, state);
-  update_noise(problem, found, state);
+  {
+    const Span a("poses");
+    update_poses(problem, found, state);
+  }
+  {
+    const Span a("noise");
+    update_noise(problem, found, state);
+  }
   if (problem.settings.corrects_scales) update_scales(problem, found, state);
   update_priors(problem, found, state);
+  const Span a("averages");
   update_averages(problem, found, state);
 }
 

@@ -6,25 +6,59 @@
 namespace stoker::class2d {
 namespace {
 
-/// Particles' residuals added up by a key, such as their class, over all ranks.
+/// Rows of factors by shell, in one array.
+class Factors {
+ public:
+  /// The reciprocals of `value(row, shell)`.
+  template <class Value>
+  Factors(std::size_t rows, std::size_t shells, const Value& value) : shells_(shells) {
+    for (std::size_t at = 0; at < rows * shells; ++at)
+      factors_.push_back(static_cast<float>(1 / value(at / shells, at % shells)));
+  }
+
+  [[nodiscard]] const float* row(std::size_t at) const { return &factors_[at * shells_]; }
+
+ private:
+  std::size_t shells_;
+  std::vector<float> factors_;
+};
+
+/// Particles' residuals added up by a key, such as their class, over all ranks. The order of the
+/// additions does not depend on the threads.
 class Residuals {
  public:
-  Residuals(const Geometry& geometry, std::size_t keys)
-      : geometry_(geometry), shells_(geometry.shells()), sums_(keys * (shells_ + 1)) {}
-
-  /// `scale(shell)` multiplies the particle's residual there.
-  template <class Scale>
-  void add(std::size_t key, const Expectation& found, std::size_t at, const Scale& scale) {
-    double* own = &sums_[key * (shells_ + 1)];
-    const std::span<const float> residuals = found.residuals_of(at);
-    for (std::size_t shell = 0; shell < shells_; ++shell) own[shell] += residuals[shell] * scale(shell);
-    own[shells_] += found.outcomes[at].kept_weight;
+  /// Both functions take a particle's row. `factors_of` gives two rows of `Factors` for its
+  /// residuals.
+  template <class KeyOf, class FactorsOf>
+  Residuals(const Problem& problem, const Expectation& found, std::size_t keys, const KeyOf& key_of,
+            const FactorsOf& factors_of)
+      : geometry_(problem.geometry), shells_(geometry_.shells()), sums_(keys * (shells_ + 1)) {
+    // Each piece has sums of its own for all the keys, so with many keys there are few pieces.
+    const std::size_t pieces =
+        std::clamp<std::size_t>(problem.count / std::max<std::size_t>(4096, 8 * keys), 1, 32);
+    std::vector<std::vector<double>> parts(pieces);
+    in_parallel(pieces, problem.threads, [&](std::size_t piece) {
+      parts[piece].resize(sums_.size());
+      for (std::size_t at = problem.count * piece / pieces;
+           at < problem.count * (piece + 1) / pieces; ++at) {
+        double* own = &parts[piece][key_of(problem.first + at) * (shells_ + 1)];
+        const float* residuals = found.residuals_of(at).data();
+        const std::array<const float*, 2> factors = factors_of(problem.first + at);
+#pragma omp simd
+        for (std::size_t shell = 0; shell < shells_; ++shell)
+          own[shell] += residuals[shell] * factors[0][shell] * factors[1][shell];
+        own[shells_] += found.outcomes[at].kept_weight;
+      }
+    });
+    for (const std::vector<double>& part : parts)
+      std::ranges::transform(sums_, part, sums_.begin(), std::plus());
+    problem.ranks.all_reduce(sums_);
   }
-  void add_up(const Communicator& ranks) { ranks.all_reduce(sums_); }
 
   [[nodiscard]] double count(std::size_t key) const { return sums_[key * (shells_ + 1) + shells_]; }
   /// Of a real or an imaginary part, as if `more` further particles had the variance `usual`.
-  [[nodiscard]] double variance(std::size_t key, std::size_t shell, double more = 0, double usual = 0) const {
+  [[nodiscard]] double variance(std::size_t key, std::size_t shell, double more = 0,
+                                double usual = 0) const {
     const double sum = sums_[key * (shells_ + 1) + shell] / (2 * geometry_.pixels_in(shell));
     return (sum + more * usual) / (count(key) + more);
   }
@@ -34,6 +68,17 @@ class Residuals {
   std::size_t shells_;
   std::vector<double> sums_;
 };
+
+Factors precisions_of(const State& state) {
+  return {state.noise.size(), state.noise[0].size(),
+          [&](std::size_t optics, std::size_t shell) { return state.noise[optics][shell]; }};
+}
+
+Factors over_scatter(const State& state) {
+  return {state.classes.size(), state.noise[0].size(), [&](std::size_t owner, std::size_t shell) {
+            return state.classes[owner].scatter_in(shell);
+          }};
+}
 
 /// The variance in a shell of the class that the median particle is in.
 double typical_variance(const Residuals& classes, std::size_t count, std::size_t shell) {
@@ -55,14 +100,17 @@ double typical_variance(const Residuals& classes, std::size_t count, std::size_t
 void update_scatter(const Problem& problem, const Expectation& found, State& state) {
   const double kUsualMembers = P("CLASSPRIOR", 10);
   const Geometry& geometry = problem.geometry;
-  Residuals classes(geometry, state.classes.size());
-  for (std::size_t at = 0; at < problem.count; ++at) {
-    const Particle& particle = problem.set.particles[problem.first + at];
-    classes.add(state.poses[problem.first + at].owner, found, at, [&](std::size_t shell) {
-      return 1 / state.noise_of(particle.optics, particle.group, shell);
-    });
-  }
-  classes.add_up(problem.ranks);
+  const Factors of_optics = precisions_of(state);
+  const Factors of_groups(state.scales.size(), geometry.shells(),
+                          [&](std::size_t group, std::size_t shell) {
+                            return state.group_noise.empty() ? 1 : state.group_noise[group][shell];
+                          });
+  const Residuals classes(
+      problem, found, state.classes.size(), [&](std::size_t row) { return state.poses[row].owner; },
+      [&](std::size_t row) {
+        const Particle& particle = problem.set.particles[row];
+        return std::array{of_optics.row(particle.optics), of_groups.row(particle.group)};
+      });
   std::vector<double> typical;
   for (std::size_t shell = 0; shell < geometry.shells(); ++shell)
     typical.push_back(typical_variance(classes, state.classes.size(), shell));
@@ -72,14 +120,22 @@ void update_scatter(const Problem& problem, const Expectation& found, State& sta
     owner.scatter.clear();
     owner.excess = 0;
     for (std::size_t shell = 0; shell < geometry.shells(); ++shell) {
-      const double ratio = classes.variance(at, shell, kUsualMembers, typical[shell]) / typical[shell];
+      const double ratio =
+          classes.variance(at, shell, kUsualMembers, typical[shell]) / typical[shell];
       owner.scatter.push_back(ratio);
-      if (shell != 0 && shell <= low_shells) owner.excess += (ratio - 1) / static_cast<double>(low_shells);
+      if (shell != 0 && shell <= low_shells)
+        owner.excess += (ratio - 1) / static_cast<double>(low_shells);
     }
     const std::vector<double> raw = owner.scatter;
     for (std::size_t shell = 1; shell < raw.size(); ++shell) {
-      const double smooth = (raw[std::max<std::size_t>(shell - 1, 1)] + 2 * raw[shell] + raw[std::min(shell + 1, raw.size() - 1)]) / 4;
-      owner.scatter[shell] = owner.is_of_outliers() ? std::max(raw[shell], 1.0) : std::pow(smooth, state.iteration < P("RFROM", 0) ? 0 : smooth > 1 ? P("RUP", 0) : P("RDOWN", 0));
+      const double smooth = (raw[std::max<std::size_t>(shell - 1, 1)] + 2 * raw[shell] +
+                             raw[std::min(shell + 1, raw.size() - 1)]) /
+                            4;
+      owner.scatter[shell] = owner.is_of_outliers()
+                                 ? std::max(raw[shell], 1.0)
+                                 : std::pow(smooth, state.iteration < P("RFROM", 0) ? 0
+                                                    : smooth > 1                    ? P("RUP", 0)
+                                                                 : P("RDOWN", 0));
     }
   }
 }
@@ -88,15 +144,14 @@ void update_scatter(const Problem& problem, const Expectation& found, State& sta
 /// is drawn towards that of its optics group.
 void update_group_noise(const Problem& problem, const Expectation& found, State& state) {
   const double kUsualParticles = P("GROUPPRIOR", 25);
-  Residuals groups(problem.geometry, state.scales.size());
-  for (std::size_t at = 0; at < problem.count; ++at) {
-    const Particle& particle = problem.set.particles[problem.first + at];
-    const Class& owner = state.classes[state.poses[problem.first + at].owner];
-    groups.add(particle.group, found, at, [&](std::size_t shell) {
-      return 1 / (state.noise[particle.optics][shell] * owner.scatter_in(shell));
-    });
-  }
-  groups.add_up(problem.ranks);
+  const Factors of_optics = precisions_of(state), of_classes = over_scatter(state);
+  const Residuals groups(
+      problem, found, state.scales.size(),
+      [&](std::size_t row) { return problem.set.particles[row].group; },
+      [&](std::size_t row) {
+        return std::array{of_optics.row(problem.set.particles[row].optics),
+                          of_classes.row(state.poses[row].owner)};
+      });
   state.group_noise.assign(state.scales.size(), {});
   for (std::size_t group = 0; group < state.group_noise.size(); ++group) {
     for (std::size_t shell = 0; shell < problem.geometry.shells(); ++shell)
@@ -118,13 +173,14 @@ void mend_noise(std::vector<double>& noise, const Geometry& geometry) {
 
 void update_noise(const Problem& problem, const Expectation& found, State& state) {
   if (!problem.settings.is_plain) update_scatter(problem, found, state);
-  Residuals optics(problem.geometry, state.noise.size());
-  for (std::size_t at = 0; at < problem.count; ++at) {
-    const Class& owner = state.classes[state.poses[problem.first + at].owner];
-    optics.add(problem.set.particles[problem.first + at].optics, found, at,
-               [&](std::size_t shell) { return 1 / owner.scatter_in(shell); });
-  }
-  optics.add_up(problem.ranks);
+  const Factors of_classes = over_scatter(state);
+  const std::vector<float> ones(problem.geometry.shells(), 1);
+  const Residuals optics(
+      problem, found, state.noise.size(),
+      [&](std::size_t row) { return problem.set.particles[row].optics; },
+      [&](std::size_t row) {
+        return std::array{of_classes.row(state.poses[row].owner), ones.data()};
+      });
   for (std::size_t at = 0; at < state.noise.size(); ++at) {
     if (optics.count(at) == 0) continue;
     for (std::size_t shell = 0; shell < problem.geometry.shells(); ++shell)

@@ -2,10 +2,12 @@
 
 #include <stoker/stoker.hpp>
 
-#include "files/particles.hpp"
+#include "files/images.hpp"
 #include "files/references.hpp"
 #include "method/averages.hpp"
 #include "method/half_sets.hpp"
+#include "method/transfer.hpp"
+#include "parallel.hpp"
 
 /// The host's steps of the method. Every rank takes them alike.
 namespace stoker::class2d {
@@ -16,7 +18,9 @@ struct Problem {
           std::size_t its_threads)
       : settings(its_settings),
         set(std::move(its_set)),
+        images(set),
         geometry(set.box, set.pixel_size, settings),
+        transfers(set, geometry, settings),
         averages(geometry, settings.aligns),
         half_sets(geometry),
         ranks(std::move(its_ranks)),
@@ -24,9 +28,21 @@ struct Problem {
         first(set.size() * ranks.rank() / ranks.size()),
         count(set.size() * (ranks.rank() + 1) / ranks.size() - first) {}
 
+  /// Calls `task(at)` on many threads, for each of this rank's particles, counted from its first.
+  template <class Task>
+  void for_particles(const Task& task) const {
+    constexpr std::size_t kPiece = 4096;
+    in_parallel(divide_up(count, kPiece), threads, [&](std::size_t piece) {
+      for (std::size_t at = piece * kPiece; at < std::min((piece + 1) * kPiece, count); ++at)
+        task(at);
+    });
+  }
+
   Settings settings;
   ParticleSet set;
+  Images images;
   Geometry geometry;
+  Transfers transfers;
   Averages averages;
   HalfSets half_sets;
   Communicator ranks;
