@@ -85,7 +85,7 @@ def simulate(microscope: Microscope, count: int, folder: Path) -> npt.NDArray[np
     box, stack = microscope.box, folder / "particles.mrcs"
     defoci = (8e3 + 2e4 * torch.rand(count)).repeat_interleave(IN_A_MICROGRAPH)[:count]
     are_good = []
-    with mrcfile.new_mmap(stack, (count, box, box), mrc_mode=2) as file:
+    with mrcfile.new_mmap(stack, (count, box, box), mrc_mode=2, overwrite=True) as file:
         file.set_image_stack()
     with stack.open("r+b") as file:
         file.seek(1024)

@@ -108,7 +108,7 @@ def test_small_allocations_change_nothing(classify, results, posing, tmp_path):
 
 
 def compare_an_iteration(classify, small, tmp_path, settings):
-    classify("--iter", 3, "--maxsig", 6, "--no_regroup", **settings)
+    classify("--iter", 3, "--maxsig", 6, "--plain_em", "--no_regroup", **settings)
     after = tmp_path / "out/run_it003"
     perturbation = starfile.read(f"{after}_sampling.star")["rlnSamplingPerturbInstance"]
     iteration = Iteration(tmp_path / "out/run_it002", perturbation, 250, most=6)

@@ -122,7 +122,7 @@ def test_a_saved_run_is_checked_beyond_its_checksum(job):
     for cause, changed in {
         "the box cannot be right": whole.replace(b"radius\x08", b"radius\x17"),
         "its structure cannot be right": b"\x81" * 1_000_000,
-        "from a later Stoker": whole.replace(b"version\x02", b"version\x03"),
+        "from a later Stoker": whole.replace(b"version\x03", b"version\x04"),
     }.items():
         path.write_bytes(changed + b"%08x" % zlib.crc32(changed))
         assert cause in job.resume(1, status=1)

@@ -77,7 +77,7 @@ SOURCES = [
     ("apps/boost/kernels", f"{BOOST} tests.cl update.cl", BOOST_DEFINES),
     ("apps/class2d/device", f"{CLASS2D} optics.cl spectra.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} classes.cl", ""),
-    ("apps/class2d/device", f"{CLASS2D} significance.cl search.cl", ""),
+    ("apps/class2d/device", f"{CLASS2D} significance.cl coarse.cl drawing.cl search.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} sums.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} product.cl", "LEFT=stoker_left_{0} RIGHT=stoker_right_{0}"),
     ("examples/nearest", "search.cl", "STRIDE=832 BLOCK=128 FOR_GPU=1"),
