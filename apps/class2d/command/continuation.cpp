@@ -80,6 +80,13 @@ void note_what_holds(const SavedRun& saved, Flags& flags) {
 /// Forgets what the earlier settings left in the state, and the new ones would not replace.
 void adapt_state(SavedRun& saved, Flags& flags) {
   if (!flags.settings.corrects_scales) std::ranges::fill(saved.state.scales, 1);
+  if (flags.settings.is_plain) {
+    saved.state.group_noise.clear();
+    for (Class& owner : saved.state.classes) {
+      owner.scatter.clear();
+      owner.excess = 0;
+    }
+  }
   if (saved.settings.aligns || !flags.settings.aligns) return;
   // With no search the offsets had no spread, and that prior would pin every particle.
   saved.state.offset_variance = State{}.offset_variance;

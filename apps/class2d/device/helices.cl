@@ -57,23 +57,39 @@ float rise_prior(float2 shift, uint fine, global const Input* input, Segment seg
   return fabs(own) > segment.reach * slack ? -INFINITY : coarse * coarse * sizes.offset_weight;
 }
 
-// A coarse sample gets the priors of the best of its fine ones. The range is the rows by the
-// particles, whose `scores` are by shift and row.
-kernel void weigh_coarse(global float* scores, global const Segment* segments,
-                         global const Input* inputs, global const float2* fine_turns,
-                         global const float2* shifts, Limits limits, Sizes sizes) {
-  const size_t row = get_global_id(0), particle = get_global_id(1);
+float coarse_angle_prior(global const float2* fine_turns, uint angle, Segment segment,
+                         Limits limits) {
+  return fmax(angle_prior(fine_turns[2 * angle], segment, limits, 1),
+              angle_prior(fine_turns[2 * angle + 1], segment, limits, 1));
+}
+
+// A coarse sample gets the priors of the best of its fine ones. The range is the columns by the
+// particles. A column's two scores are held as their mean and half their difference, so one that is
+// barred stays a gap below the other: far enough to have no weight, and near enough to spare the
+// other's digits.
+kernel void weigh_coarse(global float* reals, global float* imaginaries,
+                         global const Segment* segments, global const Input* inputs,
+                         global const float2* fine_turns, global const float2* shifts,
+                         Limits limits, Sizes sizes) {
+  const float barred = -1e30f, gap = 128;
+  const size_t column = get_global_id(0), particle = get_global_id(1);
   const Segment segment = segments[particle];
-  fine_turns += 2 * (row % sizes.angles);
-  const float of_angle = fmax(angle_prior(fine_turns[0], segment, limits, 1),
-                              angle_prior(fine_turns[1], segment, limits, 1));
-  scores += particle * sizes.shifts * sizes.rows + row;
+  const uint angle = column % sizes.column_angles, mirrored = angle + sizes.column_angles;
+  const float of_own = coarse_angle_prior(fine_turns, angle, segment, limits);
+  const float of_mirrored = mirrored < sizes.angles
+                                ? coarse_angle_prior(fine_turns, mirrored, segment, limits)
+                                : -INFINITY;
   for (uint shift = 0; shift < sizes.shifts; ++shift) {
     float of_shift = -INFINITY;
     for (uint fine = 0; fine < 4; ++fine)
       of_shift =
           fmax(of_shift, rise_prior(shifts[shift], fine, inputs + particle, segment, sizes, 1));
-    scores[shift * sizes.rows] += of_angle + of_shift;
+    const size_t at = (particle * sizes.shifts + shift) * sizes.columns + column;
+    float2 scores =
+        reals[at] + of_shift + (float2)(of_own + imaginaries[at], of_mirrored - imaginaries[at]);
+    scores = fmax(scores, fmax(fmax(scores.x, scores.y) - gap, barred));
+    reals[at] = (scores.x + scores.y) / 2;
+    imaginaries[at] = (scores.x - scores.y) / 2;
   }
 }
 

@@ -74,11 +74,11 @@ void Segments::mask(const View<float>& unmasked, const View<float>& masked) cons
                          tables_.sizes, masked);
 }
 
-void Segments::weigh_coarsely(const View<float>& scores) const {
+void Segments::weigh_coarsely(const View<float>& reals, const View<float>& imaginaries) const {
   if (!has_priors_) return;
-  kernels_.queue.launch(program_->kernel("weigh_coarse"), {tables_.sizes.rows, segments_.size()},
-                        scores, segments_, inputs_, tables_.fine_turns, tables_.shifts, limits_,
-                        tables_.sizes);
+  kernels_.queue.launch(program_->kernel("weigh_coarse"), {tables_.sizes.columns, segments_.size()},
+                        reals, imaginaries, segments_, inputs_, tables_.fine_turns, tables_.shifts,
+                        limits_, tables_.sizes);
 }
 
 void Segments::weigh_finely(const View<float>& weights, const View<std::uint32_t>& samples,

@@ -16,8 +16,8 @@ class Segments {
   void take_batch(std::size_t first, const View<layout::Input>& inputs);
   /// After `prepare`.
   void mask(const View<float>& unmasked, const View<float>& masked) const;
-  /// After pass one's product.
-  void weigh_coarsely(const View<float>& scores) const;
+  /// After pass one's products.
+  void weigh_coarsely(const View<float>& reals, const View<float>& imaginaries) const;
   /// After `score_fine`.
   void weigh_finely(const View<float>& weights, const View<std::uint32_t>& samples,
                     const View<layout::Outcome>& outcomes) const;

@@ -84,7 +84,7 @@ float2 transform_at(global const float* all, uint waves, size_t particle, size_t
   return scale * ((global const float2*)all)[(particle * box + y) * (box / 2 + 1) + pixel.x];
 }
 
-// The range is all the pixels by the particles. `precisions` is by optics group and shell.
+// The range is all the pixels by the particles.
 // `optics` and `envelopes` are null if no group has more than the plain CTF.
 kernel void unpack(global const float* masked, global const float* unmasked, uint waves,
                    global const Pixel* pixels, global const Input* inputs,
@@ -108,9 +108,10 @@ kernel void unpack(global const float* masked, global const float* unmasked, uin
     if (optics) whole = corrected(whole, transfer);
     h = (optics ? transfer.gain : ctf_at(inputs[particle].ctf, pixel, 0, sizes)) *
         inputs[particle].scale;
-    weighted = h * precisions[inputs[particle].optics * sizes.shells + pixel.shell];
+    weighted = h * precision_of(precisions, inputs + particle, pixel.shell, sizes);
   }
-  const float matched = pixel.shell != 0 && pixel.shell <= sizes.match_radius ? weighted : 0;
+  const float matched =
+      pixel.shell != 0 && pixel.shell <= sizes.match_radius ? weighted * sizes.beta : 0;
   const size_t plane = sizes.pixels;
   planes += particle * PLANES * plane + at;
   planes[MATCH_RE * plane] = matched * own.x;
