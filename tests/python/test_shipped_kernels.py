@@ -76,6 +76,7 @@ SOURCES = [
     ("apps/boost/kernels", f"{BOOST} tests.cl predict.cl", BOOST_DEFINES),
     ("apps/boost/kernels", f"{BOOST} tests.cl update.cl", BOOST_DEFINES),
     ("apps/class2d/device", f"{CLASS2D} optics.cl spectra.cl", ""),
+    ("apps/class2d/device", f"{CLASS2D} optics.cl spectra.cl", "HAS_OPTICS=1"),
     ("apps/class2d/device", f"{CLASS2D} helices.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} classes.cl", ""),
     ("apps/class2d/device", f"{CLASS2D} significance.cl coarse.cl drawing.cl search.cl", ""),

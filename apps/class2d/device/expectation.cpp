@@ -20,6 +20,7 @@ class Search {
         outcomes_(queue_.allocate<layout::Outcome>(most_held_, {"results"})),
         residuals_(floats(most_held_ * sizes_.shells)),
         moments_(floats(4 * sizes_.rows)) {
+    if (!tables_.optics.empty()) kernels_.spectra = kernels.spectra_with_optics();
     queue_.fill(moments_, 0);
     for (const ClassBlock& block : tables_.blocks) {
       sums_.push_back(floats(std::size_t{6} * sizes_.half_sets * block.rows.rows * sizes_.pixels));

@@ -14,6 +14,9 @@ Source joined(const char* name, Files... files) {
   return source;
 }
 
+Source spectra_source() {
+  return joined("class2d spectra", embedded::optics_cl, embedded::spectra_cl);
+}
 Source search_source() {
   return joined("class2d search", embedded::significance_cl, embedded::coarse_cl, embedded::drawing_cl, embedded::search_cl);
 }
@@ -31,7 +34,7 @@ Kernels::Kernels(const Device& device, bool is_precise)
     : queue(device),
       lanes(device.info().sub_group_size),
       run(device.info().kind == DeviceKind::cpu ? 16 : 4),
-      spectra(device.build(joined("class2d spectra", embedded::optics_cl, embedded::spectra_cl))),
+      spectra(device.build(spectra_source())),
       classes(device.build(joined("class2d classes", embedded::classes_cl))),
       search(device.build(search_source())),
       sums(device.build(sums_source())),
@@ -43,6 +46,11 @@ Kernels Kernels::in_blocks() const {
   other.search = queue.device().build(search_source(), options);
   other.sums = queue.device().build(sums_source(), options);
   return other;
+}
+
+Program Kernels::spectra_with_optics() const {
+  const BuildOptions options{{{"HAS_OPTICS", "1"}}};
+  return queue.device().build(spectra_source(), options);
 }
 
 Program Kernels::helices() const {

@@ -15,6 +15,8 @@ class Kernels {
   /// These kernels with `search` and `sums` built for classes that are cut into blocks.
   [[nodiscard]] Kernels in_blocks() const;
 
+  /// `spectra`, built for optics groups that have more than the plain CTF.
+  [[nodiscard]] Program spectra_with_optics() const;
   /// Only runs on helical segments build it.
   [[nodiscard]] Program helices() const;
 

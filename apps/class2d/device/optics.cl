@@ -1,5 +1,10 @@
 // What the microscope does to a wave of the specimen. transfer.cpp is the same on the host.
 
+// Unless some group has more than the plain CTF, there are no tables of optics and envelopes.
+#ifndef HAS_OPTICS
+#define HAS_OPTICS 0
+#endif
+
 float sine_of_turns(float turns) {
   const int halves = (int)(2 * turns + (turns < 0 ? -0.5f : 0.5f));
   const float x = (turns - 0.5f * halves) * (2 * M_PI_F), z = x * x;

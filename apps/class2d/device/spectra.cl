@@ -85,7 +85,6 @@ float2 transform_at(global const float* all, uint waves, size_t particle, size_t
 }
 
 // The range is all the pixels by the particles.
-// `optics` and `envelopes` are null if no group has more than the plain CTF.
 kernel void unpack(global const float* masked, global const float* unmasked, uint waves,
                    global const Pixel* pixels, global const Input* inputs,
                    global const float* precisions, Sizes sizes, global float* planes,
@@ -95,7 +94,7 @@ kernel void unpack(global const float* masked, global const float* unmasked, uin
   const Pixel pixel = pixels[at];
   float2 own = transform_at(masked, waves == 0 ? 0 : sizes.box, particle, count, pixel, sizes.box);
   Transfer transfer = {(float2)(1, 0), 0};
-  if (optics && pixel.shell < sizes.shells) {
+  if (HAS_OPTICS && pixel.shell < sizes.shells) {
     transfer = transfer_at(optics, envelopes, inputs + particle, pixel, sizes);
     own = corrected(own, transfer);
   }
@@ -105,8 +104,8 @@ kernel void unpack(global const float* masked, global const float* unmasked, uin
   float h = 0, weighted = 0;
   if (pixel.shell <= sizes.radius) {
     whole = transform_at(unmasked, waves, particle, count, pixel, sizes.box);
-    if (optics) whole = corrected(whole, transfer);
-    h = (optics ? transfer.gain : ctf_at(inputs[particle].ctf, pixel, 0, sizes)) *
+    if (HAS_OPTICS) whole = corrected(whole, transfer);
+    h = (HAS_OPTICS ? transfer.gain : ctf_at(inputs[particle].ctf, pixel, 0, sizes)) *
         inputs[particle].scale;
     weighted = h * precision_of(precisions, inputs + particle, pixel.shell, sizes);
   }

@@ -121,7 +121,8 @@ std::string model_star(const Problem& problem, const State& state, const std::st
   std::vector<std::string> columns{"rlnReferenceImage",      "rlnClassDistribution",
                                    "rlnAccuracyRotations",   "rlnAccuracyTranslationsAngst",
                                    "rlnEstimatedResolution", "rlnOverallFourierCompleteness",
-                                   "rlnClassPriorOffsetX",   "rlnClassPriorOffsetY", "rlnClassExcess"};
+                                   "rlnClassPriorOffsetX",   "rlnClassPriorOffsetY",
+                                   "rlnClassExcess"};
   const bool is_helix = problem.settings.is_helix;
   if (is_helix) columns.insert(columns.end(), {"rlnHelicalRise", "rlnHelicalTwist"});
   const std::string helix = is_helix ? fmt::format(" {:.6f} 0.0", problem.settings.rise) : "";
@@ -130,9 +131,10 @@ std::string model_star(const Problem& problem, const State& state, const std::st
     const Class& owner = state.classes[at];
     text += fmt::format("{} {:e} {:.3f} {:.3f} {:.6f} {:.1f} {:e} {:e} {}{}\n",
                         star_value(fmt::format("{:06}@{}classes.mrcs", at + 1, prefix)),
-                        owner.share / shares, owner.rotation_accuracy, owner.shift_accuracy, geometry.angstroms(owner.resolved_shell()),
-                        owner.share > 0 ? 1.0 : 0.0, owner.x * geometry.pixel_size,
-                        owner.y * geometry.pixel_size, owner.excess, helix);
+                        owner.share / shares, owner.rotation_accuracy, owner.shift_accuracy,
+                        geometry.angstroms(owner.resolved_shell()), owner.share > 0 ? 1.0 : 0.0,
+                        owner.x * geometry.pixel_size, owner.y * geometry.pixel_size, owner.excess,
+                        helix);
     spectra += star_loop(
         fmt::format("model_class_{}", at + 1),
         {"rlnSpectralIndex", "rlnResolution", "rlnAngstromResolution", "rlnSsnrMap",

@@ -131,7 +131,8 @@ void update_average(const Problem& problem, std::span<const Inserted> sums, cons
   std::vector<double> weights = problem.averages.mean_weights(whole, window);
   if (!settings.is_plain) owner.tau2 = signal_of(owner.fsc, weights);
   problem.averages.reconstruct(whole, window, settings.tau2_fudge, owner);
-  if (settings.centres) problem.averages.centre(owner.average, settings.offset_range, settings.has_level_tubes());
+  if (settings.centres)
+    problem.averages.centre(owner.average, settings.offset_range, settings.has_level_tubes());
   if (settings.flattens)
     std::ranges::transform(owner.average, problem.helices.class_mask(), owner.average.begin(),
                            std::multiplies());
