@@ -6,8 +6,7 @@
 namespace stoker::class2d {
 
 /// A phase in radians, as a polynomial in the frequency in 1/Å. With RELION's signs, its odd part
-/// is added to the phase of an image's transform, and its even part is taken from that of the CTF
-/// (Zivanov, Nakane and Scheres, IUCrJ 7:253, 2020).
+/// is added to the phase of an image's transform, and its even part is taken from that of the CTF.
 class Aberrations {
  public:
   enum Parity { kEven, kOdd };

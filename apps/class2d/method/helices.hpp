@@ -5,8 +5,8 @@
 
 namespace stoker::class2d {
 
-/// What is known beforehand of helical segments (He and Scheres, JSB 198:163, 2017). A segment's
-/// axis is the angle psi that lays its tube along x.
+/// What is known beforehand of helical segments. A segment's axis is the angle psi that lays its
+/// tube along x.
 class Helices {
  public:
   /// The geometry and the settings must outlive it. Throws if the settings need the segments' axes,
