@@ -1,6 +1,8 @@
 #include "check.hpp"
 #include "command_line.hpp"
 #include "commands.hpp"
+#include "profile/profile.hpp"
+#include "report/report.hpp"
 
 namespace stoker::cli {
 namespace {
@@ -12,6 +14,8 @@ struct CommandLine {
   RunOptions run;
   TuneOptions tune;
   CheckOptions check;
+  ProfileOptions profile;
+  ReportOptions report;
   std::vector<std::string> files;
   std::size_t jobs = 0;
   std::size_t bytes = 0;
@@ -143,6 +147,34 @@ struct CommandLine {
     command->callback([this] { check_files(common, source, check); });
   }
 
+  void add_profile(CLI::App& app) {
+    CLI::App* command =
+        app.add_subcommand("profile", "Run an unmodified program, and see why its GPU is idle");
+    command->add_option("--output,-o", profile.output, "Keep the timeline here")->type_name("FILE");
+    command->add_flag("--accelerate", profile.accelerate,
+                      "Pool its buffers and cache its builds; records only with --output");
+    command->add_option("--loader", profile.loader, "The OpenCL loader that it is to use")
+        ->check(CLI::ExistingFile);
+    command->footer(
+        "The program and its arguments come last, after --:\n"
+        "  stoker profile --output trace.json -- PROGRAM ARGS...");
+    command->allow_extras();
+    command->callback([this, command] {
+      if (profile.command.empty() || command->remaining_size() != 0) {
+        throw UsageError(
+            "give profile's options, then --, then the program; see stoker profile --help");
+      }
+      profile_program(profile);
+    });
+  }
+
+  void add_report(CLI::App& app) {
+    CLI::App* command = add(app, "report", "Explain a timeline", false);
+    command->add_option("TRACE", report.trace, "From stoker profile or STOKER_TRACE")->required();
+    command->add_option("--html", report.html, "Also write a page")->type_name("FILE");
+    command->callback([this] { report_on_trace(report, common.json); });
+  }
+
   void add_cache(CLI::App& app) {
     CLI::App& cache =
         *app.add_subcommand("cache", "Look after the cache of builds")->require_subcommand(1);
@@ -171,6 +203,14 @@ int run_command_line(int argc, char** argv) {
   line.add_build(app);
   line.add_check(app);
   line.add_cache(app);
+  line.add_profile(app);
+  line.add_report(app);
+  if (argc > 1 && std::string_view(argv[1]) == "profile") {
+    // The parser never sees the program's words, which it would take apart as lists and options.
+    char** const dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (dashes != argv + argc) line.profile.command.assign(dashes + 1, argv + argc);
+    argc = static_cast<int>(dashes - argv);
+  }
   app.add_subcommand("bench", "Measure Stoker beside the bare driver")->callback([] {
     throw UsageError("give bench as the first word");
   });

@@ -8,8 +8,9 @@
 
 /// A new folder that is removed with all its contents.
 struct ScratchFolder {
-  ScratchFolder() {
-    std::string pattern = std::filesystem::temp_directory_path() / "stoker-XXXXXX";
+  ScratchFolder() : ScratchFolder(std::filesystem::temp_directory_path(), "stoker-") {}
+  ScratchFolder(const std::filesystem::path& parent, const std::string& prefix) {
+    std::string pattern = std::filesystem::absolute(parent) / (prefix + "XXXXXX");
     if (::mkdtemp(pattern.data()) == nullptr) throw std::runtime_error("cannot make " + pattern);
     path = pattern;
   }

@@ -93,6 +93,10 @@ add_library(posing_layer MODULE programs/posing_layer.cpp)
 target_include_directories(posing_layer PRIVATE ${OpenCL_INCLUDE_DIRS})
 set_target_properties(posing_layer PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+add_executable(plain_opencl programs/plain_opencl.cpp)
+target_include_directories(plain_opencl PRIVATE ${PROJECT_SOURCE_DIR}/bench/peers)
+target_link_libraries(plain_opencl PRIVATE PkgConfig::OpenCL Threads::Threads)
+
 add_library(piglit_through_stoker MODULE piglit/through_stoker.cpp)
 target_link_libraries(piglit_through_stoker PRIVATE stoker::stoker PkgConfig::OpenCL ${CMAKE_DL_LIBS})
 set_target_properties(piglit_through_stoker PROPERTIES

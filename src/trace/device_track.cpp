@@ -1,5 +1,6 @@
 #include "trace/device_track.hpp"
 
+#include <algorithm>
 #include <utility>
 #include <vector>
 
@@ -51,8 +52,11 @@ bool DeviceTrack::write_finished(bool wait) {
       if (!command.event->done()) return false;
       backend::Interval time = command.event->since(*anchor_.event);
       if (command.before) time.start = command.before->since(*anchor_.event).end;
-      span(row_, command.category, command.name, anchor_.host_time + time.start,
-           anchor_.host_time + time.end, {{command.unit, command.amount}});
+      const std::int64_t start = anchor_.host_time + time.start;
+      const auto queued =
+          static_cast<std::size_t>(std::max(start, command.submitted) - command.submitted);
+      span(row_, command.category, command.name, start, anchor_.host_time + time.end,
+           {{command.unit, command.amount}, {"queued_ns", queued}});
       // CUDA gives times as floats, which lose microseconds far from their origin.
       if (time.end > kSecond) anchor_ = {command.event, anchor_.host_time + time.end};
     } catch (const Error&) {

@@ -25,6 +25,7 @@ struct Command {
   std::size_t amount;
   backend::EventPointer event;
   backend::EventPointer before{};  ///< if set, the command is all the work between the two events
+  std::int64_t submitted = now();
 };
 
 /// One queue's row. Commands wait here until the device has their times. Thread-safe.
@@ -35,11 +36,10 @@ class DeviceTrack {
 
   DeviceTrack(std::string_view name, Anchor anchor);
   void add(Command command);
-
- private:
   /// Returns whether all were written.
   bool write_finished(bool wait);
 
+ private:
   const Row row_;
   std::mutex mutex_;
   Anchor anchor_;

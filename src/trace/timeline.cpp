@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cstdio>
 #include <filesystem>
 #include <mutex>
@@ -14,13 +13,16 @@
 #include "base/numbers.hpp"
 #include "base/process.hpp"
 #include "base/text.hpp"
+#include "profile_records.hpp"
 #include "stoker/error.hpp"
 #include "stoker/placement.hpp"
 #include "stoker/trace.hpp"
+#include "trace/spool.hpp"
 
 namespace stoker::trace {
 
-const bool kEnabled = !setting("STOKER_TRACE").empty();
+const bool kEnabled =
+    !setting("STOKER_TRACE").empty() || !setting(records::kRecordVariable).empty();
 
 namespace {
 
@@ -48,7 +50,17 @@ double microseconds(std::int64_t nanoseconds) { return static_cast<double>(nanos
 
 class Writer {
  public:
-  Writer() : file_(std::in_place, path_for_this_rank()) {
+  Writer() {
+    if (!setting("STOKER_TRACE").empty()) file_.emplace(path_for_this_rank());
+    if (const std::string_view folder = setting(records::kRecordVariable); !folder.empty()) {
+      // The first line of this file is the process's name.
+      const Rank rank = this_rank();
+      spool_.emplace(folder, records::kTimelineFile);
+      spool_->append(json_string(fmt::format(
+                         "{}{}", program_invocation_short_name,
+                         rank.launcher.empty() ? "" : fmt::format(" rank {}", rank.rank))) +
+                     '\n');
+    }
     pending_ = fmt::format(
         R"({{"displayTimeUnit":"ns","traceEvents":[{{"ph":"M","pid":{},"name":"process_name","args":{{"name":{}}}}})",
         process_, json_string(program_invocation_short_name));
@@ -60,6 +72,7 @@ class Writer {
   void add(const std::string& members) {
     if (!process::drivers_usable()) return;
     std::unique_lock lock(mutex_);
+    if (spool_) spool_->append(members + '\n');
     if (!file_) return;
     fmt::format_to(std::back_inserter(pending_), ",\n{{\"pid\":{},{}}}", process_, members);
     const bool full = pending_.size() > 256 * kKiB;
@@ -86,6 +99,7 @@ class Writer {
   const pid_t process_ = ::getpid();
   std::mutex mutex_;
   std::optional<AtomicFile> file_;
+  std::optional<Spool> spool_;  ///< under `stoker profile`
   std::string pending_;
 };
 
@@ -96,9 +110,7 @@ Writer& writer() {
 
 }  // namespace
 
-std::int64_t now() {
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-}
+std::int64_t now() { return records::now(); }
 
 void start() {
   if (kEnabled) writer();

@@ -8,7 +8,7 @@
 #include <utility>
 
 /// The file that STOKER_TRACE names, in the Chrome trace format. Events stream to a temporary file,
-/// which takes the final name at exit.
+/// which takes the final name at exit. Under `stoker profile` they go to that command too.
 namespace stoker::trace {
 
 extern const bool kEnabled;

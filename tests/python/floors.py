@@ -44,7 +44,8 @@ VENDOR_HEADER = re.compile(
     rf"|stoker/{INTEROP}\.hpp"
 )
 MAY_SEE_VENDORS = re.compile(
-    rf"src/backend/\w+/.*|src/transport/(?!transport\.hpp).*|include/stoker/{INTEROP}\.hpp"
+    rf"src/backend/\w+/.*|src/layer/.*|src/transport/(?!transport\.hpp).*"
+    rf"|include/stoker/{INTEROP}\.hpp"
     r"|bench/peers/(?!bare_(algorithms|allocator|driver|libraries|ranks)\.hpp).*"
     r"|examples/sycl_usm/.*"
 )

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "embedded/page.hpp"
+#include "script_data.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -41,18 +42,6 @@ std::string shell_word(const std::string& name) {
     word +=
         letter == '\'' || letter == '!' ? fmt::format("'\\{}'", letter) : std::string(1, letter);
   return "'" + word + "'";
-}
-
-/// With no angle bracket left, nothing in a user's text can end the element that holds it.
-std::string as_script_data(const Json& document) {
-  std::string text;
-  for (const char letter : document.dump(-1, ' ', false, Json::error_handler_t::replace)) {
-    if (letter == '<')
-      text += "\\u003c";
-    else
-      text += letter;
-  }
-  return text;
 }
 
 Json describe_classes(const State& state, ClassTable& model,

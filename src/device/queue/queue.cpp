@@ -70,6 +70,12 @@ QueueState::~QueueState() {
   for (const auto& [slab, bytes] : constants) device.opened()->context.release(slab);
 }
 
+void QueueState::trace_finish(std::int64_t start) const {
+  trace::span(trace::thread_row(), "wait", "finish", start, trace::now());
+  // A crash from here on does not lose the commands that have run.
+  if (track_) track_->write_finished(false);
+}
+
 void QueueState::trace(trace::Command command) const {
   if (track_) {
     track_->add(std::move(command));
@@ -170,7 +176,9 @@ void Queue::wait(const Event& event) const {
 void Queue::finish() const {
   process::require_drivers();
   detail::Capture::refuse_waiting(*state_);
+  const std::int64_t start = trace::kEnabled ? trace::now() : 0;
   detail::finish_and_read_flags(*state_);
+  if (trace::kEnabled) state_->trace_finish(start);
   if (detail::kPoolDebugging.check) detail::throw_if_guards_were_damaged();
 }
 
@@ -183,7 +191,9 @@ bool Event::done() const {
 
 void Event::wait() const {
   process::require_drivers();
+  const std::int64_t start = trace::kEnabled ? trace::now() : 0;
   state_->marker.event->wait();
+  if (trace::kEnabled) trace::span(trace::thread_row(), "wait", "event", start, trace::now());
   state_->queue->note_completed(state_->marker.epoch);
   const detail::FailedCollectives& failed = state_->device->open().failed_collectives;
   if (failed.count() != state_->failures_seen) failed.throw_latest();

@@ -38,6 +38,8 @@ class QueueState {
   [[nodiscard]] bool has_track() const { return track_ != nullptr; }
   /// Call if trace::kEnabled. A queue that cannot time shows only when the command was submitted.
   void trace(trace::Command command) const;
+  /// Call if trace::kEnabled, when a wait for the whole queue ends.
+  void trace_finish(std::int64_t start) const;
   /// Throws InvalidArgument unless the memory is live, and on this device.
   void require_usable(const Memory& memory) const {
     require_live(memory);
