@@ -102,7 +102,7 @@ endif()
 if(OpenCL_FOUND)
   add_executable(bare_hello_opencl peers/bare_hello_opencl.cpp)
   target_link_libraries(bare_hello_opencl PRIVATE PkgConfig::OpenCL)
-  # The programs that profile.py runs, which know nothing of Stoker.
+  # The programs that profiling.py runs, which know nothing of Stoker.
   add_executable(starved peers/starved.cpp)
   target_include_directories(starved PRIVATE ${PROJECT_SOURCE_DIR}/common)
   target_link_libraries(starved PRIVATE PkgConfig::OpenCL)

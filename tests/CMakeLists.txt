@@ -84,6 +84,8 @@ if(TARGET stoker_dpcpp)
   set_target_properties(interop_sycl PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
   target_link_options(interop_sycl PRIVATE LINKER:--allow-shlib-undefined)
   stoker_test(interop-sycl interop sycl interop_sycl)
+  stoker_icpx(plain_sycl_program ${CMAKE_CURRENT_BINARY_DIR}/plain_sycl
+              ${CMAKE_CURRENT_SOURCE_DIR}/programs/plain_sycl.cpp)
   stoker_test(conformance-sycl-sub-groups conformance sycl:cpu ${CMAKE_COMMAND} -E env
               STOKER_CPU_SUB_GROUPS=1 $<TARGET_FILE:conformance> --gtest_filter=Tiles.*:*SubGroup*)
 endif()

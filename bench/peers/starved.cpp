@@ -7,6 +7,7 @@
 
 #include <fstream>
 #include <map>
+#include <random>
 #include <sstream>
 #include <string_view>
 
@@ -62,7 +63,9 @@ void builds(Work& work, bool is_fed, int rounds) {
   for (int round = 0; round < rounds; ++round) {
     if (!is_fed) {
       check(clReleaseKernel(work.kernel));
-      work.kernel = work.device.kernel(kSource, "advance", "-DROUND=" + std::to_string(round));
+      // No cache of the driver's has seen this text.
+      const std::string name = "unique" + std::to_string(std::random_device()());
+      work.kernel = work.device.kernel(kSource + ("\nkernel void " + name + "() {}"), "advance");
     }
     work.advance(100);
     check(clFinish(work.queue));
@@ -114,6 +117,15 @@ void launches(Work& work, bool is_fed, int rounds) {
   for (int round = 0; round < rounds; ++round) work.advance(1);
 }
 
+/// The same launches with an event each, which is the least that timing them can cost.
+void timed_launches(Work& work, bool /*is_fed*/, int rounds) {
+  for (int round = 0; round < rounds; ++round) {
+    cl_event event = nullptr;
+    work.advance(1, nullptr, &event);
+    check(clReleaseEvent(event));
+  }
+}
+
 void host(Work& work, bool is_fed, int rounds) {
   for (int round = 0; round < rounds; ++round) {
     for (const Stopwatch watch; !is_fed && watch.seconds() < 0.005;) {
@@ -157,10 +169,12 @@ double run(const std::vector<std::string>& words) {
   if (words[0] == "events") return own_kernel_seconds(std::stoi(words[1]));
   if (words[0] == "files") return build_files(words[1], {words.begin() + 2, words.end()});
   const std::map<std::string, void (*)(Work&, bool, int)> loops{
-      {"builds", builds}, {"allocations", allocations}, {"churn", churn}, {"transfers", transfers},
-      {"waits", waits},   {"launches", launches},       {"host", host}};
+      {"builds", builds}, {"allocations", allocations},
+      {"churn", churn},   {"transfers", transfers},
+      {"waits", waits},   {"launches", launches},
+      {"host", host},     {"timed-launches", timed_launches}};
   require(words.size() == 3 && loops.contains(words[0]));
-  Work work;
+  Work work(words[0] == "timed-launches" ? CL_QUEUE_PROFILING_ENABLE : 0);
   const Stopwatch watch;
   loops.at(words[0])(work, words[1] == "fed", std::stoi(words[2]));
   check(clFinish(work.queue));

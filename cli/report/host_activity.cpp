@@ -46,6 +46,7 @@ HostActivity::HostActivity(std::span<const Trace::Span* const> spans) {
     edges.push_back({span->start, doing_of(*span), 1});
     edges.push_back({span->end, doing_of(*span), -1});
     if (span->kind == Kind::wait) wait_ends_.push_back(span->end);
+    if (span->kind == Kind::build || span->kind == Kind::load) build_ends_.push_back(span->end);
     if (span->kind == Kind::free) ++idle_blocks;
     if (span->kind != Kind::allocation) continue;
     allocation_ends_.push_back(span->end);
@@ -54,6 +55,7 @@ HostActivity::HostActivity(std::span<const Trace::Span* const> spans) {
   if (reused != 0)
     reusable_share_ = static_cast<double>(reused) / static_cast<double>(allocation_ends_.size());
   std::ranges::sort(wait_ends_);
+  std::ranges::sort(build_ends_);
   std::ranges::sort(allocation_ends_);
   std::ranges::sort(edges, {}, &Edge::time);
 
@@ -81,6 +83,10 @@ HostActivity::Nanoseconds HostActivity::between(std::int64_t start, std::int64_t
 
 bool HostActivity::ended_a_wait(std::int64_t after, std::int64_t until) const {
   return has_between(wait_ends_, after, until);
+}
+
+bool HostActivity::built(std::int64_t after, std::int64_t until) const {
+  return has_between(build_ends_, after, until);
 }
 
 bool HostActivity::allocated(std::int64_t after, std::int64_t until) const {

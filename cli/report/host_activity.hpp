@@ -22,6 +22,7 @@ class HostActivity {
   [[nodiscard]] Nanoseconds between(std::int64_t start, std::int64_t end) const;
   [[nodiscard]] bool ended_a_wait(std::int64_t after, std::int64_t until) const;
   [[nodiscard]] bool allocated(std::int64_t after, std::int64_t until) const;
+  [[nodiscard]] bool built(std::int64_t after, std::int64_t until) const;
   /// The share of the allocations that a pool would have served from memory that had been freed.
   [[nodiscard]] double reusable_share() const { return reusable_share_; }
 
@@ -34,6 +35,7 @@ class HostActivity {
   std::vector<Change> changes_;
   std::vector<std::int64_t> wait_ends_;
   std::vector<std::int64_t> allocation_ends_;
+  std::vector<std::int64_t> build_ends_;
   double reusable_share_ = 0;
 };
 

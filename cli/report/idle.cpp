@@ -106,7 +106,7 @@ class Explainer {
     if (latencies.size() < kEnough) return;
     const auto middle = latencies.begin() + static_cast<std::ptrdiff_t>(latencies.size() / 2);
     std::ranges::nth_element(latencies, middle);
-    usual_latency_ = *middle;
+    if (*middle < kLongLatency) usual_latency_ = *middle;
   }
 
   /// Adds the calls that name their own cause, and returns all the time by activity.
@@ -162,7 +162,10 @@ class Explainer {
       add(Cause::transfers, seconds(latency));
       return 0;
     }
-    if (next.is_first_of_shape && latency > kLongLatency) {
+    const bool may_be_new =
+        next.is_first_of_shape || (next.kind == Kind::kernel && previous != nullptr &&
+                                   host_.built(previous->submitted, next.submitted));
+    if (may_be_new && latency > kLongLatency) {
       // Drivers generate or load a kernel's code at its first launch.
       add(Cause::builds, seconds(excess));
     } else if (follows_allocation(previous, next)) {

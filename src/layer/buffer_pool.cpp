@@ -124,14 +124,12 @@ cl_int retain_queue(cl_command_queue queue) {
   return next.clRetainCommandQueue(queue);
 }
 
-/// The pool's own reference is not the program's business.
+/// The driver's count would include the pool's own reference, and on some drivers its markers.
 cl_int queue_info(cl_command_queue queue, cl_command_queue_info key, std::size_t room, void* to,
                   std::size_t* size) {
-  const cl_int status = next.clGetCommandQueueInfo(queue, key, room, to, size);
-  if (status == CL_SUCCESS && key == CL_QUEUE_REFERENCE_COUNT && to != nullptr &&
-      queues.find(queue))
-    --*static_cast<cl_uint*>(to);
-  return status;
+  const auto record = key == CL_QUEUE_REFERENCE_COUNT ? queues.find(queue) : std::nullopt;
+  if (record) return reply(&record->references, sizeof(cl_uint), room, to, size);
+  return next.clGetCommandQueueInfo(queue, key, room, to, size);
 }
 
 cl_event create_user_event(cl_context context, cl_int* error) {

@@ -145,8 +145,9 @@ cl_int build(cl_program program, cl_uint listed, const cl_device_id* list, const
 
   with_record(handles.programs, program, [](Program& it) { it.was_built = true; });
   if (!key) {
-    count(&Savings::builds_left_alone);
-    return next.clBuildProgram(program, listed, list, its_options, notify, data);
+    const cl_int status = next.clBuildProgram(program, listed, list, its_options, notify, data);
+    if (status == CL_SUCCESS) count(&Savings::builds_left_alone);
+    return status;
   }
   // A driver may always finish a build before it returns, so the callback can wait for the storing.
   const cl_int status = next.clBuildProgram(program, listed, list, its_options, nullptr, nullptr);

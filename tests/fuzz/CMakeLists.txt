@@ -35,6 +35,8 @@ function(stoker_fuzzer name)
 endfunction()
 
 stoker_fuzzer(npy cli cli/npy.cpp cli/element_type.cpp)
+stoker_fuzzer(trace cli cli/report/trace_events.cpp cli/report/trace_file.cpp cli/report/idle.cpp
+              cli/report/host_activity.cpp)
 stoker_fuzzer(constraints stoker_tune)
 stoker_fuzzer(tuning_store stoker_tune)
 stoker_fuzzer(cache_entry src/compile/disk_cache.cpp src/compile/entry_format.cpp stoker_language)

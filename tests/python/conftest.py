@@ -194,3 +194,39 @@ def gpu_compilers(build, nvrtcs, monkeypatch):
         monkeypatch.setenv("PATH", str(build / "packages/usr/bin"), prepend=os.pathsep)
     if not shutil.which("ocloc"):
         missing("ocloc is not there; scripts/test fetches it")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from selenium import webdriver
+
+    options = webdriver.ChromeOptions()
+    # Given both paths, Selenium downloads nothing.
+    program, driver = shutil.which("chromium"), shutil.which("chromedriver")
+    if not (program and driver):
+        missing("Chromium and its driver are not installed")
+    options.binary_location = program
+    for flag in ("--headless", "--no-sandbox", "--disable-dev-shm-usage", "--window-size=1200,900"):
+        options.add_argument(flag)
+    options.add_argument("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+    options.set_capability("goog:loggingPrefs", {"browser": "ALL"})
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chromium:
+        yield chromium
+
+
+@pytest.fixture
+def profiler(run, build, tmp_path, monkeypatch):
+    from profiler import Profiler
+
+    monkeypatch.setenv("PLAIN_PLATFORM", "Portable")
+    monkeypatch.setenv("STOKER_CACHE_DIR", str(tmp_path / "cache"))
+    return Profiler(run, build, tmp_path)
+
+
+@pytest.fixture(params=["Portable", "Intel"])
+def opencl_driver(request, profiler, device_ids, monkeypatch):
+    """The platform on which the profiler's plain programs run."""
+    if request.param == "Intel" and not any(it.startswith("sycl") for it in device_ids):
+        missing("Intel's CPU driver comes with DPC++")
+    monkeypatch.setenv("PLAIN_PLATFORM", request.param)
+    return request.param

@@ -25,6 +25,7 @@ COMMANDS = {
     "stoker tune --replay": "stoker tune --replay=space.csv",
     "stoker tuning list": "stoker tuning list",
     "stoker build": "stoker build k.cl bad.cl",
+    "stoker report": "stoker report timeline.json",
     "stoker cache info": "stoker cache info",
     "stoker cache prune": "stoker cache prune",
     "stoker cache clear": "stoker cache clear",
