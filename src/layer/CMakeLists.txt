@@ -1,5 +1,5 @@
 # The layer stands below the loader, so it must not link to one. It is loaded into programs that may
-# hold another release of Stoker, and so exports only its two entry points.
+# hold another release of Stoker, and so exports only its entry points.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 stoker_plugin(layer ${sources})
 target_include_directories(stoker_plugin_layer PRIVATE ${OpenCL_INCLUDE_DIRS} ${PROJECT_SOURCE_DIR}/common)

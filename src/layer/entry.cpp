@@ -1,4 +1,4 @@
-// The two functions through which a loader takes a layer, as cl_loader_layers specifies them.
+// The functions through which a loader takes a layer, as cl_loader_layers specifies them.
 
 #include <dlfcn.h>
 
@@ -59,3 +59,15 @@ extern "C" __attribute__((visibility("default"))) cl_int clInitLayer(
   *layer_dispatch_ret = own;
   return CL_SUCCESS;
 }
+
+// Loaders that can unload their layers, such as ocl-icd 2.3.5, take only those with these two
+// functions. The headers of Debian 12 do not declare them yet.
+
+extern "C" __attribute__((visibility("default"))) cl_int clInitLayerWithProperties(
+    cl_uint num_entries, const cl_icd_dispatch* target_dispatch, cl_uint* num_entries_ret,
+    const cl_icd_dispatch** layer_dispatch_ret, const cl_properties* /*properties*/) {
+  return clInitLayer(num_entries, target_dispatch, num_entries_ret, layer_dispatch_ret);
+}
+
+/// The loader has been made to stay until exit, by when the last times have been written.
+extern "C" __attribute__((visibility("default"))) cl_int clDeinitLayer() { return CL_SUCCESS; }
