@@ -84,6 +84,8 @@ if(TARGET stoker_dpcpp)
   set_target_properties(interop_sycl PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
   target_link_options(interop_sycl PRIVATE LINKER:--allow-shlib-undefined)
   stoker_test(interop-sycl interop sycl interop_sycl)
+  stoker_icpx(plain_sycl_program ${CMAKE_CURRENT_BINARY_DIR}/plain_sycl
+              ${CMAKE_CURRENT_SOURCE_DIR}/programs/plain_sycl.cpp)
   stoker_test(conformance-sycl-sub-groups conformance sycl:cpu ${CMAKE_COMMAND} -E env
               STOKER_CPU_SUB_GROUPS=1 $<TARGET_FILE:conformance> --gtest_filter=Tiles.*:*SubGroup*)
 endif()
@@ -92,6 +94,10 @@ endif()
 add_library(posing_layer MODULE programs/posing_layer.cpp)
 target_include_directories(posing_layer PRIVATE ${OpenCL_INCLUDE_DIRS})
 set_target_properties(posing_layer PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+add_executable(plain_opencl programs/plain_opencl.cpp)
+target_include_directories(plain_opencl PRIVATE ${PROJECT_SOURCE_DIR}/bench/peers)
+target_link_libraries(plain_opencl PRIVATE PkgConfig::OpenCL Threads::Threads)
 
 add_library(piglit_through_stoker MODULE piglit/through_stoker.cpp)
 target_link_libraries(piglit_through_stoker PRIVATE stoker::stoker PkgConfig::OpenCL ${CMAKE_DL_LIBS})
