@@ -1,4 +1,5 @@
-// Any bytes as a trace. Each device's busy and idle time must add up to the length of one that is read.
+// Any bytes as a trace. Each device's busy and idle time must add up to the length of one that is
+// read.
 
 #include <algorithm>
 #include <cmath>

@@ -6,7 +6,7 @@ import zlib
 import numpy as np
 import pytest
 import starfile
-from class2d_samples import Job, star
+from class2d_samples import COUNT, Job, star
 from conftest import ROOT
 
 
@@ -126,6 +126,19 @@ def test_a_saved_run_is_checked_beyond_its_checksum(job):
     }.items():
         path.write_bytes(changed + b"%08x" % zlib.crc32(changed))
         assert cause in job.resume(1, status=1)
+
+
+def test_format_2_goes_on_by_the_plain_method(job):
+    """It names no method, and each of its fits has only the first three fields."""
+    job.start("--K 5 --iter 9 --plain_em")
+    path = job.file("run", 4, "stoker.cbor")
+    before, after = path.read_bytes()[:-8].split(b"dfitsY" + (20 * COUNT).to_bytes(2))
+    fits = b"".join(after[20 * at :][:12] for at in range(COUNT))
+    older = before + b"dfitsY" + len(fits).to_bytes(2) + fits + after[20 * COUNT :]
+    older = older.replace(b"version\x03", b"version\x02").replace(b"is_plain", b"not_read")
+    path.write_bytes(older + b"%08x" % zlib.crc32(older))
+    job.resume(4)
+    assert outputs(job, "on", 9) == outputs(job, "run", 9)
 
 
 def test_format_1_goes_on_from_a_regrouping(job):

@@ -35,13 +35,15 @@ const char* weight_complaint(float weight) {
   return weight >= 0 && weight <= 1e15F ? nullptr : "from 0 to 1e15; scale larger ones down";
 }
 
-Weights::Weights(const Table& table, const Model& model, float its_positive_scale, const Engine& engine)
+Weights::Weights(const Table& table, const Model& model, float its_positive_scale,
+                 const Engine& engine)
     : positive_scale(its_positive_scale), are_all_one(!table.is_weighted && positive_scale == 1) {
   constexpr float kLargestWhole = 127;
   ExactSum sum;
   std::array<float, 3> most{are_all_one ? 1.0F : 0.0F, 0, 0};
   auto& [heaviest, farthest, has_other] = most;
-  check_labels(table, model.objective.labels, model.outputs(), model.objective.name, engine.threads);
+  check_labels(table, model.objective.labels, model.outputs(), model.objective.name,
+               engine.threads);
   std::mutex mutex;
   table.in_runs(engine.threads, [&](const Part& run) {
     ExactSum own_sum;

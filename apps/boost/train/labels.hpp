@@ -10,7 +10,7 @@ namespace stoker::boost {
 
 /// Throws, and names the row, unless every label is of that kind. `use` is what needs them so.
 void check_labels(const Table& table, Labels kind, std::size_t classes, std::string_view use,
- std::size_t threads);
+                  std::size_t threads);
 /// Null if the weight is good; else what it must be.
 const char* weight_complaint(float weight);
 

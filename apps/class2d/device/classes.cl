@@ -46,8 +46,8 @@ kernel void project_finely(global const float2* padded, global const Pixel* pixe
 }
 
 // Bilinear insertion as a gather, so that its order is fixed. The range is a padded transform by
-// the classes' half sets. `places` gives each pixel of the whole plane its place, the complement of its mirror
-// image's, or one past the planes.
+// the classes' half sets. `places` gives each pixel of the whole plane its place, the complement of
+// its mirror image's, or one past the planes.
 kernel void insert(global const float* sums, global const int* places, global const float2* turns,
                    Sizes sizes, global float* padded) {
   const int reach = sizes.reach, middle = sizes.radius + 2, plane = sizes.pixels;

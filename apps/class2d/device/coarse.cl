@@ -33,11 +33,11 @@ kernel void score_classes(global const float* shell_powers, global const float* 
   const size_t owner = get_global_id(0), particle = get_global_id(1);
   float score = priors[owner].log_share;
   for (uint shell = 1; priors[owner].scatters && shell <= sizes.match_radius; ++shell) {
-    score += sizes.beta * (1 - filters[owner * sizes.pixels + shell_starts[shell]]) / 2 *
+    score += sizes.temper * (1 - filters[owner * sizes.pixels + shell_starts[shell]]) / 2 *
              shell_powers[particle * sizes.shells + shell] *
              precision_of(precisions, inputs + particle, shell, sizes);
   }
-  if (owner == inputs[particle].last_class) score -= inputs[particle].self_match * sizes.beta;
+  if (owner == inputs[particle].last_class) score -= inputs[particle].self_match;
   class_scores[particle * sizes.classes + owner] =
       priors[owner].barred_side == inputs[particle].side ? -INFINITY : score;
 }
@@ -61,6 +61,11 @@ Column column_of(uint row, Sizes sizes) {
   const Column column = {owner, (owner - is_mirrored) * sizes.column_angles + angle,
                          is_mirrored ? -1.0f : 1.0f};
   return column;
+}
+
+Outcome first_outcome(uint samples, uint runner_up, float lead) {
+  const Outcome outcome = {samples, runner_up, lead, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+  return outcome;
 }
 
 // Keeps the likeliest samples. A particle's `reals` and `imaginaries` are by shift and column, and
@@ -122,6 +127,6 @@ kernel void keep_coarse(global const float* reals, global const float* imaginari
       samples[place++] = row << SHIFT_BITS | shift;
     }
   }
-  const Outcome outcome = {kept, runner_up, top - second, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+  const Outcome outcome = first_outcome(kept, runner_up, top - second);
   if (LANE == 0) outcomes[particle] = outcome;
 }

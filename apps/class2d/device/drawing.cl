@@ -29,13 +29,15 @@ kernel void sum_rows(global const float* reals, global const float* imaginaries,
   imaginaries += particle * sizes.shifts * sizes.columns + first;
   Few tops[2] = {-INFINITY, -INFINITY}, weights[2] = {0.0f, 0.0f}, roots[2] = {0.0f, 0.0f};
   for (uint shift = 0; shift < sizes.shifts; ++shift) {
-    const Few even = load_few(reals + shift * sizes.columns) + offset_prior(input, shifts[shift], sizes),
+    const Few even = load_few(reals + shift * sizes.columns) +
+                     offset_prior(input, shifts[shift], sizes),
               odd = load_few(imaginaries + shift * sizes.columns);
     tops[0] = max(tops[0], even + odd);
     tops[1] = max(tops[1], even - odd);
   }
   for (uint shift = 0; shift < sizes.shifts; ++shift) {
-    const Few even = load_few(reals + shift * sizes.columns) + offset_prior(input, shifts[shift], sizes),
+    const Few even = load_few(reals + shift * sizes.columns) +
+                     offset_prior(input, shifts[shift], sizes),
               odd = load_few(imaginaries + shift * sizes.columns);
 #pragma unroll
     for (uint side = 0; side < 2; ++side) {
@@ -55,8 +57,8 @@ kernel void sum_rows(global const float* reals, global const float* imaginaries,
     const uint column = first + at, owner = column / sizes.column_angles;
     const float common = class_scores[particle * sizes.classes + owner] -
                          norms[particle * sizes.columns + column] / 2;
-    global float2* out = row_sums + particle * sizes.rows + column +
-                         owner * (sizes.angles - sizes.column_angles);
+    global float2* out =
+        row_sums + particle * sizes.rows + column + owner * (sizes.angles - sizes.column_angles);
     out[0] = (float2)(logs[0][0][at] + common, logs[0][1][at] + common / 2);
     if (sizes.column_angles != sizes.angles)
       out[sizes.column_angles] = (float2)(logs[1][0][at] + common, logs[1][1][at] + common / 2);
@@ -69,7 +71,8 @@ Outcome rank_classes(global const float2* row_sums, Sizes sizes) {
   uint winner = 0, runner_up = 0;
   for (uint owner = LANE; owner < sizes.classes; owner += LANES) {
     float sum = 0;
-    for (uint angle = 0; angle < sizes.angles; ++angle) sum += row_sums[owner * sizes.angles + angle].x;
+    for (uint angle = 0; angle < sizes.angles; ++angle)
+      sum += row_sums[owner * sizes.angles + angle].x;
     if (sum > second) {
       second = sum > best ? best : sum;
       runner_up = sum > best ? winner : owner;
@@ -81,8 +84,7 @@ Outcome rank_classes(global const float2* row_sums, Sizes sizes) {
   const float top = best_of_lanes(best, &first_class);
   runner_up = winner == first_class ? runner_up : winner;
   second = best_of_lanes(winner == first_class ? second : best, &runner_up);
-  const Outcome outcome = {0, runner_up, log(top) - log(greater(second, 1e-30f)), 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
-  return outcome;
+  return first_outcome(0, runner_up, log(top) - log(greater(second, 1e-30f)));
 }
 
 // The draws lie this many whole steps apart on a line, on which each row has a stretch for its

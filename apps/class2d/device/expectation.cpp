@@ -65,8 +65,6 @@ class Search {
   }
 
   [[nodiscard]] Expectation finish() {
-    queue_.finish();
-    const Span span("fetch");
     const std::size_t each = 3 * Window(sizes_.radius).size() * sizes_.half_sets;
     const bool stays_on_device = problem_.ranks.size() > 1 && sums_.size() == 1 &&
                                  queue_.device().info().kind != DeviceKind::cpu;
@@ -221,6 +219,11 @@ class Search {
     kernels_.by_sub_groups(kernels_.search.kernel("keep_fine"), batch.count, 1, batch.weights,
                            batch.samples, batch.boosts, sizes_, batch.outcomes, batch.kept_counts,
                            batch.spans);
+    const Settings& settings = problem_.settings;
+    if (settings.is_plain || !settings.aligns) return;
+    kernels_.by_sub_groups(kernels_.search.kernel("average_poses"), batch.count, 1, batch.weights,
+                           batch.samples, batch.kept_counts, tables_.shifts,
+                           static_cast<float>(settings.offset_step), sizes_, batch.outcomes);
   }
 
   void sum(const Batch& batch) const {

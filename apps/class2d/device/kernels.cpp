@@ -18,7 +18,8 @@ Source spectra_source() {
   return joined("class2d spectra", embedded::optics_cl, embedded::spectra_cl);
 }
 Source search_source() {
-  return joined("class2d search", embedded::significance_cl, embedded::coarse_cl, embedded::drawing_cl, embedded::search_cl);
+  return joined("class2d search", embedded::significance_cl, embedded::coarse_cl,
+                embedded::drawing_cl, embedded::search_cl);
 }
 Source sums_source() { return joined("class2d sums", embedded::sums_cl); }
 

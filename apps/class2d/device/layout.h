@@ -7,7 +7,7 @@
 enum {
   MATCH_RE,
   MATCH_IM,
-  MATCH_WEIGHT,  // w h X and w h h, in the shells that are compared
+  MATCH_WEIGHT,  // w h X and w h h, tempered, in the shells that are compared
   DATA_RE,
   DATA_IM,
   DATA_WEIGHT,  // w h X' and w h h
@@ -51,12 +51,13 @@ typedef struct {
   uint own_noise;  // the row of the precisions that multiplies that of its optics group
   uint side;       // 1 or 2
   uint half_set;   // which of a class's sums it is added to
-  uint last_class; float self_match;
+  uint last_class;
+  float self_match;  // what its own noise in that class's average adds to its score there
   float first_draw;  // from 0 to 1
 } Input;
 
 typedef struct {
-  float log_share;  // less the log-volume that its own noise adds
+  float log_share;   // less the log-volume that its own noise adds
   float x, y;        // its members' mean offset, in pixels
   uint barred_side;  // or 0
   uint scatters;     // whether its noise is above the common noise
@@ -70,8 +71,9 @@ typedef struct {
   float lead;  // of the best class over that one, in pass one
   uint best_sample, best_fine;
   float best_weight, kept_weight, log_sum;
-  float cross, model;  // in the shells with a strong signal
+  float cross, model;                                    // in the shells with a strong signal
   float weighted_cross, weighted_model, weighted_power;  // in those that are compared
+  float turn, x, y;  // from the best pose to the mean of those near it, in coarse angles and pixels
 } Outcome;
 
 typedef struct {
@@ -85,9 +87,11 @@ typedef struct {
   uint classes, column_angles, columns;
   uint draws;      // whether pass one draws its samples, or else keeps the likeliest
   uint half_sets;  // 1 or 2
-  uint reach;  // of the padded transforms, in their own pixels
+  uint reach;      // of the padded transforms, in their own pixels
   uint flips_phases, keeps_first_peak, keeps_poses;
-  float quarter_step, offset_weight, beta;
+  float quarter_step, offset_weight;
+  float temper;             // multiplies every log-likelihood
+  float contrast_variance;  // of a particle's contrast about that of its class
 } Sizes;
 
 // The width of a mask's soft edge, in pixels.

@@ -1,11 +1,20 @@
 // Pass two. It scores the eight fine samples of each coarse one, and turns the scores into weights.
 
+// The log-likelihood of a pose, over all the contrasts that the particle may have. `score` is that
+// at its class's own contrast, and `norm` the whitened power of the class.
+float over_contrasts(float score, float norm, float variance) {
+  const float slope = score - norm / 2;
+  return score + (variance * slope * slope / (1 + variance * norm) - log(1 + variance * norm)) / 2;
+}
+
 // The range is some sub-groups, which take a particle's samples in turn, by the particles. `boosts`
 // is null unless the samples were drawn.
 kernel void score_fine(global const Run* planes, global const Run* spectra, global const Run* waves,
-                       global const float* filters, global const uint* samples, global const float* boosts,
- global const Outcome* outcomes, global const float* class_scores, global const Input* inputs, global const Prior* priors,
- global const float2* shifts, Sizes sizes, global float* weights, Block block) {
+                       global const float* filters, global const uint* samples,
+                       global const float* boosts, global const Outcome* outcomes,
+                       global const float* class_scores, global const Input* inputs,
+                       global const Prior* priors, global const float2* shifts, Sizes sizes,
+                       global float* weights, Block block) {
   const size_t particle = get_group_id(1), plane = sizes.pixels / RUN;
   planes += particle * PLANES * plane;
   global const Run* quarters = waves + 2 * sizes.shifts * plane;
@@ -41,14 +50,20 @@ kernel void score_fine(global const Run* planes, global const Run* spectra, glob
     const float common = class_scores[particle * sizes.classes + owner] +
                          offset_prior(inputs[particle], shift, sizes) +
                          (boosts ? boosts[particle * sizes.most_samples + at] : 0.0f);
+    const float norms[2] = {SUM(sums[0][4]), SUM(sums[1][4])};
     global float* out = weights + (particle * sizes.most_samples + at) * FINE;
 #pragma unroll
     for (uint pair = 0; pair < 4; ++pair) {
-      const float even = common + SUM(sums[pair / 2][pair % 2 * 2] - sums[pair / 2][4] / 2.0f),
+      const float norm = norms[pair / 2];
+      const float even = SUM(sums[pair / 2][pair % 2 * 2]) - norm / 2,
                   odd = SUM(sums[pair / 2][pair % 2 * 2 + 1]);
       if (LANE != 0) continue;
-      out[2 * pair] = 2 * pair < sizes.fine_samples ? even + odd : -INFINITY;
-      out[2 * pair + 1] = 2 * pair + 1 < sizes.fine_samples ? even - odd : -INFINITY;
+#pragma unroll
+      for (uint fine = 2 * pair; fine < 2 * pair + 2; ++fine) {
+        const float score =
+            over_contrasts(fine % 2 == 0 ? even + odd : even - odd, norm, sizes.contrast_variance);
+        out[fine] = fine < sizes.fine_samples ? common + score : -INFINITY;
+      }
     }
   }
 }
@@ -91,8 +106,9 @@ uint best_in_likeliest_class(global const float* weights, global const uint* sam
 
 // Turns log-weights into weights, and drops the samples that are left with none. `spans` is by row
 // and particle, and gets the place of the row's first sample, then their number.
-kernel void keep_fine(global float* weights, global uint* samples, global const float* boosts, Sizes sizes,
-                      global Outcome* outcomes, global uint* kept_counts, global uint* spans) {
+kernel void keep_fine(global float* weights, global uint* samples, global const float* boosts,
+                      Sizes sizes, global Outcome* outcomes, global uint* kept_counts,
+                      global uint* spans) {
   local uint bins[512];
   const size_t particle = get_group_id(0);
   const uint count = outcomes[particle].samples;
@@ -157,4 +173,42 @@ kernel void keep_fine(global float* weights, global uint* samples, global const 
   outcome->best_weight = best_weight / total;
   outcome->kept_weight = kept_weight / total;
   outcome->log_sum = top + log(total);
+}
+
+float2 fine_shift(float2 coarse, uint fine, float quarter) {
+  const float x = fine % 2 == 0 ? quarter : -quarter;
+  return coarse + (float2)(x, fine % 4 < 2 ? x : -x);
+}
+
+// The weighted mean of the poses within a coarse step of the best one. It lies between the points
+// of the grid, and follows the noise less than the best pose does. A sub-group takes each particle.
+kernel void average_poses(global const float* weights, global const uint* samples,
+                          global const uint* kept_counts, global const float2* shifts,
+                          float offset_step, Sizes sizes, global Outcome* outcomes) {
+  const size_t particle = get_group_id(0), first = particle * sizes.most_samples;
+  global Outcome* outcome = outcomes + particle;
+  const uint best = outcome->best_sample, best_fine = outcome->best_fine;
+  const uint first_row = row_of(best) / sizes.angles * sizes.angles;
+  const float2 best_shift = fine_shift(shifts[shift_of(best)], best_fine, sizes.quarter_step);
+  float4 sums = (float4)(0, 0, 0, 0);
+  for (uint at = LANE; at < kept_counts[particle]; at += LANES) {
+    const uint sample = samples[first + at];
+    if (row_of(sample) - first_row >= sizes.angles) continue;
+    const float turns = ((float)row_of(sample) - (float)row_of(best)) / sizes.angles;
+    const float steps = round((turns - round(turns)) * sizes.angles);
+    for (uint fine = 0; fine < sizes.fine_samples; ++fine) {
+      const float turn = steps + 0.5f * ((float)(fine / 4) - (float)(best_fine / 4));
+      const float2 shift =
+          fine_shift(shifts[shift_of(sample)], fine, sizes.quarter_step) - best_shift;
+      if (fabs(turn) > 1 || dot(shift, shift) > 1.1f * offset_step * offset_step) continue;
+      sums += weights[(first + at) * FINE + fine] * (float4)(turn, shift.x, shift.y, 1);
+    }
+  }
+  const float total = greater(stoker_sub_group_reduce_add(sums.w), 1e-30f);
+  const float turn = stoker_sub_group_reduce_add(sums.x), x = stoker_sub_group_reduce_add(sums.y),
+              y = stoker_sub_group_reduce_add(sums.z);
+  if (LANE != 0) return;
+  outcome->turn = turn / total;
+  outcome->x = x / total;
+  outcome->y = y / total;
 }

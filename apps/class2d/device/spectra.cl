@@ -110,7 +110,7 @@ kernel void unpack(global const float* masked, global const float* unmasked, uin
     weighted = h * precision_of(precisions, inputs + particle, pixel.shell, sizes);
   }
   const float matched =
-      pixel.shell != 0 && pixel.shell <= sizes.match_radius ? weighted * sizes.beta : 0;
+      pixel.shell != 0 && pixel.shell <= sizes.match_radius ? weighted * sizes.temper : 0;
   const size_t plane = sizes.pixels;
   planes += particle * PLANES * plane + at;
   planes[MATCH_RE * plane] = matched * own.x;

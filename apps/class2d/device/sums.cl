@@ -164,8 +164,9 @@ kernel void sum_shells(global const float* planes, global const uint* shell_star
   }
   in_strong =
       (float2)(stoker_sub_group_reduce_add(in_strong.x), stoker_sub_group_reduce_add(in_strong.y));
-  weighted = (float3)(stoker_sub_group_reduce_add(weighted.x), stoker_sub_group_reduce_add(weighted.y),
-                      stoker_sub_group_reduce_add(weighted.z));
+  weighted =
+      (float3)(stoker_sub_group_reduce_add(weighted.x), stoker_sub_group_reduce_add(weighted.y),
+               stoker_sub_group_reduce_add(weighted.z));
   if (LANE != 0) return;
   outcome->cross = in_strong.x;
   outcome->model = in_strong.y;

@@ -10,6 +10,8 @@ namespace stoker::class2d {
 namespace {
 
 constexpr std::size_t kMostKept = 1U << (32 - layout::SHIFT_BITS);
+/// With more, good classes take in faint junk and smaller species.
+constexpr float kContrastDeviation = 0.1F;
 
 layout::Sizes sizes_of(const Problem& problem, const State& state, const Sampling& sampling) {
   const Geometry& geometry = problem.geometry;
@@ -58,9 +60,8 @@ layout::Sizes sizes_of(const Problem& problem, const State& state, const Samplin
   sizes.flips_phases = settings.flips_phases ? 1 : 0;
   sizes.keeps_first_peak = settings.keeps_first_peak ? 1 : 0;
   sizes.keeps_poses = settings.aligns ? 0 : 1;
-  sizes.beta = P("BETA1", 1) +
-               (P("BETA0", 1) - P("BETA1", 1)) *
-                   std::max(0.0, 1 - state.iteration / (P("ANNEAL", 0.8) * settings.iterations));
+  sizes.temper = settings.is_plain ? 1 : static_cast<float>(problem.mask_share);
+  sizes.contrast_variance = settings.is_plain ? 0 : kContrastDeviation * kContrastDeviation;
   sizes.quarter_step = sampling.quarter_shift;
   sizes.offset_weight =
       static_cast<float>(geometry.pixel_size * geometry.pixel_size / (2 * state.offset_variance));
@@ -131,19 +132,25 @@ void set_pose(layout::Input& input, const Pose& pose, bool keeps_pose) {
   input.sine = turn.imag();
 }
 
+/// What a member gains in its class's score, in the pose that it had, because its own noise is part
+/// of the average. Unless that is taken off, a particle stays wherever it first fell.
+double self_match_of(const Problem& problem, const State& state, const Class& owner) {
+  if (problem.settings.is_plain || owner.barred_side != 0) return 0;
+  constexpr double kFewestMembers = 10;
+  double sum = 0;
+  for (std::size_t shell = 1, last = matched_radius(problem, state, owner); shell <= last; ++shell)
+    sum += 2 * problem.geometry.pixels_in(shell) * Averages::share_kept(owner, shell);
+  const double members = owner.share * static_cast<double>(problem.set.size());
+  return problem.mask_share * sum / std::max(members, kFewestMembers);
+}
+
 std::vector<layout::Input> inputs_of(const Problem& problem, const State& state) {
   const double mean_norm = state.mean(&Pose::norm);
   std::vector<layout::Input> inputs(problem.count);
-  std::vector<double> own;
-  for (const Class& owner : state.classes) {
-    double sum = 0;
-    for (std::size_t shell = 1; shell <= matched_radius(problem, state, owner); ++shell)
-      sum += 2 * problem.geometry.pixels_in(shell) *
-             (shell < 5 ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]));
-    own.push_back(owner.barred_side != 0
-                      ? 0
-                      : P("LOO", 0) * sum / std::max(owner.share * problem.set.size(), 10.0));
-  }
+  std::vector<double> self_matches;
+  self_matches.reserve(state.classes.size());
+  for (const Class& owner : state.classes)
+    self_matches.push_back(self_match_of(problem, state, owner));
   problem.for_particles([&](std::size_t at) {
     const std::size_t row = problem.first + at;
     const Particle& particle = problem.set.particles[row];
@@ -159,7 +166,9 @@ std::vector<layout::Input> inputs_of(const Problem& problem, const State& state)
         narrow(state.noise.size() + (state.group_noise.empty() ? 0 : 1 + particle.group));
     input.side = pose.side;
     input.last_class = pose.owner;
-    input.self_match = own[pose.owner] * pose.best_weight;
+    // The neighbours of its best pose hold about three times that pose's weight.
+    input.self_match =
+        static_cast<float>(self_matches[pose.owner]) * std::min(4 * pose.best_weight, 1.0F);
     input.half_set = problem.settings.is_plain ? 0 : half_set_of(problem, row);
     input.first_draw = static_cast<float>(
         draw(problem.settings.seed, kFirstDraw, row * kMostIterations + state.iteration));
@@ -240,9 +249,10 @@ std::vector<float> precisions_of(const State& state) {
 
 layout::Prior prior_of(const Problem& problem, const State& state, const Class& owner,
                        const layout::Sizes& sizes) {
-  double log_share = std::log(owner.share) * P("SHARE", 1);
+  double log_share = std::log(owner.share);
   for (std::size_t shell = 1; shell <= sizes.match_radius; ++shell)
-    log_share -= sizes.beta * problem.geometry.pixels_in(shell) * std::log(owner.scatter_in(shell));
+    log_share -=
+        sizes.temper * problem.geometry.pixels_in(shell) * std::log(owner.scatter_in(shell));
   const std::uint32_t radius = matched_radius(problem, state, owner);
   return {.log_share = static_cast<float>(log_share),
           .x = static_cast<float>(owner.x),

@@ -4,6 +4,7 @@
 
 #include "files/outputs.hpp"
 #include "files/saved_run.hpp"
+#include "method/class_score.hpp"
 
 namespace stoker::class2d {
 namespace {
@@ -121,30 +122,32 @@ std::string model_star(const Problem& problem, const State& state, const std::st
   std::vector<std::string> columns{"rlnReferenceImage",      "rlnClassDistribution",
                                    "rlnAccuracyRotations",   "rlnAccuracyTranslationsAngst",
                                    "rlnEstimatedResolution", "rlnOverallFourierCompleteness",
-                                   "rlnClassPriorOffsetX",   "rlnClassPriorOffsetY",
-                                   "rlnClassExcess"};
+                                   "rlnClassPriorOffsetX",   "rlnClassPriorOffsetY"};
+  const std::vector<double> scores = class_scores(geometry, state.classes);
+  if (!scores.empty()) columns.emplace_back("rlnClassScore");
   const bool is_helix = problem.settings.is_helix;
   if (is_helix) columns.insert(columns.end(), {"rlnHelicalRise", "rlnHelicalTwist"});
   const std::string helix = is_helix ? fmt::format(" {:.6f} 0.0", problem.settings.rise) : "";
   text += star_loop("model_classes", columns);
   for (std::size_t at = 0; at < state.classes.size(); ++at) {
     const Class& owner = state.classes[at];
-    text += fmt::format("{} {:e} {:.3f} {:.3f} {:.6f} {:.1f} {:e} {:e} {}{}\n",
+    text += fmt::format("{} {:e} {:.3f} {:.3f} {:.6f} {:.1f} {:e} {:e}{}{}\n",
                         star_value(fmt::format("{:06}@{}classes.mrcs", at + 1, prefix)),
                         owner.share / shares, owner.rotation_accuracy, owner.shift_accuracy,
                         geometry.angstroms(owner.resolved_shell()), owner.share > 0 ? 1.0 : 0.0,
-                        owner.x * geometry.pixel_size, owner.y * geometry.pixel_size, owner.excess,
-                        helix);
+                        owner.x * geometry.pixel_size, owner.y * geometry.pixel_size,
+                        scores.empty() ? "" : fmt::format(" {:.6f}", scores[at]), helix);
     spectra += star_loop(
         fmt::format("model_class_{}", at + 1),
         {"rlnSpectralIndex", "rlnResolution", "rlnAngstromResolution", "rlnSsnrMap",
          "rlnGoldStandardFsc", "rlnFourierCompleteness", "rlnReferenceSigma2", "rlnReferenceTau2"});
     for (std::size_t shell = 0; shell < geometry.shells(); ++shell) {
       const double ssnr = owner.ssnr[shell], tau2 = owner.tau2[shell];
-      spectra += fmt::format("{} {:.6f} {:.6f} {:e} {:.6f} {:.1f} {:e} {:e}\n", shell,
-                             shell == 0 ? 0 : 1 / geometry.angstroms(shell),
-                             geometry.angstroms(shell), ssnr, owner.fsc.empty() ? 0 : owner.fsc[shell], ssnr >= 1 ? 1.0 : 0.0,
-                             ssnr > 0 ? problem.settings.tau2_fudge * tau2 / ssnr : 0, tau2);
+      spectra +=
+          fmt::format("{} {:.6f} {:.6f} {:e} {:.6f} {:.1f} {:e} {:e}\n", shell,
+                      shell == 0 ? 0 : 1 / geometry.angstroms(shell), geometry.angstroms(shell),
+                      ssnr, owner.fsc.empty() ? 0 : owner.fsc[shell], ssnr >= 1 ? 1.0 : 0.0,
+                      ssnr > 0 ? problem.settings.tau2_fudge * tau2 / ssnr : 0, tau2);
     }
   }
   text += spectra + star_loop("model_groups", {"rlnGroupNumber", "rlnGroupName",
@@ -198,8 +201,12 @@ std::string optimiser_star(const Problem& problem, const State& state, const std
   labels.all({"JoinHalvesUntilThisResolution", "MaximumCoarseImageSize", "LowresLimitExpectation",
               "SgdSubsetSize", "HelicalMaskTubeInnerDiameter", "HelicalSigmaDistance"},
              -1);
-  labels.all({"OverallAccuracyRotations", "OverallAccuracyTranslationsAngst",
-              "ChangesOptimalOrientations", "ChangesOptimalOffsets", "ChangesOptimalClasses",
+  // These are the best of any class.
+  for (const auto& [name, field] :
+       {std::pair{"OverallAccuracyRotations", &Class::rotation_accuracy},
+        {"OverallAccuracyTranslationsAngst", &Class::shift_accuracy}})
+    labels.add(name, (*std::ranges::min_element(state.classes, {}, field)).*field);
+  labels.all({"ChangesOptimalOrientations", "ChangesOptimalOffsets", "ChangesOptimalClasses",
               "SmallestChangesOrientations", "SmallestChangesOffsets", "SmallestChangesClasses"},
              999);
   labels.all({"DoSplitRandomHalves", "DoSolventFscCorrection", "DoFastSubsetOptimisation",

@@ -9,13 +9,16 @@ namespace {
 std::vector<float> rate_of_turning(std::span<const float> image, int box) {
   std::vector<float> rates(image.size());
   const auto slope = [&](int at, int step) {
-    return (8 * (image[at + step] - image[at - step]) - image[at + 2 * step] + image[at - 2 * step]) / 12;
+    return (8 * (image[at + step] - image[at - step]) - image[at + 2 * step] +
+            image[at - 2 * step]) /
+           12;
   };
   const int middle = box / 2;
   for (int y = 2; y < box - 2; ++y) {
     for (int x = 2; x < box - 2; ++x) {
       const int at = y * box + x;
-      rates[at] = static_cast<float>(x - middle) * slope(at, box) - static_cast<float>(y - middle) * slope(at, 1);
+      rates[at] = static_cast<float>(x - middle) * slope(at, box) -
+                  static_cast<float>(y - middle) * slope(at, 1);
     }
   }
   return rates;

@@ -84,7 +84,8 @@ std::vector<double> Averages::tau2_of(std::span<const float> average) const {
 }
 
 template <class Visit>
-void Averages::for_points(std::span<const Inserted> sums, const Window& window, const Visit& visit) const {
+void Averages::for_points(std::span<const Inserted> sums, const Window& window,
+                          const Visit& visit) const {
   const int reach = std::min(window.reach, box_ - 1);
   for (int y = -reach; y <= reach; ++y) {
     for (std::size_t x = 0, first = place(0, y); x <= static_cast<std::size_t>(reach); ++x) {
@@ -94,7 +95,8 @@ void Averages::for_points(std::span<const Inserted> sums, const Window& window, 
   }
 }
 
-std::vector<double> Averages::mean_weights(std::span<const Inserted> sums, const Window& window) const {
+std::vector<double> Averages::mean_weights(std::span<const Inserted> sums,
+                                           const Window& window) const {
   std::vector<double> weights(box_ / 2 + 1), counts(weights.size());
   for_points(sums, window, [&](const Inserted& sum, std::size_t shell, std::size_t /*at*/) {
     weights[shell] += sum.weight;
@@ -106,7 +108,6 @@ std::vector<double> Averages::mean_weights(std::span<const Inserted> sums, const
 
 void Averages::reconstruct(std::span<const Inserted> sums, const Window& window, double tau2_fudge,
                            Class& owner) const {
-  constexpr std::size_t kFirstShellWithPrior = 5;
   const std::vector<double> weights = mean_weights(sums, window);
   std::vector<double> priors(weights.size());
   owner.ssnr.assign(weights.size(), 0);

@@ -60,15 +60,22 @@ class Averages {
   /// Half the mean power of each shell.
   [[nodiscard]] std::vector<double> tau2_of(std::span<const float> average) const;
   /// Of a padded point, by shell.
-  [[nodiscard]] std::vector<double> mean_weights(std::span<const Inserted> sums, const Window& window) const;
+  [[nodiscard]] std::vector<double> mean_weights(std::span<const Inserted> sums,
+                                                 const Window& window) const;
   /// Sets the class's average and its SSNR. A fudge of 0 leaves out the prior.
   void reconstruct(std::span<const Inserted> sums, const Window& window, double tau2_fudge,
                    Class& owner) const;
+  /// The share of a shell's signal and noise that the prior of `reconstruct` left in the average.
+  [[nodiscard]] static double share_kept(const Class& owner, std::size_t shell) {
+    return shell < kFirstShellWithPrior ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]);
+  }
   /// Moves the centroid of the positive pixels towards the origin. A tube along x has no middle
   /// along it, and is moved only across.
   void centre(std::vector<float>& average, double most_pixels, bool is_tube) const;
 
  private:
+  static constexpr std::size_t kFirstShellWithPrior = 5;
+
   [[nodiscard]] std::size_t place(int x, int y) const {
     return static_cast<std::size_t>((y + side_) % side_) * (side_ / 2 + 1) + x;
   }

@@ -4,6 +4,9 @@
 #include <limits>
 #include <vector>
 
+#include "method/geometry.hpp"
+#include "method/state.hpp"
+
 namespace stoker::class2d {
 
 /// A class with this score or more is good.
@@ -21,7 +24,11 @@ struct ClassFacts {
   double shift_accuracy = kUnknown;     ///< in Å
 };
 
-/// A score from 0 to 1 for each class of a run whose files have none.
+/// A score from 0 to 1 for each class, by the rule in docs/class2d-selection.md. There are none
+/// before the first iteration, which gives the accuracies.
+std::vector<double> class_scores(const Geometry& geometry, const std::vector<Class>& classes);
+
+/// The same for a run whose files have none.
 std::vector<double> class_scores(const std::vector<ClassFacts>& classes);
 
 }  // namespace stoker::class2d

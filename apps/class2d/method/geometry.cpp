@@ -37,7 +37,8 @@ Geometry::Geometry(std::size_t its_box, double its_pixel_size, const Settings& s
 
 std::size_t Geometry::shell_of_waves(double waves) const {
   const double widths = std::max(static_cast<double>(box) * pixel_size / diameter, 1.0);
-  return static_cast<std::size_t>(std::min(std::round(waves * widths), static_cast<double>(shells() - 1)));
+  return static_cast<std::size_t>(
+      std::min(std::round(waves * widths), static_cast<double>(shells() - 1)));
 }
 
 Sampling::Sampling(const Settings& settings, double perturbation)

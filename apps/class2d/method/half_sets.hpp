@@ -12,8 +12,8 @@ class HalfSets {
   /// The Fourier ring correlation inside the mask. It is 0 beyond the window's radius.
   ///
   /// Members whose poses are unsure are smeared over many, which leaves a ring one smooth wave with
-  /// little power. Two such rings correlate by chance, so a ring counts as having at least the power
-  /// of its noise.
+  /// little power. Two such rings correlate by chance, so a ring counts as having at least the
+  /// power of its noise.
   [[nodiscard]] std::vector<double> correlation(std::span<const Inserted> one,
                                                 std::span<const Inserted> other,
                                                 const Window& window) const;
@@ -27,12 +27,12 @@ class HalfSets {
   [[nodiscard]] std::size_t place(layout::Pixel pixel) const {
     return static_cast<std::size_t>((pixel.y + box_) % box_) * (box_ / 2 + 1) + pixel.x;
   }
-  [[nodiscard]] Average masked_average(std::span<const Inserted> sums,
-                                                    const Window& window) const;
+  [[nodiscard]] Average masked_average(std::span<const Inserted> sums, const Window& window) const;
 
   Geometry geometry_;
   int box_;
-  std::vector<float> mask_;  ///< over the box's area, and about the corner, as the transforms need it
+  std::vector<float>
+      mask_;               ///< over the box's area, and about the corner, as the transforms need it
   double noise_left_ = 0;  ///< the share of the noise's power that insertion leaves inside the mask
   std::shared_ptr<fftwf_plan_s> forward_, backward_;
 };

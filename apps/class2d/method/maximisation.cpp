@@ -40,17 +40,18 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
     const std::span<const float> residuals = found.residuals_of(at);
     Pose& pose = poses[at];
     if (problem.settings.aligns) {
-      pose.x = std::round(pose.x) + x;
-      pose.y = std::round(pose.y) + y;
-      pose.psi = static_cast<float>(
-          std::remainder(sampling.psi(row % sampling.angles, outcome.best_fine), 360));
+      const double best_psi = sampling.psi(row % sampling.angles, outcome.best_fine);
+      pose.x = std::round(pose.x) + x + outcome.x;
+      pose.y = std::round(pose.y) + y + outcome.y;
+      pose.psi =
+          static_cast<float>(std::remainder(best_psi + outcome.turn * sampling.psi_step, 360));
     }
     pose.owner = row / sampling.angles;
     pose.best_weight = outcome.best_weight;
-    const double log_volume =
-        of_poses + of_optics[particle.optics] + (of_groups.empty() ? 0 : of_groups[particle.group]);
+    const double of_noise = outcome.weighted_power / 2 + of_optics[particle.optics] +
+                            (of_groups.empty() ? 0 : of_groups[particle.group]);
     pose.log_likelihood =
-        static_cast<float>(outcome.log_sum - outcome.weighted_power / 2 - log_volume);
+        static_cast<float>(outcome.log_sum - found.sizes.temper * of_noise - of_poses);
     pose.samples = outcome.samples;
     if (problem.settings.corrects_norms) {
       const double deviation =
@@ -73,10 +74,8 @@ void update_poses(const Problem& problem, const Expectation& found, State& state
 void update_scales(const Problem& problem, const Expectation& found, State& state) {
   std::vector<double>& scales = state.scales;
   std::vector<double> sums(2 * scales.size());
-  std::vector<char> outl;
-  for (const Class& it : state.classes) outl.push_back(it.is_of_outliers());
   for (std::size_t at = 0; at < problem.count; ++at) {
-    if (outl[state.poses[problem.first + at].owner]) continue;
+    if (state.classes[state.poses[problem.first + at].owner].is_of_outliers()) continue;
     const std::size_t group = problem.set.particles[problem.first + at].group;
     sums[2 * group] += found.outcomes[at].cross;
     sums[2 * group + 1] += found.outcomes[at].model;
@@ -136,29 +135,9 @@ void update_average(const Problem& problem, std::span<const Inserted> sums, cons
   if (settings.flattens)
     std::ranges::transform(owner.average, problem.helices.class_mask(), owner.average.begin(),
                            std::multiplies());
-  if (P("SOLVENT", 0) > 0) {
-    double noise = 0, area = 0;
-    for (float m : problem.geometry.mask) area += m * m / problem.geometry.mask.size();
-    for (std::size_t shell = 1; shell <= window.radius; ++shell)
-      if (weights[shell] > 0)
-        noise += problem.geometry.pixels_in(shell) / (weights[shell] * area) *
-                 std::pow(shell < 5 ? 1 : owner.ssnr[shell] / (1 + owner.ssnr[shell]), 2);
-    const int n = problem.geometry.box, h = 3;
-    std::vector<float> e(owner.average.size()), t(e.size());
-    for (std::size_t at = 0; at < e.size(); ++at) e[at] = owner.average[at] * owner.average[at];
-    for (int pass = 0; pass < 4; ++pass, e.swap(t))
-      for (int y = 0; y < n; ++y)
-        for (int x = 0; x < n; ++x) {
-          float sum = 0;
-          for (int d = -h; d <= h; ++d) sum += e[y * n + std::clamp(x + d, 0, n - 1)];
-          t[x * n + y] = sum / (2 * h + 1);
-        }
-    for (std::size_t at = 0; noise > 0 && at < e.size(); ++at)
-      owner.average[at] *= std::clamp(e[at] / noise / P("SOLVENT", 0), 0.0, 1.0);
-  }
   owner.tau2 = problem.averages.tau2_of(owner.average);
   const double members = std::max(owner.share * static_cast<double>(problem.set.size()), 1.0);
-  for (double& weight : weights) weight /= members;
+  for (double& weight : weights) weight *= problem.mask_share / members;
   estimate_accuracy(problem.geometry, problem.averages, weights, owner);
 }
 
@@ -184,15 +163,21 @@ std::uint32_t next_radius(const Geometry& geometry, std::size_t best_shell) {
 
 std::uint32_t matched_radius(const Problem& problem, const State& state, const Class& owner) {
   if (problem.settings.is_plain) return state.radius;
+  const auto up_to = [&](std::size_t shell) {
+    return narrow(std::min<std::size_t>(shell, state.radius));
+  };
+  // With finer detail, a class of outliers would turn into one more view of the particle.
+  constexpr double kWavesOfOutliers = 4;
+  if (owner.is_of_outliers()) return up_to(problem.geometry.shell_of_waves(kWavesOfOutliers));
   // Matching makes noise agree between the halves. The last shells in which they agree are left
-  // out of it, so the resolution rises only by shells whose noise no pose was fitted to.
-  const auto kShellsLeftOut = static_cast<std::size_t>(P("MARGIN", 2));
-  const std::size_t agreed = owner.fsc.empty() ? owner.resolved_shell() + kShellsLeftOut
-                                               : owner.last_shell_above(P("LEVEL", 0.143));
-  const std::size_t least = problem.geometry.shell_of_waves(P("LEAST", 4));
-  return narrow(std::min<std::size_t>(
-      std::max(agreed, least + kShellsLeftOut) - kShellsLeftOut,
-      std::min<std::size_t>(state.radius, least + state.iteration * P("RAMP", 100))));
+  // out of it, so the resolution rises only by shells whose noise no pose was fitted to. A faint
+  // class still needs a few waves to find its members at all.
+  constexpr std::size_t kShellsLeftOut = 2;
+  constexpr double kLeastWaves = 6;
+  const std::size_t resolved = owner.resolved_shell();
+  const std::size_t sure =
+      owner.fsc.empty() ? resolved : resolved - std::min(resolved, kShellsLeftOut);
+  return up_to(std::max(sure, problem.geometry.shell_of_waves(kLeastWaves)));
 }
 
 std::uint32_t half_set_of(const Problem& problem, std::size_t row) {
@@ -207,17 +192,10 @@ void advance(const Settings& settings, State& state) {
 
 void maximise(const Problem& problem, const Expectation& found, State& state) {
   const Span span("maximisation");
-  {
-    const Span a("poses");
-    update_poses(problem, found, state);
-  }
-  {
-    const Span a("noise");
-    update_noise(problem, found, state);
-  }
+  update_poses(problem, found, state);
+  update_noise(problem, found, state);
   if (problem.settings.corrects_scales) update_scales(problem, found, state);
   update_priors(problem, found, state);
-  const Span a("averages");
   update_averages(problem, found, state);
 }
 

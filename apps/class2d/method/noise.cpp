@@ -87,7 +87,7 @@ double typical_variance(const Residuals& classes, std::size_t count, std::size_t
   for (std::size_t at = 0; at < count; ++at) {
     if (classes.count(at) == 0) continue;
     variances.emplace_back(classes.variance(at, shell), classes.count(at));
-    left += classes.count(at) * P("QUANTILE", 0.5);
+    left += classes.count(at) / 2;
   }
   std::ranges::sort(variances);
   std::size_t at = 0;
@@ -98,7 +98,7 @@ double typical_variance(const Residuals& classes, std::size_t count, std::size_t
 /// Junk is not one image plus noise: every blob of ice is another. A class whose members differ
 /// much more than usual gets a noise of its own, and so takes such picks from the good classes.
 void update_scatter(const Problem& problem, const Expectation& found, State& state) {
-  const double kUsualMembers = P("CLASSPRIOR", 10);
+  constexpr double kUsualMembers = 10, kLowWaves = 7;
   const Geometry& geometry = problem.geometry;
   const Factors of_optics = precisions_of(state);
   const Factors of_groups(state.scales.size(), geometry.shells(),
@@ -114,7 +114,7 @@ void update_scatter(const Problem& problem, const Expectation& found, State& sta
   std::vector<double> typical;
   for (std::size_t shell = 0; shell < geometry.shells(); ++shell)
     typical.push_back(typical_variance(classes, state.classes.size(), shell));
-  const std::size_t low_shells = geometry.shell_of_waves(P("LOW", 7));
+  const std::size_t low_shells = geometry.shell_of_waves(kLowWaves);
   for (std::size_t at = 0; at < state.classes.size(); ++at) {
     Class& owner = state.classes[at];
     owner.scatter.clear();
@@ -122,28 +122,18 @@ void update_scatter(const Problem& problem, const Expectation& found, State& sta
     for (std::size_t shell = 0; shell < geometry.shells(); ++shell) {
       const double ratio =
           classes.variance(at, shell, kUsualMembers, typical[shell]) / typical[shell];
-      owner.scatter.push_back(ratio);
+      owner.scatter.push_back(std::max(ratio, 1.0));
       if (shell != 0 && shell <= low_shells)
         owner.excess += (ratio - 1) / static_cast<double>(low_shells);
     }
-    const std::vector<double> raw = owner.scatter;
-    for (std::size_t shell = 1; shell < raw.size(); ++shell) {
-      const double smooth = (raw[std::max<std::size_t>(shell - 1, 1)] + 2 * raw[shell] +
-                             raw[std::min(shell + 1, raw.size() - 1)]) /
-                            4;
-      owner.scatter[shell] = owner.is_of_outliers()
-                                 ? std::max(raw[shell], 1.0)
-                                 : std::pow(smooth, state.iteration < P("RFROM", 0) ? 0
-                                                    : smooth > 1                    ? P("RUP", 0)
-                                                                 : P("RDOWN", 0));
-    }
+    if (!owner.is_of_outliers()) owner.scatter.clear();
   }
 }
 
 /// Micrographs differ in their ice and their defocus, but one has few particles, so its spectrum
 /// is drawn towards that of its optics group.
 void update_group_noise(const Problem& problem, const Expectation& found, State& state) {
-  const double kUsualParticles = P("GROUPPRIOR", 25);
+  constexpr double kUsualParticles = 25;
   const Factors of_optics = precisions_of(state), of_classes = over_scatter(state);
   const Residuals groups(
       problem, found, state.scales.size(),

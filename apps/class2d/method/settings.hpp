@@ -19,7 +19,7 @@ struct Settings {
   bool flattens = false, centres = false, corrects_norms = false, corrects_scales = false;
   bool regroups = true, is_precise = false;
   bool is_plain = false;  ///< one noise for all classes, and no half sets
-  bool aligns = true;  ///< or else the images are laid in their poses, and only sorted
+  bool aligns = true;     ///< or else the images are laid in their poses, and only sorted
 
   // Of helical segments. A number that is not positive is not used.
   double tube_diameter = -1, rise = 0;  ///< in Å

@@ -9,8 +9,6 @@
 #include "method/settings.hpp"
 #include "scramble.hpp"
 
-#include <cstdlib>
-inline double P(const char* name, double usual) { const char* text = std::getenv(name); return text ? std::atof(text) : usual; }  // TUNING
 namespace stoker::class2d {
 
 struct Pose {
@@ -33,12 +31,14 @@ struct Fit {
 
 struct Class {
   static constexpr double kUnknown = 999;
+  /// The `excess` from which a class is one of outliers. Mixed views alone give up to about 0.1.
+  static constexpr double kOutlierExcess = 0.15;
 
   double share = 0;
   double x = 0, y = 0;                 ///< its members' mean offset, in pixels
   std::uint32_t barred_side = 0;       ///< for one iteration after a split
   std::vector<double> tau2{}, ssnr{};  ///< by shell
-  std::vector<double> fsc{};  ///< between its half sets, by shell; empty if there are none
+  std::vector<double> fsc{};           ///< between its half sets, by shell; empty if there are none
   /// By shell, its members' variance about the average over that of a typical class. It is empty
   /// but for a class of outliers.
   std::vector<double> scatter{};
@@ -46,7 +46,7 @@ struct Class {
   double rotation_accuracy = kUnknown, shift_accuracy = kUnknown;  ///< in degrees and Å
   std::vector<float> average{};
 
-  [[nodiscard]] bool is_of_outliers() const { return excess >= P("GATE", 0.15); }
+  [[nodiscard]] bool is_of_outliers() const { return excess >= kOutlierExcess; }
   [[nodiscard]] double scatter_in(std::size_t shell) const {
     return shell < scatter.size() ? scatter[shell] : 1;
   }
@@ -84,8 +84,8 @@ struct State {
   std::vector<std::vector<double>> noise;  ///< by optics group and shell
   /// By group and shell, its noise over that of its optics group. It is empty if they are the same.
   std::vector<std::vector<double>> group_noise;
-  std::vector<double> scales;              ///< by group
-  std::vector<Progress> history;           ///< of this run, and those that it continues
+  std::vector<double> scales;     ///< by group
+  std::vector<Progress> history;  ///< of this run, and those that it continues
   std::vector<Pose> poses;
   std::vector<Fit> fits;  ///< by particle, from the maximisation until the regrouping
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <numeric>
 #include <stoker/stoker.hpp>
 
 #include "files/images.hpp"
@@ -13,6 +14,11 @@
 /// The host's steps of the method. Every rank takes them alike.
 namespace stoker::class2d {
 
+inline double mean_square(const std::vector<float>& values) {
+  return std::inner_product(values.begin(), values.end(), values.begin(), 0.0) /
+         static_cast<double>(values.size());
+}
+
 /// What does not change during a run.
 struct Problem {
   Problem(const Settings& its_settings, ParticleSet its_set, Communicator its_ranks,
@@ -25,6 +31,7 @@ struct Problem {
         helices(set, geometry, settings),
         averages(geometry, settings.aligns),
         half_sets(geometry),
+        mask_share(mean_square(helices.class_mask())),
         ranks(std::move(its_ranks)),
         threads(its_threads),
         first(set.size() * ranks.rank() / ranks.size()),
@@ -48,6 +55,9 @@ struct Problem {
   Helices helices;
   Averages averages;
   HalfSets half_sets;
+  /// Of the noise's power, what the mask leaves. A masked spectrum has only that share of
+  /// independent values, and a likelihood that counts all of them is too sure of itself.
+  double mask_share;
   Communicator ranks;
   std::size_t threads;
   std::size_t first, count;  ///< this rank's particles

@@ -62,8 +62,7 @@ void destroy(ProgramState* program) {
 void submit(const compile::Compiler& compiler, std::span<const compile::JobPointer> jobs,
             bool caller_waits) {
   auto& scheduler = compile::Scheduler::instance();
-  if (compiler.description.compiles_in_background)
-    return scheduler.submit(jobs, caller_waits);
+  if (compiler.description.compiles_in_background) return scheduler.submit(jobs, caller_waits);
   for (const compile::JobPointer& job : jobs) {
     scheduler.submit({&job, 1}, true);
     scheduler.wait(job);
