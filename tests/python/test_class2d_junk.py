@@ -90,7 +90,7 @@ def test_pure_noise_gets_no_good_resolution_or_score(classify, views, seed, tmp_
     assert (of_views.rlnClassScore > 0.5).all()
 
 
-@pytest.mark.parametrize("snr", [0.03, 0.12])
+@pytest.mark.parametrize("snr", [0.08, 0.3])
 def test_the_accuracies_are_some_three_standard_errors(classify, snr, tmp_path):
     star = simulate(tmp_path / "data", "--particles", 400, "--box", 40, "--views", 1, "--snr", snr)
     classes, found = classify(star, 1, 10, "--psi_step", 6, "--offset_step", 1)

@@ -113,7 +113,7 @@ void iterate(const Problem& problem, const Kernels& kernels, Feed& feed, State& 
     return !pipeline.empty() && std::filesystem::exists(pipeline / "RELION_JOB_ABORT_NOW");
   };
   // A state is saved before its regrouping, so a continued run starts with that.
-  regroup(problem.settings, state);
+  regroup(problem, state);
   double seconds_each = 0;
   while (state.iteration < problem.settings.iterations) {
     const Stopwatch watch;
@@ -136,7 +136,7 @@ void iterate(const Problem& problem, const Kernels& kernels, Feed& feed, State& 
     record_progress(problem.geometry, earlier_owners, state);
     writer.write(state);
     const std::string summary = summary_of(problem, state);
-    const std::size_t regrouped = regroup(problem.settings, state);
+    const std::size_t regrouped = regroup(problem, state);
     seconds_each = seconds_each == 0 ? watch.seconds() : (seconds_each + watch.seconds()) / 2;
     if (speaks)
       report(summary, regrouped, seconds_each * (problem.settings.iterations - state.iteration));

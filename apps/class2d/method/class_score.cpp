@@ -60,8 +60,8 @@ std::vector<double> class_scores(const Geometry& geometry, const std::vector<Cla
   looks.reserve(classes.size());
   for (const Class& owner : classes) looks.push_back(look_of(geometry, owner));
   // The better quarter of the particles sets the limits, so that most picks may be junk.
-  const double worst_accuracy =
-      std::min(2.25 * quantile(looks, &Look::accuracy, 0.25), geometry.diameter / 16);
+  const double worst_accuracy = std::clamp(2.25 * quantile(looks, &Look::accuracy, 0.25),
+                                           geometry.diameter / 35, geometry.diameter / 16);
   const double least_detail = 0.25 * quantile(looks, &Look::detail, 0.75);
   const double most_at_rim = std::max(4 * quantile(looks, &Look::rim, 0.25), 0.12);
   std::vector<double> scores;

@@ -100,6 +100,7 @@ void weigh_by_kinds(std::vector<Standing>& standings, const std::vector<Fit>& fi
     const double faint =
         is_of_outliers ? 0 : std::clamp(1.5 - 2 * (energies[at] + 1) / usual_energy, 0.0, 1.0);
     standing.gain = (each + kIfFaint * faint) * count_of(standing) / 2;
+    standing.is_faint = faint > 0.5;
     standing.splits_by_contrast =
         energies[at] > 0 && differs_in_contrast(standing, fits, energies[at]);
   }

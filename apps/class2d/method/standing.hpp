@@ -14,6 +14,7 @@ struct Standing {
   double gain = 0;       ///< what they may gain by a split
   std::size_t heir = 0;  ///< the next best class of most of them
   bool splits_by_contrast = false;
+  bool is_faint = false;  ///< with under half of the usual signal; never in the plain method
   bool is_taken = false;  ///< by the regrouping that is under way
 };
 

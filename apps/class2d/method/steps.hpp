@@ -89,7 +89,7 @@ void maximise(const Problem& problem, const Expectation& found, State& state);
 /// Gives empty and duplicate classes half of a mixed one, and returns their number. It prepares the
 /// next iteration: such a class's average is then no longer that of its members, so an iteration's
 /// files are written first.
-std::size_t regroup(const Settings& settings, State& state);
+std::size_t regroup(const Problem& problem, State& state);
 
 /// Sets the noise of the optics groups, and unless the method is plain that of the groups and the
 /// classes. The poses must be those that `found` led to.
