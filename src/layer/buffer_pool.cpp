@@ -84,9 +84,14 @@ cl_context create_context(Arguments... arguments) {
   return context;
 }
 
-/// Idle buffers would keep the context alive, and its destructor callbacks from running.
-cl_int release_context(cl_context context) {
+/// Idle buffers would keep the context alive, and its destructor callbacks from running. Each queue
+/// counts as a reference, since a program may hold its context through that alone.
+void drop_reference(cl_context context) {
   if (const auto last = contexts.release(context)) last->pool->close();
+}
+
+cl_int release_context(cl_context context) {
+  drop_reference(context);
   return next.clReleaseContext(context);
 }
 
@@ -100,11 +105,15 @@ cl_command_queue create_queue(cl_context context, Rest... rest) {
   if ((flags & CL_QUEUE_ON_DEVICE) != 0) return queue;
   owner->pool->add_queue(queue, (flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0);
   queues.add(queue, {owner->pool});
+  contexts.retain(context);
   return queue;
 }
 
 cl_int release_queue(cl_command_queue queue) {
-  if (const auto last = queues.release(queue)) last->pool->remove_queue(queue);
+  if (const auto last = queues.release(queue)) {
+    last->pool->remove_queue(queue);
+    drop_reference(query<cl_context>(next.clGetCommandQueueInfo, queue, CL_QUEUE_CONTEXT));
+  }
   return next.clReleaseCommandQueue(queue);
 }
 

@@ -223,10 +223,12 @@ def profiler(run, build, tmp_path, monkeypatch):
     return Profiler(run, build, tmp_path)
 
 
-@pytest.fixture(params=["Portable", "Intel"])
+@pytest.fixture(params=["Portable", "Intel", "NVIDIA"])
 def opencl_driver(request, profiler, device_ids, monkeypatch):
     """The platform on which the profiler's plain programs run."""
     if request.param == "Intel" and not any(it.startswith("sycl") for it in device_ids):
         missing("Intel's CPU driver comes with DPC++")
+    if request.param == "NVIDIA" and not {"cuda:0", "opencl:gpu:0"} <= set(device_ids):
+        pytest.skip("there is no NVIDIA GPU with OpenCL")
     monkeypatch.setenv("PLAIN_PLATFORM", request.param)
     return request.param
