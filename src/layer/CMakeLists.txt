@@ -7,3 +7,5 @@ target_link_libraries(stoker_plugin_layer PRIVATE stoker_compile)
 target_link_options(stoker_plugin_layer PRIVATE
                     LINKER:--exclude-libs,ALL LINKER:--as-needed LINKER:-z,nodelete LINKER:-z,defs)
 add_dependencies(stoker stoker_plugin_layer)
+# Each file keeps the table of the layer below it under one name.
+set_target_properties(stoker_plugin_layer PROPERTIES UNITY_BUILD OFF)

@@ -93,7 +93,8 @@ def test_pure_noise_gets_no_good_resolution_or_score(classify, views, seed, tmp_
 @pytest.mark.parametrize("snr", [0.08, 0.3])
 def test_the_accuracies_are_some_three_standard_errors(classify, snr, tmp_path):
     star = simulate(tmp_path / "data", "--particles", 400, "--box", 40, "--views", 1, "--snr", snr)
-    classes, found = classify(star, 1, 10, "--psi_step", 6, "--offset_step", 1)
+    # The grid is fine enough to add little error of its own.
+    classes, found = classify(star, 1, 10, "--psi_step", 4, "--offset_step", 0.5)
     truth = starfile.read(tmp_path / "data/truth.star")["particles"]
     turns = np.exp(1j * np.radians(found.rlnAnglePsi - truth.rlnAnglePsi)).to_numpy()
     # The average has a turn and an origin of its own, which are fitted.
@@ -114,14 +115,14 @@ def test_the_accuracies_are_some_three_standard_errors(classify, snr, tmp_path):
 def compare_with_every_sample(classify, views, tmp_path, settings):
     """From one state, the draws give nearly the sums that the likeliest samples give."""
     classify(views, 2, 4, root="start", STOKER_DEVICE="opencl:cpu")
+    # On a coarse grid the likeliest samples miss some that the second pass would have favoured.
+    again = ["--continue", "start_it004_optimiser.star", "--psi_step", 6, "--offset_step", 0.75]
     results = []
     for root, flags, on in (
         ("drawn", [], settings),
         ("kept", ["--maxsig", 127], {"STOKER_DEVICE": "opencl:cpu"}),
     ):
-        _, rows = classify(
-            views, 2, 5, "--continue", "start_it004_optimiser.star", *flags, root=root, **on
-        )
+        _, rows = classify(views, 2, 5, *again, *flags, root=root, **on)
         results.append((rows, mrcfile.read(tmp_path / f"{root}_it005_classes.mrcs")))
     (drawn, averages), (kept, expected) = results
     assert (drawn.rlnClassNumber == kept.rlnClassNumber).mean() > 0.98

@@ -19,7 +19,9 @@ def test_a_loop_reuses_one_buffer_and_records_nothing(profiler, stoker, build, t
 def test_buffers_that_are_not_free_are_left_alone(profiler, opencl_driver):
     output, saved = profiler.accelerate("lifetimes")
     assert output == profiler.bare("lifetimes").stdout
-    assert output.split()[:4] == ["1", "2", "3", "1"]
+    assert output.split()[:3] == ["1", "2", "3"]
+    # NVIDIA's driver has not called a buffer's destructor callback when the release returns.
+    assert output.split()[3] == ("0" if opencl_driver == "NVIDIA" else "1")
     assert saved["buffers_reused"] == 0
 
 

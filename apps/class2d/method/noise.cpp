@@ -115,10 +115,16 @@ void update_scatter(const Problem& problem, const Expectation& found, State& sta
   for (std::size_t shell = 0; shell < geometry.shells(); ++shell)
     typical.push_back(typical_variance(classes, state.classes.size(), shell));
   const std::size_t low_shells = geometry.shell_of_waves(kLowWaves);
+  // In very clean images most of the residual is the model's error, which grows with a class's
+  // signal. Junk does not resolve as the best class does, so a class that does is let off.
+  constexpr double kSharpWaves = 10;
+  const std::size_t sharp_shell =
+      std::max(geometry.shell_of_waves(kSharpWaves), state.resolved_shell() * 4 / 5);
   for (std::size_t at = 0; at < state.classes.size(); ++at) {
     Class& owner = state.classes[at];
     owner.scatter.clear();
     owner.excess = 0;
+    if (owner.resolved_shell() >= sharp_shell) continue;
     for (std::size_t shell = 0; shell < geometry.shells(); ++shell) {
       const double ratio =
           classes.variance(at, shell, kUsualMembers, typical[shell]) / typical[shell];
