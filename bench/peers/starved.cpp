@@ -5,6 +5,7 @@
 //   starved events ROUNDS            prints its kernels' time, by its own event profiling
 //   starved files FOLDER FILE...     builds those files, and prints how many kernels they have
 
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <random>
@@ -153,7 +154,7 @@ double build_files(const std::string& folder, const std::vector<std::string>& na
   double kernels = 0;
   for (const std::string& name : names) {
     std::ostringstream source;
-    require(!!(source << std::ifstream(folder + '/' + name).rdbuf()));
+    require(!!(source << std::ifstream(std::filesystem::path(folder) / name).rdbuf()));
     cl_program program = device.program(source.str(), "-w -cl-fast-relaxed-math -I" + folder);
     cl_uint count = 0;
     check(clCreateKernelsInProgram(program, 0, nullptr, &count));

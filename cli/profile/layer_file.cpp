@@ -12,7 +12,6 @@ namespace stoker::cli {
 namespace {
 
 using records::Category;
-using records::Kind;
 
 const char* name_of(Category category) {
   return records::kCategoryNames.at(static_cast<std::size_t>(category));
@@ -60,16 +59,16 @@ class Converter {
   }
 
   bool convert_next() {
-    switch (static_cast<Kind>(input_.peek())) {
-      case Kind::process:
-      case Kind::queue:
-      case Kind::name:
+    switch (static_cast<records::Kind>(input_.peek())) {
+      case records::Kind::process:
+      case records::Kind::queue:
+      case records::Kind::name:
         return convert<records::Text>();
-      case Kind::call:
+      case records::Kind::call:
         return convert<records::Call>();
-      case Kind::submitted:
+      case records::Kind::submitted:
         return convert<records::Submitted>();
-      case Kind::ran:
+      case records::Kind::ran:
         return convert<records::Ran>();
       default:
         return false;
@@ -80,9 +79,9 @@ class Converter {
     std::string text(header.bytes, '\0');
     input_.read(text.data(), header.bytes);
     const std::string where = file_.other_host.empty() ? "" : " on " + file_.other_host;
-    if (header.kind == Kind::process) trace_.start_process(pid_, text + where);
-    if (header.kind == Kind::queue) queues_[header.id].device = text + where;
-    if (header.kind == Kind::name) names_[header.id] = json_string(text);
+    if (header.kind == records::Kind::process) trace_.start_process(pid_, text + where);
+    if (header.kind == records::Kind::queue) queues_[header.id].device = text + where;
+    if (header.kind == records::Kind::name) names_[header.id] = json_string(text);
   }
 
   void take(const records::Call& call) {

@@ -20,6 +20,6 @@ LoaderPlan plan_loader(const std::string& program, const std::string& chosen,
                        const std::filesystem::path& folder);
 
 /// A list of paths in one of this process's variables, with `path` put first.
-std::string with_first(const std::filesystem::path& path, const char* variable);
+std::string with_first(const std::filesystem::path& path, const char* name);
 
 }  // namespace stoker::cli

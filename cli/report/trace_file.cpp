@@ -55,7 +55,7 @@ class Numbering {
   std::unordered_map<std::string, std::uint32_t> numbers_;
 };
 
-class Reader {
+class TraceReader {
  public:
   bool take(const TraceEvent& event) {
     is_full_ = trace_.spans.size() + levels_.size() >= kMaxEvents ||
@@ -185,7 +185,7 @@ Trace read_trace(const std::filesystem::path& path) {
   if (first == 0x1F) throw failure("it is compressed; gunzip it first");
   if (first == 0xFE || first == 0xFF) throw failure("it is UTF-16, and JSON is UTF-8");
 
-  Reader reader;
+  TraceReader reader;
   const TraceDocument document =
       parse_trace(file, [&](const TraceEvent& event) { return reader.take(event); });
   if (document.version > kTraceVersion) {

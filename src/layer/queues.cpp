@@ -42,7 +42,7 @@ Queues* queues = nullptr;
 
 /// The name, and enough to tell two devices of one kind apart in every process.
 std::string device_label(cl_device_id device) {
-  const std::string name = query_text(next.clGetDeviceInfo, device, CL_DEVICE_NAME);
+  std::string name = query_text(next.clGetDeviceInfo, device, CL_DEVICE_NAME);
   using Uuid = std::array<unsigned char, CL_UUID_SIZE_KHR>;
   const auto uuid = query<Uuid>(next.clGetDeviceInfo, device, CL_DEVICE_UUID_KHR);
   if (uuid == Uuid{}) return name;

@@ -6,7 +6,7 @@ namespace stoker::class2d {
 namespace {
 
 /// A reach that is widened to take in a sample is widened by this much more, for the rounding.
-constexpr double kMargin = 1e-3;
+constexpr double kSlack = 1e-3;
 
 /// As in RELION, the search ends at three deviations. It always reaches the nearest fine angle.
 layout::Limits limits_of(const Settings& settings, const Sampling& sampling) {
@@ -16,7 +16,7 @@ layout::Limits limits_of(const Settings& settings, const Sampling& sampling) {
   // A narrower prior would choose no other angle, and its penalties would swamp the scores' digits.
   const double width = std::max(sigma, fine_step / 100);
   return {static_cast<float>(1 / (2 * width * width)),
-          static_cast<float>(std::max(3 * sigma, fine_step / 2 * (1 + kMargin))),
+          static_cast<float>(std::max(3 * sigma, fine_step / 2 * (1 + kSlack))),
           settings.is_bimodal ? 1U : 0U};
 }
 
@@ -55,7 +55,7 @@ layout::Segment Segments::segment_of(std::size_t at) const {
   }
   const double cell = fine_step * (std::abs(cosine) + std::abs(sine)) / 2;
   segment.reach =
-      static_cast<float>(std::max(problem_.helices.half_rise(), std::max(cell, nearest) + kMargin));
+      static_cast<float>(std::max(problem_.helices.half_rise(), std::max(cell, nearest) + kSlack));
   return segment;
 }
 

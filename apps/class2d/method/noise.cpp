@@ -69,7 +69,7 @@ class Residuals {
   std::vector<double> sums_;
 };
 
-Factors precisions_of(const State& state) {
+Factors over_noise(const State& state) {
   return {state.noise.size(), state.noise[0].size(),
           [&](std::size_t optics, std::size_t shell) { return state.noise[optics][shell]; }};
 }
@@ -100,7 +100,7 @@ double typical_variance(const Residuals& classes, std::size_t count, std::size_t
 void update_scatter(const Problem& problem, const Expectation& found, State& state) {
   constexpr double kUsualMembers = 10, kLowWaves = 7;
   const Geometry& geometry = problem.geometry;
-  const Factors of_optics = precisions_of(state);
+  const Factors of_optics = over_noise(state);
   const Factors of_groups(state.scales.size(), geometry.shells(),
                           [&](std::size_t group, std::size_t shell) {
                             return state.group_noise.empty() ? 1 : state.group_noise[group][shell];
@@ -140,7 +140,7 @@ void update_scatter(const Problem& problem, const Expectation& found, State& sta
 /// is drawn towards that of its optics group.
 void update_group_noise(const Problem& problem, const Expectation& found, State& state) {
   constexpr double kUsualParticles = 25;
-  const Factors of_optics = precisions_of(state), of_classes = over_scatter(state);
+  const Factors of_optics = over_noise(state), of_classes = over_scatter(state);
   const Residuals groups(
       problem, found, state.scales.size(),
       [&](std::size_t row) { return problem.set.particles[row].group; },
