@@ -74,6 +74,24 @@ class GroupWitness {
   int socket_;
 };
 
+/// This process's variables as NAME=VALUE, with `changes` in place of those of the same names.
+std::vector<std::string> environment_with(const Variables& changes) {
+  std::vector<std::string> environment;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string text = *variable;
+    if (!changes.contains(text.substr(0, text.find('=')))) environment.push_back(text);
+  }
+  for (const auto& [name, value] : changes) environment.push_back((name + '=').append(value));
+  return environment;
+}
+
+std::vector<char*> pointers_to(const std::vector<std::string>& words) {
+  std::vector<char*> pointers;
+  for (const std::string& word : words) pointers.push_back(const_cast<char*>(word.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
 }  // namespace
 
 Ending run_program(const std::vector<std::string>& command, const Variables& variables) {
@@ -94,13 +112,10 @@ Ending run_program(const std::vector<std::string>& command, const Variables& var
   checked(::pipe2(failure.data(), O_CLOEXEC), "pipe");
   const pid_t program = fork_dependent();
   if (program == 0) {
-    for (const auto& [name, value] : variables) ::setenv(name.c_str(), value.c_str(), 1);
-    std::vector<char*> words;
-    for (const std::string& word : command) words.push_back(const_cast<char*>(word.c_str()));
-    words.push_back(nullptr);
+    const std::vector<std::string> environment = environment_with(variables);
     std::signal(SIGCHLD, on_child);
     ::sigprocmask(SIG_SETMASK, &inherited, nullptr);
-    ::execvp(words[0], words.data());
+    ::execvpe(command[0].c_str(), pointers_to(command).data(), pointers_to(environment).data());
     const int error = errno;
     ::_exit(::write(failure[1], &error, sizeof error) < 0 ? 1 : 0);
   }

@@ -74,7 +74,7 @@ void add_train(CLI::App& app, Options& options) {
         options.reading.has_bounds = true;
       },
       "And that of the latest, which may be inf");
-  lower->needs(upper)->excludes("--target");
+  lower->needs(upper);
   upper->needs(lower);
   command.add_option("--continue", options.start, "A model to add the rounds to");
   command.add_option("--checkpoint", options.checkpoint,
@@ -83,7 +83,11 @@ void add_train(CLI::App& app, Options& options) {
       ->check(CLI::Range(1, 100'000'000))
       ->capture_default_str();
   command.add_flag("--json", options.as_json, "Print the rounds and the metrics as JSON");
-  command.callback([&] { train(options); });
+  command.callback([&] {
+    if (options.reading.has_bounds && command.count("--target") != 0)
+      throw CLI::ExcludesError("--lower-bound", "--target");
+    train(options);
+  });
 }
 
 void add_uses(CLI::App& app, Options& options) {
