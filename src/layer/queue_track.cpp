@@ -7,16 +7,9 @@
 namespace stoker::layer {
 
 std::size_t QueueTrack::add(const Command& command) {
-  constexpr std::size_t kMaxWaiting = 1 << 18;
-  std::unique_lock lock(mutex_);
-  if (commands_.size() < kMaxWaiting) {
-    commands_.push_back(command);
-    return commands_.size();
-  }
-  lock.unlock();
-  log::ran({.id = command.id});
-  driver_.clReleaseEvent(command.event);
-  return kMaxWaiting;
+  const std::lock_guard lock(mutex_);
+  commands_.push_back(command);
+  return commands_.size();
 }
 
 bool QueueTrack::write(const Command& command) {

@@ -10,7 +10,8 @@
 
 namespace stoker::layer {
 
-/// One queue's commands whose times are not known yet. Thread-safe.
+/// One queue's commands whose times are not known yet. They need no limit, since the driver holds
+/// more for each unfinished command than this does. Thread-safe.
 class QueueTrack {
  public:
   struct Command {

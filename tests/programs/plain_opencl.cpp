@@ -266,6 +266,19 @@ void build(const Words& words) {
   check(clReleaseKernel(add));
 }
 
+/// Queues that many kernels before the first may start.
+void backlog(const Words& words) {
+  const Device device;
+  cl_command_queue queue = device.queue();
+  cl_kernel add = device.kernel(kSource, "add");
+  set_arguments(add, device.buffer(kBytes), 1U);
+  cl_event gate = make(clCreateUserEvent, device.context);
+  check(clEnqueueBarrierWithWaitList(queue, 1, &gate, nullptr));
+  for (int left = std::stoi(words.at(0)); left > 0; --left) launch(queue, add, 1);
+  check(clSetUserEventStatus(gate, CL_COMPLETE));
+  check(clFinish(queue));
+}
+
 /// Runs three kernels, leaves a fourth that can never start, and then crashes or awaits its end.
 void interrupted(const Words& words) {
   const Device device;
@@ -288,9 +301,9 @@ void interrupted(const Words& words) {
 
 int main(int argc, char** argv) try {
   const std::map<std::string, void (*)(const Words&)> programs{
-      {"commands", commands},         {"queries", queries},       {"lifetimes", lifetimes},
-      {"random-reuse", random_reuse}, {"overtaking", overtaking}, {"build", build},
-      {"interrupted", interrupted}};
+      {"commands", commands},         {"queries", queries},        {"lifetimes", lifetimes},
+      {"random-reuse", random_reuse}, {"overtaking", overtaking},  {"build", build},
+      {"backlog", backlog},           {"interrupted", interrupted}};
   require(argc >= 2);
   programs.at(argv[1])({argv + 2, argv + argc});
 } catch (const std::exception& error) {

@@ -156,6 +156,13 @@ def test_children_and_ranks_get_tracks(profiler, tmp_path):
     assert [counts(profiler.report(f"t.{rank}.json")) for rank in (0, 1)] == [{"add": 100}] * 2
 
 
+def test_a_long_backlog_is_timed_whole(profiler):
+    profiler.record(profiler.plain, "backlog", 300_000)
+    report = profiler.report()
+    assert [it["count"] for it in report["kernels"]] == [300_000]
+    assert report["warnings"] == []
+
+
 def test_memory_is_bounded(profiler, build):
     """The shell's children are the program alone, and not the command that reports on it."""
     script = """import resource, subprocess, sys
