@@ -1,7 +1,3 @@
-pkg_check_modules(fftw IMPORTED_TARGET fftw3f)
-if(NOT fftw_FOUND)
-  return()
-endif()
 find_package(ZLIB REQUIRED)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
@@ -13,7 +9,7 @@ target_include_directories(stoker-class2d PRIVATE . ${PROJECT_SOURCE_DIR}/common
 target_compile_options(stoker-class2d PRIVATE -fopenmp-simd -Wno-missing-field-initializers)
 target_compile_definitions(stoker-class2d PRIVATE STOKER_VERSION="${PROJECT_VERSION}")
 target_link_libraries(stoker-class2d PRIVATE stoker::stoker fmt::fmt nlohmann_json::nlohmann_json
-                      CLI11::CLI11 PkgConfig::fftw ZLIB::ZLIB Threads::Threads)
+                      CLI11::CLI11 ZLIB::ZLIB Threads::Threads)
 set_target_properties(stoker-class2d PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 install(TARGETS stoker-class2d DESTINATION bin)
 
@@ -22,5 +18,9 @@ set(wrappers ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/stoker/relion)
 file(MAKE_DIRECTORY ${wrappers})
 foreach(name relion_refine relion_refine_mpi)
   file(CREATE_LINK ../../../bin/stoker-class2d ${wrappers}/${name} SYMBOLIC)
+  if(SKBUILD)
+    install(PROGRAMS command/relion_refine.sh DESTINATION lib/stoker/relion RENAME ${name})
+  else()
+    install(FILES ${wrappers}/${name} DESTINATION lib/stoker/relion)
+  endif()
 endforeach()
-install(DIRECTORY ${wrappers} DESTINATION lib/stoker)

@@ -12,15 +12,20 @@
 namespace stoker::class2d {
 namespace {
 
-/// Empty if there is none. A wrapper of any install is a link to a program of our name.
+/// A wrapper of any install is a link to a program of our name, or a wheel's script.
+bool is_wrapper(const std::filesystem::path& program) {
+  const std::filesystem::path file = std::filesystem::canonical(program);
+  return file.filename() == "stoker-class2d" ||
+         file.parent_path().native().ends_with("/lib/stoker/relion");
+}
+
+/// Empty if there is none.
 std::filesystem::path next_on_path(const std::string& name) {
   const char* path = std::getenv("PATH");
   std::istringstream folders(path == nullptr ? "" : path);
   for (std::string folder; std::getline(folders, folder, ':');) {
     std::filesystem::path program = std::filesystem::path(folder.empty() ? "." : folder) / name;
-    if (::access(program.c_str(), X_OK) == 0 &&
-        std::filesystem::canonical(program).filename() != "stoker-class2d")
-      return program;
+    if (::access(program.c_str(), X_OK) == 0 && !is_wrapper(program)) return program;
   }
   return {};
 }

@@ -1,14 +1,12 @@
 #include "method/averages.hpp"
 
-#include <fftw3.h>
-
 #include <algorithm>
 #include <numbers>
 
 namespace stoker::class2d {
 
 Averages::Averages(const Geometry& geometry, bool are_turned)
-    : box_(static_cast<int>(geometry.box)), side_(2 * box_), are_turned_(are_turned) {
+    : box_(static_cast<int>(geometry.box)), side_(2 * box_), are_turned_(are_turned), fft_(side_) {
   for (int y = -box_ / 2; y < box_ / 2; ++y) {
     for (int x = -box_ / 2; x < box_ / 2; ++x) {
       const double u = std::numbers::pi * std::hypot(x, y) / side_;
@@ -20,15 +18,6 @@ Averages::Averages(const Geometry& geometry, bool are_turned)
   for (int y = -box_; y < box_; ++y) {
     for (int x = 0; x <= box_; ++x) shells_[place(x, y)] = shell_of(x / 2.0, y / 2.0);
   }
-  // An estimated plan is the same in every run, and so are its roundings.
-  std::vector<float> grid(static_cast<std::size_t>(side_) * side_);
-  std::vector<Complex> transform(shells_.size());
-  forward_.reset(
-      ::fftwf_plan_dft_r2c_2d(side_, side_, grid.data(), for_fftw(transform), FFTW_ESTIMATE),
-      ::fftwf_destroy_plan);
-  backward_.reset(
-      ::fftwf_plan_dft_c2r_2d(side_, side_, for_fftw(transform), grid.data(), FFTW_ESTIMATE),
-      ::fftwf_destroy_plan);
 }
 
 std::vector<Complex> Averages::padded_transform(std::span<const float> image) const {
@@ -39,14 +28,12 @@ std::vector<Complex> Averages::padded_transform(std::span<const float> image) co
     for (int x = 0; x < box_; ++x)
       line[x < box_ / 2 ? x - box_ / 2 + side_ : x - box_ / 2] = image[y * box_ + x] * scale;
   }
-  std::vector<Complex> transform(shells_.size());
-  ::fftwf_execute_dft_r2c(forward_.get(), grid.data(), for_fftw(transform));
-  return transform;
+  return fft_.forward(grid);
 }
 
 std::vector<float> Averages::image_of(std::vector<Complex> transform) const {
-  std::vector<float> grid(static_cast<std::size_t>(side_) * side_), image;
-  ::fftwf_execute_dft_c2r(backward_.get(), for_fftw(transform), grid.data());
+  const std::vector<float> grid = fft_.backward(std::move(transform));
+  std::vector<float> image;
   for (int y = -box_ / 2; y < box_ / 2; ++y) {
     const float* line = &grid[static_cast<std::size_t>((y + side_) % side_) * side_];
     for (int x = -box_ / 2; x < box_ / 2; ++x) image.push_back(line[x < 0 ? x + side_ : x] / 4);

@@ -1,20 +1,12 @@
 #pragma once
 
 #include <complex>
-#include <memory>
 #include <span>
 
 #include "method/geometry.hpp"
-
-struct fftwf_plan_s;
+#include "method/host_fft.hpp"
 
 namespace stoker::class2d {
-
-using Complex = std::complex<float>;
-
-inline auto* for_fftw(std::vector<Complex>& values) {
-  return reinterpret_cast<float(*)[2]>(values.data());  // NOLINT(modernize-avoid-c-arrays)
-}
 
 /// The part of a twice-padded transform that a radius needs: x from 0 to `reach`, y as far both
 /// ways.
@@ -87,9 +79,9 @@ class Averages {
 
   int box_, side_;
   bool are_turned_;
+  HostFft fft_;
   std::vector<float> sharpening_;
   std::vector<int> shells_;  ///< of a whole padded transform's points
-  std::shared_ptr<fftwf_plan_s> forward_, backward_;
 };
 
 }  // namespace stoker::class2d

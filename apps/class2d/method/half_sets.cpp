@@ -1,7 +1,5 @@
 #include "method/half_sets.hpp"
 
-#include <fftw3.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -25,7 +23,7 @@ Inserted gathered(std::span<const Inserted> sums, const Window& window, layout::
 }  // namespace
 
 HalfSets::HalfSets(const Geometry& geometry)
-    : geometry_(geometry), box_(static_cast<int>(geometry.box)) {
+    : geometry_(geometry), box_(static_cast<int>(geometry.box)), fft_(box_) {
   for (int y = 0; y < box_; ++y) {
     for (int x = 0; x < box_; ++x)
       mask_.push_back(geometry.mask[(y + box_ / 2) % box_ * box_ + (x + box_ / 2) % box_] /
@@ -42,14 +40,6 @@ HalfSets::HalfSets(const Geometry& geometry)
         std::pow(geometry.mask[at] * taper(at % geometry.box) * taper(at / geometry.box), 2);
   }
   noise_left_ /= area;
-  std::vector<float> image(mask_.size());
-  std::vector<Complex> transform(geometry.box * geometry.shells());
-  forward_.reset(
-      ::fftwf_plan_dft_r2c_2d(box_, box_, image.data(), for_fftw(transform), FFTW_ESTIMATE),
-      ::fftwf_destroy_plan);
-  backward_.reset(
-      ::fftwf_plan_dft_c2r_2d(box_, box_, for_fftw(transform), image.data(), FFTW_ESTIMATE),
-      ::fftwf_destroy_plan);
 }
 
 HalfSets::Average HalfSets::masked_average(std::span<const Inserted> sums,
@@ -77,11 +67,9 @@ HalfSets::Average HalfSets::masked_average(std::span<const Inserted> sums,
       transform[place(pixel)] = value;
     }
   }
-  std::vector<float> image(mask_.size());
-  ::fftwf_execute_dft_c2r(backward_.get(), for_fftw(transform), image.data());
+  std::vector<float> image = fft_.backward(std::move(transform));
   std::ranges::transform(image, mask_, image.begin(), std::multiplies());
-  ::fftwf_execute_dft_r2c(forward_.get(), image.data(), for_fftw(transform));
-  return {std::move(transform), std::move(noise)};
+  return {fft_.forward(image), std::move(noise)};
 }
 
 std::vector<double> HalfSets::correlation(std::span<const Inserted> one,

@@ -31,10 +31,10 @@ class HalfSets {
 
   Geometry geometry_;
   int box_;
-  std::vector<float>
-      mask_;               ///< over the box's area, and about the corner, as the transforms need it
+  HostFft fft_;
+  /// Divided by the box's area, and about the corner, as the transforms need it.
+  std::vector<float> mask_;
   double noise_left_ = 0;  ///< the share of the noise's power that insertion leaves inside the mask
-  std::shared_ptr<fftwf_plan_s> forward_, backward_;
 };
 
 /// The variance of a class's signal in each shell, from its half sets' correlation and the mean

@@ -1,7 +1,5 @@
 #include "method/resampler.hpp"
 
-#include <fftw3.h>
-
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -12,16 +10,6 @@
 
 namespace stoker::class2d {
 namespace {
-
-using Transform = std::vector<std::complex<float>>;
-
-Transform transform_for(int box) {
-  return Transform(static_cast<std::size_t>(box) * (box / 2 + 1));
-}
-
-fftwf_complex* points_of(Transform& transform) {
-  return reinterpret_cast<fftwf_complex*>(transform.data());
-}
 
 /// What a cubic B-spline leaves of a wave of so many cycles for each of its knots.
 double spline_response(double frequency) {
@@ -71,7 +59,9 @@ Resampler::Resampler(std::size_t old_box, std::size_t new_box, const std::array<
     : old_box_(static_cast<int>(old_box)),
       new_box_(static_cast<int>(new_box)),
       side_(knots_along(old_box_, highest)),
-      steps_(steps) {
+      steps_(steps),
+      old_fft_(old_box_),
+      spline_fft_(side_) {
   const double box = old_box_, side = side_;
   for (int row = 0; row < old_box_; ++row) {
     const int y = 2 * row < old_box_ ? row : row - old_box_;
@@ -83,32 +73,18 @@ Resampler::Resampler(std::size_t old_box, std::size_t new_box, const std::array<
       filter_.push_back(is_kept ? static_cast<float>(gain / (response * box * box)) : 0);
     }
   }
-  // An estimated plan is the same in every run, and so are its roundings.
-  const int widest = std::max(old_box_, side_);
-  std::vector<float> grid(static_cast<std::size_t>(widest) * widest);
-  Transform transform = transform_for(widest);
-  forward_.reset(
-      ::fftwf_plan_dft_r2c_2d(old_box_, old_box_, grid.data(), points_of(transform), FFTW_ESTIMATE),
-      ::fftwf_destroy_plan);
-  backward_.reset(
-      ::fftwf_plan_dft_c2r_2d(side_, side_, points_of(transform), grid.data(), FFTW_ESTIMATE),
-      ::fftwf_destroy_plan);
 }
 
 std::vector<float> Resampler::spline_of(std::span<const float> image) const {
-  // The copy has the alignment that the plan was made for.
-  std::vector<float> grid(image.begin(), image.end());
-  Transform own = transform_for(old_box_), padded = transform_for(side_);
-  ::fftwf_execute_dft_r2c(forward_.get(), grid.data(), points_of(own));
+  const std::vector<Complex> own = old_fft_.forward(image);
+  std::vector<Complex> padded(static_cast<std::size_t>(side_) * (side_ / 2 + 1));
   const int reach = std::min(old_box_, side_) / 2 - 1;
   for (int y = -reach; y <= reach; ++y) {
     const int from = (y < 0 ? y + old_box_ : y) * (old_box_ / 2 + 1),
               to = (y < 0 ? y + side_ : y) * (side_ / 2 + 1);
     for (int x = 0; x <= reach; ++x) padded[to + x] = own[from + x] * filter_[from + x];
   }
-  grid.resize(static_cast<std::size_t>(side_) * side_);
-  ::fftwf_execute_dft_c2r(backward_.get(), points_of(padded), grid.data());
-  return with_margins(grid, side_);
+  return with_margins(spline_fft_.backward(std::move(padded)), side_);
 }
 
 void Resampler::operator()(std::span<const float> image, std::span<float> result) const {

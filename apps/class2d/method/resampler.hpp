@@ -1,16 +1,14 @@
 #pragma once
 
 #include <array>
-#include <memory>
 #include <span>
 #include <vector>
 
-struct fftwf_plan_s;
+#include "method/host_fft.hpp"
 
 namespace stoker::class2d {
 
-/// Takes images to another grid, on the host. Threads may share one, but only one thread at a time
-/// may make one, since FFTW's planner is not safe for more.
+/// Takes images to another grid, on the host. Threads may share one.
 class Resampler {
  public:
   /// `steps` is the matrix, by rows, that takes a new pixel to its place among the old ones, both
@@ -28,8 +26,8 @@ class Resampler {
 
   int old_box_, new_box_, side_;
   std::array<double, 4> steps_;
+  HostFft old_fft_, spline_fft_;
   std::vector<float> filter_;  ///< by the point of the old image's transform
-  std::shared_ptr<fftwf_plan_s> forward_, backward_;
 };
 
 }  // namespace stoker::class2d
