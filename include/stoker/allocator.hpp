@@ -36,6 +36,7 @@ class Allocator {
     using other = Allocator<U, Kind>;
   };
 
+  /// Its memory is ready for work on `queue`.
   explicit Allocator(const Queue& queue, Site site = Site::here()) : queue_(queue), site_(site) {}
   template <class U>
   Allocator(const Allocator<U, Kind>& other)  // NOLINT(google-explicit-constructor): for rebinding
@@ -44,10 +45,12 @@ class Allocator {
   Allocator(const Allocator&) = default;
   Allocator& operator=(const Allocator&) = default;
 
+  /// Takes room for `count` elements from the pool.
   T* allocate(std::size_t count) {
     return static_cast<T*>(
         detail::allocate_raw(queue_, Kind, count, sizeof(T), {.alignment = alignof(T)}, site_));
   }
+  /// Gives the room back, behind the work that is now on the queue.
   void deallocate(T* pointer, std::size_t /*count*/) { free_raw(queue_, pointer); }
 
   template <class U>
@@ -65,6 +68,7 @@ class Allocator {
 /// Pinned host memory for std::pmr containers.
 class PinnedResource : public std::pmr::memory_resource {
  public:
+  /// Takes its memory from the pinned pool of the queue's device.
   explicit PinnedResource(Queue queue, Site site = Site::here())
       : queue_(std::move(queue)), site_(site) {}
 

@@ -23,6 +23,7 @@ constexpr std::uint64_t nearest_power_of_two(std::uint64_t x) {
 /// reports it, which may be 0.
 STOKER_API std::size_t cache_bytes(const Device& device);
 
+/// What `measure_cache` found: the size, and the speed at each size that it tried.
 struct CacheMeasurement {
   struct Sample {
     std::size_t bytes;
@@ -37,6 +38,7 @@ struct CacheMeasurement {
 /// and stores that size. It takes a few seconds and up to 1 GiB.
 STOKER_API CacheMeasurement measure_cache(const Device& device);
 
+/// What one item of a batch needs, from which `estimate_batch` sizes the batch.
 struct Workload {
   std::size_t bytes_per_item;    ///< its input, its output and all that lies between
   std::size_t shared_bytes = 0;  ///< read by every batch, and already on the device

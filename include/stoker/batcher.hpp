@@ -16,6 +16,7 @@
 
 namespace stoker {
 
+/// The sizes of a batcher's requests and batches, and how long a batch may wait.
 struct BatcherOptions {
   std::size_t input_size = 1;   ///< elements in a request
   std::size_t output_size = 1;  ///< elements in its answer
@@ -26,6 +27,7 @@ struct BatcherOptions {
   std::size_t max_batches = 4;
 };
 
+/// How many requests a batcher has taken, and how many batches it has made of them.
 struct BatcherStatistics {
   std::size_t requests = 0;
   std::size_t batches = 0;
@@ -62,13 +64,15 @@ class Answer : public std::future<Value> {
     receipt_ = receipt;
   }
 
-  /// Throws InvalidArgument if it is called from a `work` that the answer itself waits for.
+  /// Blocks until the request is answered. Throws InvalidArgument if it is called from a `work`
+  /// that the answer itself waits for.
   void wait() const {
     while (this->wait_for(Clock::duration::zero()) != std::future_status::ready) {
       if (Clock::now() < awake_until_) continue;
       return detail::await_answer(receipt_, [this] { std::future<Value>::wait(); });
     }
   }
+  /// Waits, and gives the answer or throws what the batch's work threw.
   Value get() {
     wait();
     return std::future<Value>::get();
@@ -130,13 +134,14 @@ class Batcher {
   /// closed. If the room would have to come from the `work` that calls it, it does not wait, and
   /// the request is kept until there is room.
   [[nodiscard]] Answer submit(std::span<const In> request) const { return *enter(request, true); }
-  /// Empty instead of waiting.
+  /// Like `submit`, but gives nothing if it would have to wait for room.
   [[nodiscard]] std::optional<Answer> try_submit(std::span<const In> request) const {
     return enter(request, false);
   }
   /// Refuses new requests, and waits until all others are answered. Called from `work`, it does not
   /// wait, and the others are still answered.
   void close() const { batcher_.close(); }
+  /// The requests and batches so far.
   [[nodiscard]] BatcherStatistics statistics() const { return batcher_.statistics(); }
 
  private:

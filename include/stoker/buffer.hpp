@@ -35,10 +35,14 @@ class View {
     return *this;
   }
 
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const { return memory_.bytes / sizeof(T); }
+  /// The number of bytes that the elements take.
   [[nodiscard]] std::size_t size_bytes() const { return memory_.bytes; }
+  /// Whether it has no elements.
   [[nodiscard]] bool empty() const { return memory_.bytes == 0; }
 
+  /// The `count` elements from `first` on. Throws InvalidArgument if they do not lie within it.
   [[nodiscard]] View slice(std::size_t first, std::size_t count) const {
     View part(detail::slice(memory_, first, count, sizeof(T)));
     part.owner_ = owner_;
@@ -56,7 +60,9 @@ class View {
   }
 
   // clang-format off
+  /// The start of pinned memory, which the host may read and write.
   [[nodiscard]] T* begin() const requires(Kind == MemoryKind::pinned) { return data(); }
+  /// The end of pinned memory.
   [[nodiscard]] T* end() const requires(Kind == MemoryKind::pinned) { return data() + size(); }
   T& operator[](std::size_t at) const requires(Kind == MemoryKind::pinned) { return data()[at]; }
   // clang-format on
@@ -99,6 +105,7 @@ class Buffer : public View<T, Kind> {
   }
   ~Buffer() { release_if_sole_owner(); }
 
+  /// The `count` elements from `first` on, valid while this buffer lives.
   [[nodiscard]] View<T, Kind> slice(std::size_t first, std::size_t count) const& {
     return View<T, Kind>::slice(first, count);
   }
@@ -127,6 +134,7 @@ class Buffer : public View<T, Kind> {
 /// Pinned host memory: the host reads and writes it directly, and queues copy it without waiting.
 template <class T>
 using HostBuffer = Buffer<T, MemoryKind::pinned>;
+/// A run of elements in pinned host memory.
 template <class T>
 using HostView = View<T, MemoryKind::pinned>;
 

@@ -19,6 +19,7 @@ class STOKER_API Executor {
   [[nodiscard]] virtual std::size_t concurrency() const = 0;
 };
 
+/// How builds are run and cached. `configure_builds` applies it.
 struct BuildSettings {
   /// Builds that run at once. 0 follows the executor, or else the cores and the free memory.
   std::size_t workers = 0;
@@ -40,6 +41,7 @@ STOKER_API void configure_builds(BuildSettings settings);
 /// Waits until every build that has been started has ended and is in the cache.
 STOKER_API void finish_builds();
 
+/// Where the cache of builds is, and how full it is.
 struct CacheInfo {
   std::filesystem::path directory;
   std::size_t programs = 0;
@@ -47,6 +49,7 @@ struct CacheInfo {
   std::size_t limit_bytes = 0;
 };
 
+/// Counts what the cache of builds holds now.
 STOKER_API CacheInfo cache_info();
 /// Removes the least recently used builds until at most `bytes` remain; 0 removes them all.
 STOKER_API void prune_cache(std::size_t bytes);

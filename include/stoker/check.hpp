@@ -17,7 +17,7 @@ struct Diagnostic {
   std::string message;
 };
 
-/// A figure is empty where the compiler does not tell it.
+/// What one kernel would use on the target. A figure is empty where the compiler does not tell it.
 struct CheckedKernel {
   std::string name;
   bool ok = true;
@@ -26,6 +26,7 @@ struct CheckedKernel {
   std::optional<std::size_t> private_memory_bytes{};  ///< of an item: its stack and spills
 };
 
+/// What `check_build` found.
 struct BuildCheck {
   std::string target;    ///< with its architecture, as in `cuda:80`
   std::string compiler;  ///< its name and version
@@ -33,6 +34,7 @@ struct BuildCheck {
   std::vector<CheckedKernel> kernels{};  ///< none if the source does not compile
   std::string log{};                     ///< all that the compiler said
 
+  /// Whether the source built, and all its kernels could run on the target.
   [[nodiscard]] bool ok() const { return errors.empty(); }
 };
 

@@ -14,6 +14,7 @@
 
 namespace stoker {
 
+/// The result of `all_gather`.
 template <class Values>
 struct Gathered {
   Values values;                    ///< every rank's part, in the order of the ranks
@@ -47,10 +48,13 @@ class STOKER_API Communicator {
   /// Connects the ranks through Gloo.
   static Communicator meet(Meeting meeting);
 
+  /// This process's number in the job, counted from 0.
   [[nodiscard]] std::size_t rank() const;
+  /// The number of processes in the job.
   [[nodiscard]] std::size_t size() const;
 
-  /// In place, on a contiguous range of 32-bit or 64-bit numbers.
+  /// Replaces each value with the sum, the least or the greatest of all the ranks' values at its
+  /// place. They are a contiguous range of 32-bit or 64-bit numbers.
   template <class Host>
   void all_reduce(Host&& values, Reduction reduction = Reduction::sum) const {
     reduce(writable(detail::span_of(values)), reduction);
@@ -61,6 +65,7 @@ class STOKER_API Communicator {
     reduce(detail::on_device(queue, values), reduction);
   }
 
+  /// Replaces every rank's values with those of the rank `root`.
   template <class Host>
   void broadcast(Host&& values, std::size_t root = 0) const {
     detail::broadcast(state_.get(), writable(detail::span_of(values)), root);
@@ -70,7 +75,7 @@ class STOKER_API Communicator {
     detail::broadcast(state_.get(), detail::on_device(queue, values), root);
   }
 
-  /// The parts may differ in size.
+  /// Gives every rank all the ranks' parts, which may differ in size.
   template <class Host>
   [[nodiscard]] auto all_gather(const Host& part) const {
     const auto own = detail::span_of(part);
@@ -115,6 +120,7 @@ class STOKER_API Communicator {
                            detail::on_device(queue, part), reduction);
   }
 
+  /// Waits until every rank has made this call.
   void barrier() const;
 
   /// What carries the buffers of this queue: `nccl`, `staged` if they go through the host, or

@@ -17,12 +17,15 @@ class STOKER_API Device {
   /// The device that STOKER_DEVICE names, or else the best one. Unless the name has an index, each
   /// rank of a job gets its own: see placement.hpp.
   static Device select();
-  /// `auto`, or a back end, a kind and an index, each optional: `cpu`, `cuda:0`, `sycl:gpu:1`.
+  /// The device of that name. A name is `auto`, or a back end, a kind and an index, each optional:
+  /// `cpu`, `cuda:0`, `sycl:gpu:1`.
   static Device select(std::string_view name);
 
   /// The name that selects this device again, such as `opencl:cpu:0`.
   [[nodiscard]] const std::string& id() const;
+  /// Its name, its memory and its limits, as the driver reports them.
   [[nodiscard]] const DeviceInfo& info() const;
+  /// The pool that its queues take this kind of memory from.
   [[nodiscard]] Pool pool(MemoryKind kind = MemoryKind::device) const;
   /// Whether its queues can make an Image.
   [[nodiscard]] bool has_images() const;
@@ -51,6 +54,7 @@ struct MissingBackend {
   std::string remedy;
 };
 
+/// What `survey` found.
 struct Survey {
   /// One entry for each physical device, best first. An entry holds each way to drive that device,
   /// the preferred one first.

@@ -7,9 +7,12 @@
 
 namespace stoker {
 
+/// The driver interfaces through which Stoker can use a device.
 enum class Backend { cuda, opencl, sycl };
+/// An accelerator is a device that its driver calls neither a CPU nor a GPU.
 enum class DeviceKind { cpu, gpu, accelerator };
 
+/// The word that stands for it in a device's name.
 constexpr std::string_view to_string(Backend backend) {
   if (backend == Backend::cuda) return "cuda";
   return backend == Backend::opencl ? "opencl" : "sycl";

@@ -12,6 +12,7 @@ class STOKER_API Event {
  public:
   /// Whether all the work before this point has finished. Never blocks.
   [[nodiscard]] bool done() const;
+  /// Blocks until all the work before this point has finished.
   void wait() const;
   /// Waits for both events, and gives the time between them by the device's clock. Both must come
   /// from timed queues of one device.

@@ -43,8 +43,9 @@ class STOKER_API Expression {
              std::optional<std::size_t> size = std::nullopt)
       : text_(std::move(text)), operands_(std::move(operands)), size_(size) {}
 
-  /// The type that C gives its value. These two throw InvalidArgument for a bad expression.
+  /// The type that C gives its value. This and `size` throw InvalidArgument for a bad expression.
   [[nodiscard]] NumberType type() const;
+  /// The number of values that it gives.
   [[nodiscard]] std::size_t size() const;
 
  private:

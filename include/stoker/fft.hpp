@@ -25,6 +25,7 @@ using Shape = std::vector<std::size_t>;
 /// Which direction is divided by the number of points. `ortho` divides both by its square root.
 enum class Norm { backward, ortho, forward };
 
+/// The lengths, the axes and the scaling of a transform.
 struct Options {
   /// NumPy's `n` or `s`: the length of the transform along each axis, to which the input is cut or
   /// padded with zeros. By default it is the input's, or 2 (m - 1) for m frequencies of a real
@@ -68,17 +69,17 @@ class STOKER_API Function {
   std::string_view name_;
 };
 
-inline constexpr Function fft{"fft"};
-inline constexpr Function ifft{"ifft"};
-inline constexpr Function fft2{"fft2"};
-inline constexpr Function ifft2{"ifft2"};
-inline constexpr Function fftn{"fftn"};
-inline constexpr Function ifftn{"ifftn"};
-inline constexpr Function rfft{"rfft"};
-inline constexpr Function irfft{"irfft"};
-inline constexpr Function rfft2{"rfft2"};
-inline constexpr Function irfft2{"irfft2"};
-inline constexpr Function rfftn{"rfftn"};
-inline constexpr Function irfftn{"irfftn"};
+inline constexpr Function fft{"fft"};        ///< Complex, along one axis.
+inline constexpr Function ifft{"ifft"};      ///< The inverse of `fft`.
+inline constexpr Function fft2{"fft2"};      ///< Complex, along two axes.
+inline constexpr Function ifft2{"ifft2"};    ///< The inverse of `fft2`.
+inline constexpr Function fftn{"fftn"};      ///< Complex, along up to three axes.
+inline constexpr Function ifftn{"ifftn"};    ///< The inverse of `fftn`.
+inline constexpr Function rfft{"rfft"};      ///< Real, along one axis.
+inline constexpr Function irfft{"irfft"};    ///< The inverse of `rfft`.
+inline constexpr Function rfft2{"rfft2"};    ///< Real, along two axes.
+inline constexpr Function irfft2{"irfft2"};  ///< The inverse of `rfft2`.
+inline constexpr Function rfftn{"rfftn"};    ///< Real, along up to three axes.
+inline constexpr Function irfftn{"irfftn"};  ///< The inverse of `rfftn`.
 
 }  // namespace stoker::fft

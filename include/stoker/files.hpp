@@ -18,6 +18,7 @@ STOKER_API std::string read_file(const std::filesystem::path& path, std::size_t 
 /// Error, naming the file. It also removes what killed writers left half written in that folder.
 STOKER_API void write_atomically(const std::filesystem::path& path, std::string_view bytes);
 
+/// One of several files that are written together.
 struct FileContents {
   std::filesystem::path path;
   std::vector<std::string_view> parts;  ///< written one after another

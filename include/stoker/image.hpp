@@ -10,7 +10,7 @@
 
 namespace stoker {
 
-/// A kernel's parameter for it has the same name, with `_t`.
+/// The six types of image. A kernel's parameter for one has the same name, with `_t`.
 enum class ImageType { image1d, image1d_array, image1d_buffer, image2d, image2d_array, image3d };
 
 /// The channels of a pixel, as they lie in memory. The values are OpenCL's `CL_R` and so on.
@@ -33,6 +33,7 @@ enum class ChannelType : std::uint16_t {
   float32,
 };
 
+/// The channels of each pixel, and how they are stored.
 struct ImageFormat {
   ChannelOrder order = ChannelOrder::rgba;
   ChannelType channel_type = ChannelType::float32;
@@ -42,6 +43,7 @@ struct ImageFormat {
 /// channel, and with `none` the result is undefined.
 enum class Addressing { none, clamp_to_edge, clamp, repeat, mirrored_repeat };
 
+/// Whether a read takes the nearest pixel, or blends those around it.
 enum class Filter { nearest, linear };
 
 /// The argument for a `sampler_t` parameter.
@@ -65,11 +67,13 @@ struct ImageState;
 ///     std::vector<float> result = queue.download<float>(blurred);
 class STOKER_API Image {
  public:
+  /// Its number of dimensions, and whether it has layers.
   [[nodiscard]] ImageType type() const;
-  /// In pixels, with the width first. An array's last size counts its layers.
+  /// Its size in pixels, with the width first. An array's last size counts its layers.
   [[nodiscard]] const Range& size() const;
+  /// The channels of its pixels.
   [[nodiscard]] ImageFormat format() const;
-  /// Of all its pixels, row after row with no gaps, which is how they are copied.
+  /// The bytes of all its pixels, row after row with no gaps, which is how they are copied.
   [[nodiscard]] std::size_t size_bytes() const;
 
  private:

@@ -13,6 +13,7 @@
 
 namespace stoker {
 
+/// How `autotune_isolated` starts its child process, and how long it waits for it.
 struct IsolatedSearch {
   /// The path of the child's program, and its arguments.
   std::vector<std::string> command;

@@ -10,6 +10,7 @@
 
 namespace stoker {
 
+/// What a kernel's parameter takes.
 enum class ParameterKind {
   buffer,  ///< a global or constant pointer
   local,   ///< a local pointer
@@ -25,6 +26,7 @@ struct Field {
   std::size_t count = 1;    ///< the lanes of a vector, or the elements of an array
 };
 
+/// One parameter of a kernel, as its source declares it.
 struct Parameter {
   ParameterKind kind = ParameterKind::value;
   std::string name;
@@ -40,12 +42,15 @@ struct Parameter {
 /// being built, a launch or any question but its name waits for that build.
 class STOKER_API Kernel {
  public:
+  /// Its name in the source.
   [[nodiscard]] const std::string& name() const;
+  /// Its parameters, in their order.
   [[nodiscard]] const std::vector<Parameter>& parameters() const;
   /// The kernel's name and parameters as text.
   [[nodiscard]] std::string signature() const;
   /// Whether its result may depend on the group size, which a launch must then give.
   [[nodiscard]] bool depends_on_groups() const;
+  /// The most items that one group of this kernel may have on its device.
   [[nodiscard]] std::size_t max_group_size() const;
 
  private:

@@ -15,6 +15,7 @@ struct MatmulShape {
   std::size_t batch = 1;
 };
 
+/// The transposes, the factors and the precision of a product.
 struct MatmulOptions {
   bool transpose_a = false;  ///< a is stored as `inner` rows of `rows` elements
   bool transpose_b = false;  ///< b is stored as `columns` rows of `inner` elements

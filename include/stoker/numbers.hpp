@@ -26,7 +26,9 @@ enum class NumberType {
   float64,
 };
 
+/// NumPy's name for the type, such as `float32`.
 STOKER_API std::string_view to_string(NumberType type);
+/// The bytes in one number of the type.
 STOKER_API std::size_t size_of(NumberType type);
 
 /// The bits of an IEEE 754 float of half precision. Stoker does no arithmetic on one on the host.
@@ -34,10 +36,12 @@ struct Half {
   std::uint16_t bits;
 };
 
+/// The C++ types that have a NumberType.
 template <class T>
 concept Numeric = std::is_same_v<T, Half> ||
     (std::is_arithmetic_v<T> && sizeof(T) <= 8 && !std::is_same_v<T, bool>);
 
+/// The NumberType of a C++ type.
 template <Numeric T>
 constexpr NumberType number_type_of() {
   using enum NumberType;
@@ -59,9 +63,13 @@ class STOKER_API Numbers {
   /// Throws InvalidArgument unless the bytes are whole numbers, at a multiple of their size.
   Numbers(const View<char>& bytes, NumberType type);
 
+  /// The type of its elements.
   [[nodiscard]] NumberType type() const { return type_; }
+  /// The number of elements.
   [[nodiscard]] std::size_t size() const { return bytes_.size() / size_of(type_); }
+  /// The same memory, as bytes.
   [[nodiscard]] const View<char>& bytes() const { return bytes_; }
+  /// The `count` elements from `first` on.
   [[nodiscard]] Numbers slice(std::size_t first, std::size_t count) const;
 
  private:
@@ -81,7 +89,9 @@ class Number {
     std::memcpy(&bits_, value, size_of(type));
   }
 
+  /// The type that it was made with.
   [[nodiscard]] NumberType type() const { return type_; }
+  /// The address of its bytes.
   [[nodiscard]] const void* data() const { return &bits_; }
 
  private:

@@ -27,6 +27,7 @@ struct OpenClMemory {
   std::size_t offset_bytes;
 };
 
+/// The driver's buffer that holds a view, for the program's own OpenCL calls.
 template <class T>
 OpenClMemory opencl_memory(const View<T>& view) {
   const detail::Memory& memory = detail::Access::memory(view);
@@ -40,10 +41,12 @@ View<T> opencl_view(const Queue& queue, cl_mem buffer, std::size_t count) {
   return View<T>(detail::native_memory(queue, Backend::opencl, buffer, count, sizeof(T)));
 }
 
+/// An image that the program created itself, as the argument of a launch.
 inline Argument opencl_image(cl_mem image) {
   return detail::Access::make<Argument>(static_cast<void*>(image));
 }
 
+/// A sampler that the program created itself, as the argument of a launch.
 inline Argument opencl_sampler(cl_sampler sampler) {
   return detail::Access::make<Argument>(static_cast<void*>(sampler));
 }

@@ -29,12 +29,16 @@ struct Rank {
   std::vector<Binding> bindings{};
 };
 
-/// As `set_rank` gave it, or else as torchrun, Open MPI, MPICH, Intel MPI, PALS or Slurm did.
+/// This process's place, as `set_rank` gave it, or else as torchrun, Open MPI, MPICH, Intel MPI,
+/// PALS or Slurm did.
 STOKER_API Rank this_rank();
+/// The CPUs and the devices that this process may use, to give to `set_rank` on its machine.
 STOKER_API Binding this_binding();
-/// For any other launcher. Call it before the first use of a device.
+/// Tells this process its place, under a launcher that Stoker does not know. Call it before the
+/// first use of a device.
 STOKER_API void set_rank(Rank rank);
 
+/// The choices that `place` takes.
 struct PlacementOptions {
   /// The devices to choose among, such as `gpu`. Empty means STOKER_DEVICE, or else `auto`.
   std::string device{};
@@ -43,6 +47,7 @@ struct PlacementOptions {
   std::size_t thread = 0;  ///< picks among a rank's devices in the map
 };
 
+/// A rank's device, and its share of the machine.
 struct Placement {
   Device device;
   std::size_t sharers = 1;  ///< the ranks that divide its memory

@@ -10,6 +10,7 @@
 
 namespace stoker {
 
+/// Pinned memory is host memory that a device can copy from and to without the host's help.
 enum class MemoryKind { device, pinned };
 
 /// Where a buffer was allocated. As a default argument, it is the caller's line.
@@ -17,16 +18,19 @@ struct Site {
   const char* file;
   int line;
 
+  /// The line that calls it, or that leaves out an argument whose default it is.
   static constexpr Site here(const char* file = __builtin_FILE(), int line = __builtin_LINE()) {
     return {file, line};
   }
 };
 
+/// A buffer's name in reports, and its alignment.
 struct AllocationOptions {
   std::string_view tag{};     ///< names the owner in leak reports and out-of-memory errors
   std::size_t alignment = 0;  ///< a power of two; buffers are always aligned to 256 bytes or more
 };
 
+/// A pool's figures. Live bytes are those of the buffers that exist now.
 struct PoolStatistics {
   std::size_t live_bytes = 0;  ///< as requested, without padding
   std::size_t peak_live_bytes = 0;
@@ -51,6 +55,7 @@ struct Owner {
 /// The pool of one kind of memory on one device. A cheap handle, safe to share between threads.
 class STOKER_API Pool {
  public:
+  /// Its figures now, and their peaks.
   [[nodiscard]] PoolStatistics statistics() const;
   /// How many more bytes could be allocated now: what this and other processes have left free, and
   /// the pool's own idle bytes, within its limit. Those need not lie in one piece, and others may
@@ -65,6 +70,7 @@ class STOKER_API Pool {
   void reserve(std::size_t bytes) const;
   /// Returns every idle slab to the driver without waiting, and gives the bytes returned.
   std::size_t trim() const;  // NOLINT(modernize-use-nodiscard): called for its effect
+  /// Sets the most that the pool may hold from the driver.
   void set_limit(std::size_t bytes) const;
   /// Sets the limit to a share, above 0 and at most 1, of the memory there is.
   void set_limit_share(double share) const;

@@ -18,7 +18,8 @@ class STOKER_API Program {
   [[nodiscard]] bool ready() const;
   /// Moves this build to the front, waits for it, and throws BuildError if it failed.
   void wait() const;
-  /// Never blocks. While the build is pending, errors come from the kernel's first use instead.
+  /// The kernel of that name. It never blocks, so while the build is pending, errors come from the
+  /// kernel's first use instead.
   [[nodiscard]] Kernel kernel(std::string_view name) const;
   /// Waits, and lists the kernels in the order of the source.
   [[nodiscard]] std::vector<std::string> kernel_names() const;

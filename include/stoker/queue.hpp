@@ -22,6 +22,7 @@
 
 namespace stoker {
 
+/// What a new queue is made with.
 struct QueueOptions {
   bool timed = false;  ///< lets Event::seconds_since compare this queue's events
 };
@@ -30,8 +31,10 @@ struct QueueOptions {
 /// handle does not wait: the work goes on.
 class STOKER_API Queue {
  public:
+  /// Makes a new queue, whose work may overlap that of the device's other queues.
   explicit Queue(const Device& device, const QueueOptions& options = {});
 
+  /// The device that runs its work.
   [[nodiscard]] Device device() const;
 
   /// Device memory, not initialised.
@@ -93,6 +96,7 @@ class STOKER_API Queue {
     transfer_between(detail::Access::memory(from), to_queue, detail::Access::memory(to));
   }
 
+  /// Sets every element to `value`, without waiting.
   template <class T>
   void fill(const View<T>& to, const std::type_identity_t<T>& value) const {
     repeat(&value, sizeof(T), detail::Access::memory(to));
@@ -162,6 +166,7 @@ class STOKER_API Queue {
   /// or because the program is capturing the CUDA stream.
   [[nodiscard]] bool is_capturing() const;
 
+  /// Marks the point that the queue has reached, to wait for it or to time it.
   [[nodiscard]] Event record() const;
   /// Makes later work here wait for `event`, of any queue of this device. Does not block.
   void wait(const Event& event) const;

@@ -20,6 +20,7 @@ class Range {
     ((sizes_[dimension++] = not_negative(sizes)), ...);
   }
 
+  /// How many sizes it was given.
   [[nodiscard]] std::size_t dimensions() const { return dimensions_; }
   /// Always three sizes: 1 in each dimension that was not given.
   [[nodiscard]] const std::array<std::size_t, 3>& sizes() const { return sizes_; }

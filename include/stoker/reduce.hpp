@@ -12,7 +12,7 @@
 /// the bits that it would give alone.
 namespace stoker {
 
-/// Adds in the type of `out`.
+/// The sum of the values, added in the type of `out`.
 ///
 ///     auto total = stoker::sum(queue, x);
 ///     auto row_sums = stoker::sum(queue, matrix, stoker::Segments::rows(height));
@@ -23,14 +23,16 @@ STOKER_API void sum(const Queue& queue, const Expression& values, const Numbers&
 STOKER_API void dot(const Queue& queue, const Numbers& x, const Numbers& y, const Numbers& out,
                     const Segments& segments = {});
 
-/// A NaN wins, as in NumPy. Of no elements, they give the other end of the type's range.
+/// The least value. A NaN wins, as in NumPy. Of no elements it is the far end of the type's range.
 STOKER_API void minimum(const Queue& queue, const Expression& values, const Numbers& out,
                         const Segments& segments = {});
+/// The largest value, by the same rules.
 STOKER_API void maximum(const Queue& queue, const Expression& values, const Numbers& out,
                         const Segments& segments = {});
-/// The first such element's position in its segment, as an int64. Of no elements, -1.
+/// The first least element's position in its segment, as an int64. Of no elements it is -1.
 STOKER_API void argmin(const Queue& queue, const Expression& values, const Numbers& out,
                        const Segments& segments = {});
+/// The same for the largest element.
 STOKER_API void argmax(const Queue& queue, const Expression& values, const Numbers& out,
                        const Segments& segments = {});
 
@@ -47,6 +49,7 @@ using SumOf =
                        std::conditional_t<std::is_signed_v<T>, std::int64_t, std::uint64_t>,
                        std::conditional_t<std::is_same_v<T, Half>, float, T>>;
 
+/// These six allocate their outputs.
 template <Numeric T>
 [[nodiscard]] Buffer<SumOf<T>> sum(const Queue& queue, const View<T>& values,
                                    const Segments& segments = {}) {

@@ -26,6 +26,7 @@ STOKER_API void exclusive_scan(const Queue& queue, const Expression& values,
                                const Operator& combine, const Numbers& out,
                                const Segments& segments = {});
 
+/// These two give running sums in a new buffer of the input's type.
 template <Numeric T>
 [[nodiscard]] Buffer<T> inclusive_scan(const Queue& queue, const View<T>& values,
                                        const Segments& segments = {}) {

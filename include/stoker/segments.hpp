@@ -24,8 +24,9 @@ class Segments {
     return {offsets.size() - 1, offsets};
   }
 
+  /// The number of segments.
   [[nodiscard]] std::size_t count() const { return count_; }
-  /// Empty for rows.
+  /// The offsets that `at` was given, or nothing for rows.
   [[nodiscard]] const std::optional<Numbers>& offsets() const { return offsets_; }
 
  private:

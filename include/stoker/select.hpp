@@ -24,13 +24,13 @@ struct Predicate {
   std::vector<Operand> operands;
 };
 
-/// The rest of `out` is left as it was.
+/// Keeps the elements that meet the predicate. The rest of `out` is left as it was.
 ///
 ///     auto [kept, count] = stoker::select(queue, x, "x > 0");
 ///     auto positive = kept.slice(0, queue.download(count)[0]);
 STOKER_API void select(const Queue& queue, const Numbers& x, const Predicate& predicate,
                        const Numbers& out, const Numbers& count);
-/// The other elements follow those that are kept, in their order too.
+/// Like `select`, but the other elements follow those that are kept, in their order too.
 STOKER_API void partition(const Queue& queue, const Numbers& x, const Predicate& predicate,
                           const Numbers& out, const Numbers& count);
 /// The first of each run of equal elements. The two zeros are equal, and so are all NaNs.
@@ -40,12 +40,14 @@ STOKER_API void unique(const Queue& queue, const Numbers& x, const Numbers& out,
 STOKER_API void run_lengths(const Queue& queue, const Numbers& x, const Numbers& out,
                             const Numbers& lengths, const Numbers& count);
 
+/// The chosen elements are the first `count[0]` of `values`.
 template <Numeric T>
 struct Selection {
   Buffer<T> values;
   Buffer<std::int64_t> count;
 };
 
+/// The first `count[0]` of `values` and of `lengths` describe one run each.
 template <Numeric T>
 struct RunLengths {
   Buffer<T> values;
@@ -53,6 +55,7 @@ struct RunLengths {
   Buffer<std::int64_t> count;
 };
 
+/// These four allocate their outputs.
 template <Numeric T>
 [[nodiscard]] Selection<T> select(const Queue& queue, const View<T>& x,
                                   const Predicate& predicate) {

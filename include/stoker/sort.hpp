@@ -11,19 +11,21 @@
 /// type that can hold the last one.
 namespace stoker {
 
+/// Which keys come first.
 enum class Order { ascending, descending };
 
+/// The direction of a sort, and the parts that it sorts each by itself.
 struct SortOptions {
   Order order = Order::ascending;
   Segments segments{};
 };
 
-/// In place.
+/// Sorts the keys in place.
 ///
 ///     stoker::sort(queue, keys);
 ///     stoker::sort(queue, matrix, {.segments = stoker::Segments::rows(height)});
 STOKER_API void sort(const Queue& queue, const Numbers& keys, const SortOptions& options = {});
-/// Each value moves with its key.
+/// Sorts the keys in place, and moves each value with its key.
 STOKER_API void sort_pairs(const Queue& queue, const Numbers& keys, const Numbers& values,
                            const SortOptions& options = {});
 /// Leaves the keys alone, and writes the position in its segment of each key in sorted order.
@@ -46,6 +48,7 @@ STOKER_API void lower_bound(const Queue& queue, const Numbers& sorted, const Num
   return out;
 }
 
+/// The result of `top_k`: the keys in their order, and where each was in the input.
 template <Numeric T>
 struct TopK {
   Buffer<T> keys;

@@ -26,6 +26,7 @@ struct Knob {
   std::vector<std::string> values;
 };
 
+/// The configurations that a search may try: every choice of values that meets the constraints.
 struct Space {
   std::vector<Knob> knobs;
   /// Integer expressions in C's syntax that must all hold, such as `X * Y <= 1024`.

@@ -14,6 +14,7 @@ namespace stoker {
 /// buffer.
 inline Queue wrap_sycl(sycl::queue queue) { return detail::wrap_queue(Backend::sycl, &queue); }
 
+/// The SYCL queue behind a queue, for the program's own kernels.
 inline sycl::queue sycl_queue(const Queue& queue) {
   return *static_cast<sycl::queue*>(detail::native_queue(queue, Backend::sycl));
 }

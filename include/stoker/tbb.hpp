@@ -18,7 +18,9 @@ class TbbExecutor : public Executor {
   explicit TbbExecutor(int threads = std::max(tbb::this_task_arena::max_concurrency() - 1, 1))
       : arena_(threads, 0) {}
 
+  /// Hands the task to TBB, and returns at once.
   void run(std::function<void()> task) override { arena_.enqueue(std::move(task)); }
+  /// The number of threads that it was made with.
   [[nodiscard]] std::size_t concurrency() const override {
     return static_cast<std::size_t>(arena_.max_concurrency());
   }

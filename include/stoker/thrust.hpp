@@ -30,9 +30,11 @@ class ThrustAllocator : public thrust::device_malloc_allocator<T> {
   }
   ~ThrustAllocator() {}
 
+  /// Takes room for `count` elements from the pool.
   thrust::device_ptr<T> allocate(std::size_t count) {
     return thrust::device_pointer_cast(pool_.allocate(count));
   }
+  /// Gives the room back, behind the work that is now on the queue.
   void deallocate(thrust::device_ptr<T> pointer, std::size_t count) {
     pool_.deallocate(pointer.get(), count);
   }

@@ -13,6 +13,7 @@ namespace stoker {
 ///     auto squares = stoker::transform<float>(queue, {"x * x", {{"x", x}}});
 STOKER_API void transform(const Queue& queue, const Expression& expression, const Numbers& out);
 
+/// The same, into a new buffer of T.
 template <Numeric T>
 [[nodiscard]] Buffer<T> transform(const Queue& queue, const Expression& expression) {
   auto out = queue.allocate<T>(expression.size());
@@ -20,7 +21,8 @@ template <Numeric T>
   return out;
 }
 
-/// Throws InvalidArgument if `out` holds integers, and `value` is not one of its type.
+/// Sets every element to `value`. Throws InvalidArgument if `out` holds integers, and `value` is
+/// not one of its type.
 STOKER_API void fill(const Queue& queue, const Numbers& out, Number value);
 
 /// `out[i] = start + i * step`. Throws InvalidArgument if integers would leave their type's range.

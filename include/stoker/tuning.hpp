@@ -16,14 +16,15 @@
 
 namespace stoker {
 
+/// Whether Stoker measures, and whether it uses what it has measured before.
 enum class TuningMode {
   on,      ///< use stored results, and explore where there are none
   stored,  ///< use stored results, and never explore
   off,     ///< use neither: every choice is the first guess
 };
 
-/// For the whole process, in place of STOKER_TUNE. Call it before the launches that it should
-/// steer.
+/// Sets the mode of the whole process, in place of STOKER_TUNE. Call it before the launches that it
+/// should steer.
 STOKER_API void set_tuning(TuningMode mode);
 
 /// Every finished result in the store, as a JSON document to ship with an application.
@@ -31,10 +32,13 @@ STOKER_API std::string export_tuning();
 /// Lets this process use such a document, wherever the user's own store has no result.
 STOKER_API void load_tuning(std::string_view document);
 
+/// What became of one candidate in a search.
 enum class Outcome { ok, build_failed, launch_failed, wrong, hung, crashed };
 
+/// The word that stored results have for it.
 STOKER_API std::string_view to_string(Outcome outcome);
 
+/// One candidate that a search has tried.
 struct Trial {
   Configuration configuration;
   Outcome outcome = Outcome::ok;
@@ -64,12 +68,14 @@ struct Checked {
   detail::ElementLayout layout;  ///< for when `float_bytes` is 0
 };
 
+/// What a search asks the problem's `run` to submit.
 struct Candidate {
   Configuration configuration;
   /// The source, built with each knob as a define. Empty if the problem has no source.
   std::optional<Program> program{};
 };
 
+/// What `autotune` searches: the knobs, how to run a candidate, and how to tell that it is right.
 struct TuningProblem {
   /// Results are stored by this, the space, the source, the device, the driver and the size class.
   std::string name;
@@ -94,6 +100,7 @@ struct TuningProblem {
   bool check_writes = true;
 };
 
+/// The winner of a search, which the problem's `run` takes like any candidate.
 struct Tuned : Candidate {
   double seconds = 0;          ///< 0 if nothing was measured, as when exploring is off
   double default_seconds = 0;  ///< of the first candidate that ran

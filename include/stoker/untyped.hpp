@@ -59,10 +59,12 @@ class Elements {
   detail::Elements state_;
 };
 
+/// Communicator::all_reduce, in place.
 inline void all_reduce(const Communicator& ranks, const Elements& values, Reduction reduction) {
   detail::all_reduce(detail::Access::state(ranks).get(), detail::Access::state(values), reduction);
 }
 
+/// Communicator::broadcast.
 inline void broadcast(const Communicator& ranks, const Elements& values, std::size_t root) {
   detail::broadcast(detail::Access::state(ranks).get(), detail::Access::state(values), root);
 }
@@ -87,6 +89,7 @@ inline void all_gather(const Communicator& ranks, const Elements& part, const El
                           detail::Access::state(all));
 }
 
+/// Communicator::reduce_scatter.
 inline void reduce_scatter(const Communicator& ranks, const Elements& values, const Elements& part,
                            Reduction reduction) {
   detail::reduce_scatter(detail::Access::state(ranks).get(), detail::Access::state(values),
@@ -133,7 +136,9 @@ class Batcher {
     if (receipt.admission == detail::Admission::refused) return std::nullopt;
     return Request(receipt);
   }
+  /// Refuses new requests, and waits until all others are answered.
   void close() const { batcher_.close(); }
+  /// The requests and batches so far.
   [[nodiscard]] BatcherStatistics statistics() const { return batcher_.statistics(); }
 
  private:

@@ -20,8 +20,9 @@ class STOKER_API Variable {
  public:
   explicit Variable(Number value);
 
+  /// The value that work would take now.
   [[nodiscard]] Number value() const;
-  /// Throws InvalidArgument unless `value` has the type of the first one.
+  /// Changes the value. Throws InvalidArgument unless `value` has the type of the first one.
   void set(Number value) const;
 
  private:

@@ -117,10 +117,13 @@ void bind_batching(nb::module_& module) {
              "shared_bytes"_a = 0, "work_items_per_item"_a = 0.0, "max_batch"_a = nb::none(),
              "intermediate_bytes_per_item"_a = nb::none(), WithoutGil(),
              "The smallest batch that should run at about the device's best speed.");
-  module.def("nearest_power_of_two", nearest_power_of_two, "x"_a);
+  module.def("nearest_power_of_two", nearest_power_of_two, "x"_a,
+             "With L the power of two at or below x: 2L if x is above 1.7 L, and otherwise L.");
   module.def("cache_bytes", cache_bytes, "device"_a, WithoutGil(),
-             "As measured if that has been stored, or else as the driver reports it.");
-  nb::class_<BatcherStatistics>(module, "BatcherStatistics")
+             "The size of the device's last cache: as measured if that has been stored, or else as "
+             "the driver reports it.");
+  nb::class_<BatcherStatistics>(module, "BatcherStatistics",
+                                "How many requests a batcher has taken, and in how many batches.")
       .def_ro("requests", &BatcherStatistics::requests)
       .def_ro("batches", &BatcherStatistics::batches);
   module.def("in_batcher_callback", InCallback::here);

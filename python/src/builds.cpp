@@ -27,7 +27,8 @@ void bind_sources(nb::module_& module) {
   };
   nb::class_<Source>(module, "Source", "Kernel text with a name for errors, in either language.")
       .def("__init__", construct, "text"_a, "name"_a = "source", "language"_a = "portable")
-      .def_static("from_file", &Source::from_file, "path"_a)
+      .def_static("from_file", &Source::from_file, "path"_a,
+                  "Reads a file. One whose name ends in .cu is CUDA C++.")
       .def_ro("text", &Source::text)
       .def_ro("name", &Source::name);
 }
@@ -42,15 +43,19 @@ void bind_cache(nb::module_& module) {
   module.def("configure_builds", configure, nb::kw_only(), "workers"_a = usual.workers,
              "cache_dir"_a = nb::none(), "cache_limit_bytes"_a = usual.cache_limit_bytes,
              "use_cache"_a = usual.use_cache, "batching"_a = usual.batching,
-             "worker_processes"_a = usual.worker_processes, WithoutGil());
-  module.def("finish_builds", [] { run_interruptibly(finish_builds); });
-  nb::class_<CacheInfo>(module, "CacheInfo")
+             "worker_processes"_a = usual.worker_processes, WithoutGil(),
+             "Sets how the builds that start from now on are run and cached.");
+  module.def(
+      "finish_builds", [] { run_interruptibly(finish_builds); },
+      "Waits until every build has ended and is in the cache.");
+  nb::class_<CacheInfo>(module, "CacheInfo", "Where the cache of builds is, and how full it is.")
       .def_ro("directory", &CacheInfo::directory)
       .def_ro("programs", &CacheInfo::programs)
       .def_ro("bytes", &CacheInfo::bytes)
       .def_ro("limit_bytes", &CacheInfo::limit_bytes);
-  module.def("cache_info", cache_info, WithoutGil());
-  module.def("prune_cache", prune_cache, "bytes"_a, WithoutGil());
+  module.def("cache_info", cache_info, WithoutGil(), "Counts what the cache of builds holds now.");
+  module.def("prune_cache", prune_cache, "bytes"_a, WithoutGil(),
+             "Removes the least recently used builds until at most `bytes` remain.");
 }
 
 }  // namespace

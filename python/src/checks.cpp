@@ -30,13 +30,16 @@ void bind_checks(nb::module_& module) {
       .def_prop_ro("file", as_text(&Diagnostic::file))
       .def_ro("line", &Diagnostic::line, "0 if the compiler names none.")
       .def_prop_ro("message", as_text(&Diagnostic::message));
-  nb::class_<CheckedKernel>(module, "CheckedKernel", "A figure is None if the compiler gives none.")
+  nb::class_<CheckedKernel>(
+      module, "CheckedKernel",
+      "What one kernel would use. A figure is None if the compiler gives none.")
       .def_ro("name", &CheckedKernel::name)
       .def_ro("ok", &CheckedKernel::ok)
       .def_ro("registers", &CheckedKernel::registers)
       .def_ro("local_memory_bytes", &CheckedKernel::local_memory_bytes)
       .def_ro("private_memory_bytes", &CheckedKernel::private_memory_bytes);
-  nb::class_<BuildCheck>(module, "BuildCheck", "It is true if the source builds.")
+  nb::class_<BuildCheck>(module, "BuildCheck",
+                         "What `check_build` found. It is true if the source builds.")
       .def_ro("target", &BuildCheck::target)
       .def_ro("compiler", &BuildCheck::compiler)
       .def_ro("errors", &BuildCheck::errors)

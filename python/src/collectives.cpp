@@ -169,9 +169,11 @@ void bind_collectives(nb::module_& module) {
       .def_prop_ro("rank", [](const PyCommunicator& self) { return self.communicator.rank(); })
       .def_prop_ro("size", [](const PyCommunicator& self) { return self.communicator.size(); })
       .def("all_reduce", all_reduce, "values"_a, "reduction"_a = "sum", nb::kw_only(),
-           "queue"_a = nb::none(), "In place, on a NumPy array or a buffer, which it returns.")
+           "queue"_a = nb::none(),
+           "Replaces a NumPy array or a buffer with the sum, min or max of all the ranks', and "
+           "returns it.")
       .def("broadcast", broadcast, "values"_a, "root"_a = 0, nb::kw_only(), "queue"_a = nb::none(),
-           "In place, on a NumPy array or a buffer, which it returns.")
+           "Replaces a NumPy array or a buffer with that of the rank `root`, and returns it.")
       .def("all_gather", all_gather, "part"_a, nb::kw_only(), "queue"_a = nb::none(),
            "out"_a = nb::none(),
            "Every rank's elements in one dimension, and how many each gave. With `out`, the parts "
@@ -180,14 +182,14 @@ void bind_collectives(nb::module_& module) {
            nb::kw_only(), "queue"_a = nb::none(),
            "Gives each rank its own part of what all_reduce would, and returns `part`.")
       .def("device_transport", device_transport, "queue"_a,
-           "`nccl`, `staged` or `none`. Every rank must call it.")
-      .def("barrier", barrier)
+           "What carries the queue's buffers: `nccl`, `staged` or `none`. Every rank must call it.")
+      .def("barrier", barrier, "Waits until every rank has made this call.")
       .def(
           "set_timeout",
           [](const PyCommunicator& self, double seconds) {
             self.communicator.set_timeout(Seconds(seconds));
           },
-          "seconds"_a, WithoutGil())
+          "seconds"_a, WithoutGil(), "Sets how long this rank waits for the others in one call.")
       .def(
           "abandon",
           [](const PyCommunicator& self, const std::string& why) {

@@ -30,7 +30,9 @@ void bind_info(nb::module_& module) {
 
 void bind_pool(nb::module_& module) {
   using Statistics = PoolStatistics;
-  nb::class_<Statistics>(module, "PoolStatistics")
+  nb::class_<Statistics>(
+      module, "PoolStatistics",
+      "A pool's figures. Live bytes are in buffers, and reserved ones are held from the driver.")
       .def_ro("live_bytes", &Statistics::live_bytes)
       .def_ro("peak_live_bytes", &Statistics::peak_live_bytes)
       .def_ro("live_blocks", &Statistics::live_blocks)
@@ -47,17 +49,24 @@ void bind_pool(nb::module_& module) {
       .def_ro("blocks", &Owner::blocks)
       .def_ro("bytes", &Owner::bytes);
   nb::class_<Pool>(module, "Pool", "One kind of memory on one device.")
-      .def("statistics", &Pool::statistics, WithoutGil())
+      .def("statistics", &Pool::statistics, WithoutGil(), "Its figures now, and their peaks.")
       .def(
           "available_bytes", &Pool::available_bytes, WithoutGil(),
           "What could still be allocated: free memory and the pool's idle bytes, within its limit.")
-      .def("owners", &Pool::owners, WithoutGil())
-      .def("reset_peaks", &Pool::reset_peaks, WithoutGil())
-      .def("reserve", &Pool::reserve, "bytes"_a, WithoutGil())
-      .def("trim", &Pool::trim, WithoutGil())
-      .def("set_limit", &Pool::set_limit, "bytes"_a, WithoutGil())
-      .def("set_limit_share", &Pool::set_limit_share, "share"_a, WithoutGil())
-      .def("on_out_of_memory", &Pool::on_out_of_memory, "handler"_a.none(), WithoutGil());
+      .def("owners", &Pool::owners, WithoutGil(), "Who holds the live blocks, largest first.")
+      .def("reset_peaks", &Pool::reset_peaks, WithoutGil(),
+           "Starts the peaks again from the present figures.")
+      .def("reserve", &Pool::reserve, "bytes"_a, WithoutGil(),
+           "Grows the pool to at least `bytes`, and keeps that much until `trim`.")
+      .def("trim", &Pool::trim, WithoutGil(),
+           "Gives idle memory back to the driver, and returns its bytes.")
+      .def("set_limit", &Pool::set_limit, "bytes"_a, WithoutGil(),
+           "Sets the most that the pool may hold from the driver.")
+      .def("set_limit_share", &Pool::set_limit_share, "share"_a, WithoutGil(),
+           "Sets the limit to a share of the memory there is.")
+      .def("on_out_of_memory", &Pool::on_out_of_memory, "handler"_a.none(), WithoutGil(),
+           "`handler` gets the size of a request that does not fit, and returns True to have it "
+           "tried again.");
 }
 
 }  // namespace
@@ -74,10 +83,12 @@ void bind_devices(nb::module_& module) {
   nb::class_<Device> device(module, "Device", "A device as one back end drives it.");
   device
       .def_static("select", select, "name"_a = nb::none(), WithoutGil(),
-                  "By a name such as cpu or cuda:0, or else by STOKER_DEVICE, or else the best.")
+                  "The device of a name such as `cpu` or `cuda:0`, or else that of STOKER_DEVICE, "
+                  "or else the best.")
       .def_prop_ro("id", &Device::id)
       .def_prop_ro("info", &Device::info)
-      .def("pool", pool, nb::kw_only(), "pinned"_a = false, WithoutGil())
+      .def("pool", pool, nb::kw_only(), "pinned"_a = false, WithoutGil(),
+           "The pool of its own memory, or of pinned host memory.")
       .def("__eq__", std::equal_to<Device>(), nb::is_operator(),
            nb::sig("def __eq__(self, other: object, /) -> bool"))
       .def("__hash__", [](const Device& self) { return std::hash<std::string>()(self.id()); })
@@ -86,11 +97,13 @@ void bind_devices(nb::module_& module) {
       });
   bind_builds(module, device);
 
-  nb::class_<MissingBackend>(module, "MissingBackend")
+  nb::class_<MissingBackend>(module, "MissingBackend",
+                             "A back end that offers no device here, and why.")
       .def_prop_ro("backend", [](const MissingBackend& self) { return to_string(self.backend); })
       .def_ro("reason", &MissingBackend::reason)
       .def_ro("remedy", &MissingBackend::remedy);
-  nb::class_<Survey>(module, "Survey")
+  nb::class_<Survey>(module, "Survey",
+                     "The devices that `survey` found, and the back ends that have none.")
       .def_ro("devices", &Survey::devices, nb::rv_policy::copy,
               "For each physical device, each way to drive it; best first.")
       .def_ro("missing", &Survey::missing);

@@ -199,11 +199,11 @@ void bind_images(nb::module_& module) {
       });
   nb::borrow<nb::class_<Queue>>(nb::type<Queue>())
       .def("allocate_image", allocate_image, "type"_a, "size"_a, nb::kw_only(), "order"_a = "rgba",
-           "channel_type"_a = "float32", "Not initialised. The size has the width first.")
+           "channel_type"_a = "float32", "An image, not initialised. The size has the width first.")
       .def("upload", upload_image, "values"_a, "to"_a, "Copies over a whole image.")
       .def("download", download_image, "image"_a, "to"_a = nb::none(), "Copies a whole image.")
-      .def("copy", copy_to_image, "source"_a, "to"_a)
-      .def("copy", copy_from_image, "source"_a, "to"_a);
+      .def("copy", copy_to_image, "source"_a, "to"_a, "Copies a buffer over a whole image.")
+      .def("copy", copy_from_image, "source"_a, "to"_a, "Copies a whole image to a buffer.");
 }
 
 }  // namespace stoker::python

@@ -64,8 +64,10 @@ void bind_errors(nb::module_& module) {
   const auto also = [&](nb::handle built_in) { return nb::make_tuple(error, built_in); };
   add_error<InvalidArgument>(module, "InvalidArgument", also(PyExc_ValueError),
                              "The call was wrong and did nothing.");
-  add_error<OutOfMemory>(module, "OutOfMemory", also(PyExc_MemoryError), "The pool stays usable.");
-  add_error<BuildError>(module, "BuildError", error, "Holds the compiler's log.");
+  add_error<OutOfMemory>(module, "OutOfMemory", also(PyExc_MemoryError),
+                         "An allocation did not fit. The pool stays usable.");
+  add_error<BuildError>(module, "BuildError", error,
+                        "A kernel did not compile. The message is the compiler's log.");
   add_error<DeviceError>(module, "DeviceError", error, "The driver failed.");
   add_error<CollectiveError>(module, "CollectiveError", error,
                              "Another rank failed, died or did not come in time.");

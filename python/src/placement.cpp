@@ -10,7 +10,8 @@ void bind_placement(nb::module_& module) {
       .def_ro("local_rank", &Rank::local_rank)
       .def_ro("local_size", &Rank::local_size)
       .def_ro("launcher", &Rank::launcher);
-  module.def("this_rank", this_rank);
+  module.def("this_rank", this_rank,
+             "This process's place in its job, as its launcher or `set_rank` told it.");
 
   using Bound = std::pair<std::vector<unsigned>, std::string>;
   module.def(
@@ -29,9 +30,11 @@ void bind_placement(nb::module_& module) {
   };
   module.def("set_rank", set, "rank"_a, "size"_a, "local_rank"_a, "local_size"_a, nb::kw_only(),
              "launcher"_a = "", "bindings"_a = std::vector<Bound>(), WithoutGil(),
-             "For a launcher that Stoker does not know, before the first use of a device.");
+             "Tells this process its place, under a launcher that Stoker does not know. Call it "
+             "before the first use of a device.");
 
-  nb::class_<Placement>(module, "Placement")
+  nb::class_<Placement>(module, "Placement",
+                        "A rank's device, the ranks that share that, and its share of the cores.")
       .def_ro("device", &Placement::device, nb::rv_policy::copy)
       .def_ro("sharers", &Placement::sharers)
       .def_ro("cores", &Placement::cores);

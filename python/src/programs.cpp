@@ -112,7 +112,7 @@ KernelHandle& AnyKernel::on(const Queue* queue) {
 }
 
 void bind_programs(nb::module_& module) {
-  nb::class_<AnyKernel>(module, "Kernel")
+  nb::class_<AnyKernel>(module, "Kernel", "A kernel of one device, which `Queue.launch` runs.")
       .def_ro("name", &AnyKernel::name)
       .def_prop_ro("signature", [](AnyKernel& self) { return self.on().built().signature(); })
       .def_prop_ro("depends_on_groups",
@@ -120,14 +120,24 @@ void bind_programs(nb::module_& module) {
       .def_prop_ro("max_group_size",
                    [](AnyKernel& self) { return self.on().built().max_group_size(); });
   nb::class_<AnyProgram>(module, "Program", "One source, built or being built.")
-      .def("ready", [](const AnyProgram& self) { return self.on().ready(); })
-      .def("wait", [](const AnyProgram& self) { await(self.on()); })
+      .def(
+          "ready", [](const AnyProgram& self) { return self.on().ready(); },
+          "Whether the build has ended, well or badly. Never waits.")
+      .def(
+          "wait", [](const AnyProgram& self) { await(self.on()); },
+          "Waits for the build, and raises BuildError if it failed.")
       .def(
           "kernel",
           [](const AnyProgram& self, std::string name) { return AnyKernel(self, std::move(name)); },
-          "name"_a, "Never waits: errors of a pending build come from the kernel's first use.")
-      .def("kernel_names", [](const AnyProgram& self) { return built(self).kernel_names(); })
-      .def("from_cache", [](const AnyProgram& self) { return built(self).from_cache(); });
+          "name"_a,
+          "The kernel of that name. It never waits: errors of a pending build come from the "
+          "kernel's first use.")
+      .def(
+          "kernel_names", [](const AnyProgram& self) { return built(self).kernel_names(); },
+          "Waits, and lists the kernels in the order of the source.")
+      .def(
+          "from_cache", [](const AnyProgram& self) { return built(self).from_cache(); },
+          "Waits, and tells whether the program came from the cache on disk.");
   def_pickling<Source>(save_source, load_source);
   def_pickling<AnyProgram>(save_program, load_program);
   def_pickling<AnyKernel>(save_kernel, load_kernel);

@@ -87,9 +87,12 @@ void bind_events(nb::module_& module) {
     return self.seconds_since(start);
   };
   nb::class_<Event>(module, "Event", "A point in a queue.")
-      .def("done", &Event::done)
-      .def("wait", nb::overload_cast<const Event&>(await))
-      .def("seconds_since", seconds_since, "start"_a, "Both must come from timed queues.");
+      .def("done", &Event::done, "Whether all the work before it has finished. Never waits.")
+      .def("wait", nb::overload_cast<const Event&>(await),
+           "Waits until all the work before it has finished.")
+      .def("seconds_since", seconds_since, "start"_a,
+           "Waits, and gives the time between the two by the device's clock. Both must come from "
+           "timed queues.");
   nb::class_<NamedSpan>(module, "Span", "Shows a `with` block on the timeline.")
       .def(nb::init<std::string>(), "name"_a)
       .def("__enter__", [](NamedSpan& self) { self.span = std::make_unique<Span>(self.name); })
@@ -115,7 +118,8 @@ void bind_queues(nb::module_& module) {
       return allocate(self, pinned, DType(dtype), sizes_from(shape), tag);
     };
     queue.def(pinned ? "allocate_host" : "allocate", method, "shape"_a, "dtype"_a, nb::kw_only(),
-              "tag"_a = "", pinned ? "Pinned memory, not initialised." : "Not initialised.");
+              "tag"_a = "",
+              pinned ? "Pinned memory, not initialised." : "Device memory, not initialised.");
   }
   queue
       .def("__init__", construct, "device"_a = nb::none(), nb::kw_only(), "timed"_a = false,
@@ -135,8 +139,9 @@ void bind_queues(nb::module_& module) {
       .def("from_dlpack", import_dlpack, "tensor"_a,
            "Another library's CUDA array, without a copy.")
       .def("copy", copy, "source"_a, "to"_a, nb::kw_only(), "to_queue"_a = nb::none(),
-           "With `to_queue`, to a buffer of any device, in the order of both queues.")
-      .def("fill", fill, "to"_a, "value"_a)
+           "Copies without waiting. With `to_queue`, it copies to a buffer of any device, in the "
+           "order of both queues.")
+      .def("fill", fill, "to"_a, "value"_a, "Sets every element to `value`, without waiting.")
       .def("launch", launch, "kernel"_a, "range"_a, "arguments"_a, "group"_a = nb::none(),
            "offset"_a = nb::none(),
            nb::sig("def launch(self, kernel: Kernel, range: int | collections.abc.Sequence[int], "
@@ -144,9 +149,10 @@ void bind_queues(nb::module_& module) {
                    "offset: int | collections.abc.Sequence[int] | None = None) -> None"),
            "Runs exactly the items of `range`, whose ids count from `offset`. Without a group, "
            "Stoker tunes it.")
-      .def("record", &Queue::record, WithoutGil())
+      .def("record", &Queue::record, WithoutGil(),
+           "Marks the point that the queue has reached, to wait for it or to time it.")
       .def("wait", &Queue::wait, "event"_a, WithoutGil(), "Makes later work here wait for it.")
-      .def("finish", finish);
+      .def("finish", finish, "Waits for all the work so far.");
   bind_graphs(module, queue);
 }
 

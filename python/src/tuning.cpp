@@ -104,9 +104,11 @@ void set_mode(std::string_view mode) {
 }  // namespace
 
 void bind_tuning(nb::module_& module) {
-  module.def("set_tuning", set_mode, "mode"_a, "on, stored or off, in place of STOKER_TUNE.");
+  module.def("set_tuning", set_mode, "mode"_a,
+             "Sets the mode to `on`, `stored` or `off`, in place of STOKER_TUNE.");
   module.def("export_tuning", export_tuning, WithoutGil(), "Every finished result, as JSON.");
-  module.def("load_tuning", load_tuning, "document"_a, WithoutGil());
+  module.def("load_tuning", load_tuning, "document"_a, WithoutGil(),
+             "Lets this process use what `export_tuning` gave, where the user has no result.");
   nb::class_<Trial>(module, "RawTrial")
       .def_prop_ro("texts", [](const Trial& self) { return self.configuration.values; })
       .def_prop_ro("outcome", [](const Trial& self) { return to_string(self.outcome); })

@@ -84,7 +84,7 @@ class Batcher:
         return answer
 
     def try_submit(self, request: ArrayLike) -> Answer | None:
-        """None instead of waiting."""
+        """Like `submit`, but gives None if it would have to wait for room."""
         return self._enter(request, may_wait=False)
 
     def close(self) -> None:
@@ -97,6 +97,7 @@ class Batcher:
         self._dropped.detach()
 
     def statistics(self) -> _core.BatcherStatistics:
+        """The requests and the batches so far."""
         return self._raw.statistics()
 
     def __enter__(self) -> Self:

@@ -11,6 +11,8 @@ Configuration = dict[str, Any]
 
 @dataclass(frozen=True)
 class Trial:
+    """One candidate that a search has tried. Unless its outcome is `ok`, the message says why."""
+
     configuration: Configuration
     outcome: str
     seconds: float
@@ -19,6 +21,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Tuned:
+    """The winner of a search, with the seconds of one run of it and of the default."""
+
     configuration: Configuration
     program: _core.Program | None
     seconds: float

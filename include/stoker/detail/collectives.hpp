@@ -11,6 +11,7 @@
 
 namespace stoker {
 
+/// How a collective combines the ranks' values.
 enum class Reduction { sum, min, max };
 
 /// The collectives, on bytes.

@@ -43,6 +43,7 @@ def transform(
 
 
 def fill(queue: Queue, out: Buffer, value: Scalar) -> Buffer:
+    """Sets every element of `out` to `value`, and returns `out`."""
     require_buffers(out=out)
     _core._fill(queue, out, typed_scalar("value", bool(value) if out.dtype == np.bool_ else value))
     return out

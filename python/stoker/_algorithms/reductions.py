@@ -110,7 +110,7 @@ def minimum(
     size: int | None = None,
     **operands: Operand,
 ) -> Buffer:
-    """A NaN wins, as in NumPy. Of no elements, it is the type's greatest value."""
+    """The least value. A NaN wins, as in NumPy. Of no elements, it is the type's greatest."""
     given = values_from(queue, values, operands, size)
     return _extreme(_core._minimum, queue, given, axis, offsets, out)
 
@@ -126,7 +126,7 @@ def maximum(
     size: int | None = None,
     **operands: Operand,
 ) -> Buffer:
-    """A NaN wins, as in NumPy. Of no elements, it is the type's least value."""
+    """The greatest value. A NaN wins, as in NumPy. Of no elements, it is the type's least."""
     given = values_from(queue, values, operands, size)
     return _extreme(_core._maximum, queue, given, axis, offsets, out)
 
@@ -177,7 +177,7 @@ def reduce(
     size: int | None = None,
     **operands: Operand,
 ) -> Buffer:
-    """With an associative expression of `a` and `b`: `reduce(queue, x, "a * b", 1)`."""
+    """Combines the values with an associative expression of `a` and `b`, such as `a * b`."""
     given = values_from(queue, values, operands, size)
     parts = parts_from(given.shape, axis, offsets)
     out = typed_output(queue, out, parts.shape, dtype, _running_type(given.dtype))

@@ -26,7 +26,7 @@ def sort(
     axis: int | None = None,
     offsets: Buffer | None = None,
 ) -> None:
-    """In place."""
+    """Sorts the keys in place. Equal keys keep their order."""
     require_buffers(keys=keys)
     _core._sort(queue, keys, descending, parts_from(keys.shape, axis, offsets).native)
 
@@ -40,7 +40,7 @@ def sort_pairs(
     axis: int | None = None,
     offsets: Buffer | None = None,
 ) -> None:
-    """In place. Each value moves with its key."""
+    """Sorts the keys in place, and moves each value with its key."""
     require_buffers(keys=keys, values=values)
     require_same_shape(keys=keys, values=values)
     parts = parts_from(keys.shape, axis, offsets)

@@ -63,9 +63,11 @@ class Booster:
             self._original = None
 
     def save_config(self) -> str:
+        """Its parameters, as JSON that `load_config` takes."""
         return _config.encode(self._parameters, self._model)
 
     def load_config(self, config: str) -> None:
+        """Sets the parameters from what `save_config` gave."""
         self.set_param(_config.decode(config))
 
     def update(self, dtrain: DMatrix, iteration: int, fobj: Objective | None = None) -> None:
@@ -88,6 +90,7 @@ class Booster:
         feval: Metric | None = None,
         output_margin: bool = True,
     ) -> str:
+        """The metrics on each named matrix, as one line of text."""
         scores = [
             f"{name}-{metric}:{score!r}"
             for matrix, name in evals
@@ -96,6 +99,7 @@ class Booster:
         return "\t".join([f"[{iteration}]", *scores])
 
     def eval(self, data: DMatrix, name: str = "eval", iteration: int = 0) -> str:
+        """The metrics on one matrix, as one line of text."""
         return self.eval_set([(data, name)], iteration)
 
     def reset(self) -> "Booster":
@@ -149,6 +153,7 @@ class Booster:
         base_margin: Any = None,
         strict_shape: bool = False,
     ) -> Any:
+        """Predicts from an array or a frame, without a DMatrix. The type is `value` or `margin`."""
         if predict_type not in ("value", "margin"):
             raise stoker.InvalidArgument(f"predict_type is value or margin, not {predict_type!r}")
         if isinstance(data, np.ndarray) and data.ndim == 1 and self.num_features() == 1:
@@ -166,11 +171,13 @@ class Booster:
         self._fitted().save(Path(fname).expanduser())
 
     def save_raw(self, raw_format: str = "ubj") -> bytearray:
+        """The model's file as bytes, in the format `ubj` or `json`."""
         if raw_format not in ("json", "ubj"):
             raise stoker.InvalidArgument(f"the format is json or ubj, not {raw_format!r}")
         return bytearray(self._fitted().encode(raw_format == "json"))
 
     def load_model(self, fname: ModelFile) -> None:
+        """Replaces the model with that of a file, or of a file's bytes."""
         if isinstance(fname, bytes | bytearray):
             self._take(_Model.decode(bytes(fname)))
         else:
@@ -193,6 +200,7 @@ class Booster:
         with_stats: bool = False,
         dump_format: str = "text",
     ) -> None:
+        """Writes the trees of `get_dump` to a file, for people to read. It cannot be loaded."""
         trees = self.get_dump(fmap, with_stats, dump_format)
         text = "".join(f"booster[{place}]:\n{tree}" for place, tree in enumerate(trees))
         if dump_format == "json":
@@ -203,6 +211,7 @@ class Booster:
             fout.write(text)
 
     def trees_to_dataframe(self, fmap: _dump.FeatureMap = "") -> Any:
+        """A pandas frame with a row for each node of each tree."""
         return _dump.as_frame(_dump.trees_of(self._fitted(), fmap))
 
     def get_score(
@@ -214,6 +223,7 @@ class Booster:
         return {name: score for (name, _), score, count in features if count}
 
     def get_fscore(self, fmap: _dump.FeatureMap = "") -> dict[str, float]:
+        """How many splits use each feature."""
         return self.get_score(fmap)
 
     def get_split_value_histogram(
@@ -227,9 +237,11 @@ class Booster:
         return _dump.histogram_of(_dump.trees_of(self._fitted(), fmap), feature, bins, as_pandas)
 
     def num_boosted_rounds(self) -> int:
+        """The number of rounds in the model."""
         return self._session.trainer.round if self._session else self._held.rounds
 
     def num_features(self) -> int:
+        """The number of features that the model takes."""
         return self._held.width
 
     @property
@@ -277,17 +289,20 @@ class Booster:
         self.set_attr(best_score=score)
 
     def attributes(self) -> dict[str, str]:
+        """The named texts that are saved with the model."""
         return self._held.attributes
 
     def attr(self, key: str) -> str | None:
+        """One of the attributes, or None if it is not set."""
         return self.attributes().get(key)
 
     def set_attr(self, **attributes: Any) -> None:
-        """None removes one."""
+        """Sets attributes, which are saved with the model. None removes one."""
         merged = self.attributes() | attributes
         self._held.attributes = {key: str(it) for key, it in merged.items() if it is not None}
 
     def copy(self) -> "Booster":
+        """A booster of its own, with the same model and parameters."""
         return Booster(self._parameters, model_file=self)
 
     def __getitem__(self, rounds: int | slice | EllipsisType) -> "Booster":

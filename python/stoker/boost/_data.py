@@ -156,12 +156,15 @@ class DMatrix:
         )
 
     def num_row(self) -> int:
+        """The number of rows."""
         return int(self._data.shape[0])
 
     def num_col(self) -> int:
+        """The number of features."""
         return int(self._data.shape[1])
 
     def num_nonmissing(self) -> int:
+        """The number of values that are not missing."""
         return int(self.get_data().nnz)
 
     def get_data(self) -> Any:
@@ -216,10 +219,12 @@ class DMatrix:
             self.feature_types = feature_types
 
     def get_float_info(self, field: str) -> Floats:
+        """A field such as `label`, `weight` or `base_margin`, by its name."""
         is_of_rows = field != "feature_weights"
         return self._info.fields[require_field(field)] if is_of_rows else self._feature_weights
 
     def set_float_info(self, field: str, data: Any) -> None:
+        """Sets a field such as `label`, `weight` or `base_margin`, by its name."""
         if field == "feature_weights":
             self._feature_weights = as_floats([] if data is None else data, field).ravel()
         else:
@@ -227,14 +232,17 @@ class DMatrix:
         self._changes += 1
 
     def set_float_info_npy2d(self, field: str, data: Any) -> None:
+        """Another name for `set_float_info`."""
         self.set_float_info(field, data)
 
     def get_uint_info(self, field: str) -> Starts:
+        """The field `group_ptr`: the first row of each query, and then the number of rows."""
         if field != "group_ptr":
             refuse(f"the field {field!r}", "there is group_ptr")
         return self._info.query_starts
 
     def set_uint_info(self, field: str, data: Any) -> None:
+        """Sets the queries, by the field `group`, `group_ptr` or `qid`."""
         if field not in ("group", "group_ptr", "qid"):
             refuse(f"the field {field!r}", "there are group, group_ptr and qid")
         if field == "qid":
@@ -243,27 +251,35 @@ class DMatrix:
             self.set_group(np.diff(np.asarray(data, np.int64)) if field == "group_ptr" else data)
 
     def get_label(self) -> Floats:
+        """The rows' labels."""
         return self.get_float_info("label")
 
     def get_weight(self) -> Floats:
+        """The weights, or an empty array."""
         return self.get_float_info("weight")
 
     def get_base_margin(self) -> Floats:
+        """The margins that training starts from, or an empty array."""
         return self.get_float_info("base_margin")
 
     def get_group(self) -> Starts:
+        """The number of rows in each query."""
         return np.diff(self._info.query_starts)
 
     def set_label(self, label: Any) -> None:
+        """Sets the rows' labels."""
         self.set_float_info("label", label)
 
     def set_weight(self, weight: Any) -> None:
+        """Sets a weight for each row, or for each query if there are queries."""
         self.set_float_info("weight", weight)
 
     def set_base_margin(self, margin: Any) -> None:
+        """Sets the margins that training starts from, in place of the base score."""
         self.set_float_info("base_margin", margin)
 
     def set_group(self, group: Any) -> None:
+        """Divides the rows into queries of these sizes."""
         self.set_info(group=group)
 
     def slice(self, rindex: Any, allow_groups: bool = False) -> "DMatrix":
@@ -363,7 +379,7 @@ class DMatrix:
 
 
 class QuantileDMatrix(DMatrix):
-    """The same. Every set gets the bins of the training data, as the parameter `max_bin` asks."""
+    """A DMatrix under XGBoost's other name. Every set gets the bins of the training data."""
 
     def __init__(
         self,

@@ -97,6 +97,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
             self._aliases = aliases
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The estimator's arguments, as scikit-learn asks for them."""
         return {**super().get_params(deep), **getattr(self, "_aliases", {})}
 
     def get_xgb_params(self) -> dict[str, Any]:
@@ -108,6 +109,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         return own | {"objective": objective, "eval_metric": names or None, "random_state": seed}
 
     def get_num_boosting_rounds(self) -> int:
+        """The number of rounds that `fit` trains."""
         return 100 if self.n_estimators is None else int(self.n_estimators)
 
     def set_params(self, **params: Any) -> Self:
@@ -139,6 +141,7 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         base_margin_eval_set: Sequence[Any] | None = None,
         feature_weights: Any = None,
     ) -> Self:
+        """Trains on `X` and `y`, and returns the estimator."""
         return self._fit(
             X,
             y,
@@ -244,17 +247,21 @@ class XGBModel(BaseEstimator):  # type: ignore[misc]
         return self._predict(X, iteration_range, True, None, pred_leaf=True)
 
     def get_booster(self) -> Booster:
+        """The Booster that `fit` trained."""
         check_is_fitted(self)
         return self._booster
 
     def evals_result(self) -> History:
+        """Each round's metrics on the sets of `eval_set`."""
         check_is_fitted(self)
         return self.evals_result_
 
     def save_model(self, fname: str | os.PathLike[str]) -> None:
+        """Writes the model in XGBoost's JSON, or in its UBJSON if the name ends in `.ubj`."""
         self.get_booster().save_model(fname)
 
     def load_model(self, fname: ModelFile) -> None:
+        """Takes the model of a file, in place of a `fit`."""
         booster = Booster(model_file=fname)
         self._adopt(booster, {})
         if self.feature_types is None and any(

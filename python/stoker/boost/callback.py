@@ -32,15 +32,19 @@ class TrainingCallback:
     EvalsLog: TypeAlias = _Log
 
     def before_training(self, model: Any) -> Any:
+        """Is called before the first round, and returns the model to train."""
         return model
 
     def after_training(self, model: Any) -> Any:
+        """Is called after the last round, and returns the model to keep."""
         return model
 
     def before_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
+        """Is called before each round. Returning True ends the training."""
         return False
 
     def after_iteration(self, model: Any, epoch: int, evals_log: _Log) -> bool:
+        """Is called after each round, with the scores so far. Returning True ends the training."""
         return False
 
 

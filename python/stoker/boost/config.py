@@ -19,6 +19,7 @@ _changed: contextvars.ContextVar[dict[str, Any]] = contextvars.ContextVar("stoke
 
 
 def get_config() -> dict[str, Any]:
+    """This thread's settings."""
     return _DEFAULTS | _changed.get({})
 
 

@@ -60,6 +60,7 @@ class XGBClassifier(ClassifierMixin, XGBModel):  # type: ignore[misc]
         base_margin: Any = None,
         iteration_range: tuple[int, int] | None = None,
     ) -> Any:
+        """Each row's probability of each class."""
         as_margins, chances = self._way_to_chances()
         how = iteration_range, validate_features, base_margin
         return self._predict(X, *how, chances, output_margin=as_margins)

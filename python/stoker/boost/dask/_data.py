@@ -57,6 +57,7 @@ class DaskDMatrix:
             _refuse_split_queries(self._client.compute(ids, sync=True))
 
     def num_col(self) -> int:
+        """The number of features."""
         return (
             len(self._data.columns) if hasattr(self._data, "columns") else int(self._data.shape[1])
         )
@@ -103,7 +104,7 @@ class DaskDMatrix:
 
 
 class DaskQuantileDMatrix(DaskDMatrix):
-    """The same. Every set gets the bins of the training data, as the parameter `max_bin` asks."""
+    """A DaskDMatrix under XGBoost's other name. Every set gets the bins of the training data."""
 
     def __init__(
         self,

@@ -65,6 +65,7 @@ def inplace_predict(
     predict_type: str = "value",
     **options: Any,
 ) -> Any:
+    """Like `predict`, with the type `value` or `margin`."""
     return predict(
         client, model, data, output_margin={"value": False, "margin": True}[predict_type], **options
     )
