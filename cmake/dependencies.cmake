@@ -25,6 +25,15 @@ if(MPI_C_FOUND)
   target_compile_definitions(stoker_mpi_library INTERFACE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 endif()
 find_library(STOKER_GLOO_LIBRARY gloo)
+if(STOKER_GLOO_LIBRARY)
+  get_filename_component(gloo_folder ${STOKER_GLOO_LIBRARY} DIRECTORY)
+  find_path(gloo_headers gloo/config.h HINTS ${gloo_folder}/../include NO_CACHE REQUIRED)
+  add_library(stoker_gloo_library INTERFACE)
+  target_include_directories(stoker_gloo_library SYSTEM INTERFACE ${gloo_headers})
+  target_link_libraries(stoker_gloo_library INTERFACE ${STOKER_GLOO_LIBRARY})
+  # PyTorch holds a Gloo of its own, whose symbols must not mix with those of a static one here.
+  target_link_options(stoker_gloo_library INTERFACE LINKER:--exclude-libs,libgloo.a)
+endif()
 
 # DPC++: from scripts/env, from oneAPI's setvars.sh, or from an active conda environment.
 find_program(STOKER_ICPX icpx HINTS $ENV{STOKER_SYCL_ROOT}/bin $ENV{CMPLR_ROOT}/bin

@@ -5,13 +5,19 @@
 build_packages=(
   g++ cmake ninja-build pkg-config libfmt-dev libcli11-dev nlohmann-json3-dev libxxhash-dev
   libhwloc-dev libopenmpi-dev openmpi-bin libgloo-dev
-  zlib1g-dev libfast-float-dev libfftw3-dev ocl-icd-opencl-dev pocl-opencl-icd dataset-fashion-mnist
+  zlib1g-dev libfast-float-dev ocl-icd-opencl-dev pocl-opencl-icd dataset-fashion-mnist
   libclblast-dev libvkfft-dev python3-venv
 )
+
+# With these, the compiler's cache shares objects between builds that lie at the top of a checkout,
+# here or below. The builds that pip starts would otherwise have another locale and compiler's name.
+export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=locale CXX=${CXX:-c++}
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
 }
+
+find_conda() { type -P micromamba || type -P mamba || type -P conda; }
 
 install_packages() {
   if ! command -v apt-get >/dev/null; then

@@ -48,6 +48,8 @@ target_include_directories(stoker PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}
 target_compile_features(stoker PUBLIC cxx_std_20)
 # Exit handlers and drivers' threads point into the library, so it is never unloaded.
 target_link_options(stoker PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
+# A static hwloc must not answer the calls that MPI makes to its own.
+target_link_options(stoker PRIVATE LINKER:--exclude-libs,libhwloc.a)
 set_target_properties(stoker PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE CXX)
 
 add_executable(build-worker worker/main.cpp)

@@ -65,7 +65,9 @@ set_tests_properties(conformance-oclgrind PROPERTIES
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit ${sources} ${PROJECT_SOURCE_DIR}/src/backend/opencl/log.cpp
-                    ${PROJECT_SOURCE_DIR}/src/backend/opencl/amd_topology.cpp)
+                    ${PROJECT_SOURCE_DIR}/src/backend/opencl/amd_topology.cpp
+                    ${PROJECT_SOURCE_DIR}/apps/class2d/method/host_fft.cpp)
+target_include_directories(unit PRIVATE ${PROJECT_SOURCE_DIR}/apps/class2d)
 target_link_libraries(unit PRIVATE stoker_nvrtc stoker_batch stoker_cluster GTest::gtest_main rapidcheck)
 if(TBB_FOUND AND NOT STOKER_SANITIZER)
   set_property(SOURCE unit/scheduler_test.cpp PROPERTY COMPILE_DEFINITIONS STOKER_HAS_TBB)
@@ -115,10 +117,15 @@ if(MPI_C_FOUND)
   target_link_libraries(own_mpi PRIVATE stoker::stoker stoker_mpi_library)
 endif()
 
+add_subdirectory(${PROJECT_SOURCE_DIR}/manual/uses uses)
+
 find_package(Python REQUIRED)
-stoker_test(programs programs "" ${Python_EXECUTABLE} -m pytest -q -rs -n 2 --dist loadfile -p no:cacheprovider
-            ${CMAKE_CURRENT_SOURCE_DIR}/python --build=${PROJECT_BINARY_DIR})
-set_tests_properties(programs PROPERTIES TIMEOUT 2400)
+set(pytest ${Python_EXECUTABLE} -m pytest -q -rs -p no:cacheprovider --build=${PROJECT_BINARY_DIR})
+set(folder ${CMAKE_CURRENT_SOURCE_DIR}/python)
+stoker_test(programs programs "" ${pytest} -n 2 --dist loadfile ${folder}
+            --ignore=${folder}/test_wheel.py --ignore=${folder}/test_installs.py)
+stoker_test(installs installs "" ${pytest} ${folder}/test_wheel.py ${folder}/test_installs.py)
+set_tests_properties(programs installs PROPERTIES TIMEOUT 3000)
 
 # The CUDA plug-in's own code for cuBLAS and cuFFT, over a mock of those that runs on the host.
 if(TARGET CUDA::cublas AND TARGET CUDA::cufft AND STOKER_PYTHON AND NOT STOKER_SANITIZER)
@@ -134,10 +141,8 @@ if(TARGET CUDA::cublas AND TARGET CUDA::cufft AND STOKER_PYTHON AND NOT STOKER_S
   endforeach()
   target_compile_definitions(host_cuda PRIVATE STOKER_HAS_MOCK_LIBRARIES STOKER_TOOLKIT_LIBRARIES="")
   target_link_libraries(host_cuda PRIVATE mock_libraries)
-  set(folder ${CMAKE_CURRENT_SOURCE_DIR}/python)
   stoker_test(libraries-cuda-on-host programs "" ${CMAKE_COMMAND} -E env STOKER_TEST_SEEDS=0:300
-              ${Python_EXECUTABLE} -m pytest -q -p no:cacheprovider -k "cuda and not large"
-              ${folder}/test_matmul.py ${folder}/test_fft.py --build=${PROJECT_BINARY_DIR})
+              ${pytest} -k "cuda and not large" ${folder}/test_matmul.py ${folder}/test_fft.py)
   set_tests_properties(libraries-cuda-on-host PROPERTIES
     ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${host_cuda})
 endif()

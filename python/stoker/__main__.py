@@ -1,16 +1,22 @@
-"""Starts the commands that the package holds."""
+"""`python -m stoker`: the command `stoker`, and the places of the package's other files."""
 
-import os
-import signal
 import sys
 from pathlib import Path
 
+from _stoker_commands import start
+
+_FOLDERS = {
+    "--cmake-dir": "lib/cmake/stoker",
+    "--include-dir": "include",
+    "--relion-dir": "lib/stoker/relion",
+}
+
 
 def main(command: str = "stoker") -> None:
-    # Python ignores these, and the command would inherit that.
-    for ignored in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(ignored, signal.SIG_DFL)
-    os.execv(Path(__file__).parent / "bin" / command, [command, *sys.argv[1:]])
+    if command == "stoker" and len(sys.argv) == 2 and sys.argv[1] in _FOLDERS:
+        print(Path(__file__).parent / _FOLDERS[sys.argv[1]])
+    else:
+        start(command)
 
 
 def boost() -> None:

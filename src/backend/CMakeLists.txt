@@ -6,7 +6,7 @@ if(OpenCL_FOUND)
   target_include_directories(stoker_opencl_shared PUBLIC ${PROJECT_SOURCE_DIR}/include ..)
 
   stoker_plugin(opencl opencl/command_buffer.cpp opencl/driver.cpp opencl/images.cpp opencl/kernel.cpp
-                       opencl/queue.cpp)
+                       opencl/packaged_driver.cpp opencl/queue.cpp)
   target_link_libraries(stoker_plugin_opencl PRIVATE stoker_opencl_shared)
   add_dependencies(stoker stoker_plugin_opencl)
 endif()

@@ -29,11 +29,11 @@ fs::path plugin_path(std::string_view name) {
   return kLibraryFolder / "stoker" / (std::string(name) + ".so");
 }
 
-std::vector<fs::path> nvidia_package_folders() {
+std::vector<fs::path> python_package_folders() {
   std::vector<fs::path> folders;
   for (fs::path above = kLibraryFolder; above.has_relative_path(); above = above.parent_path()) {
     if (one_of(above.filename().native(), {"site-packages", "dist-packages"}))
-      folders.push_back(above / "nvidia");
+      folders.push_back(above);
   }
   return folders;
 }

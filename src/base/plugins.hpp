@@ -12,8 +12,8 @@ const std::filesystem::path& library_folder();
 /// `stoker/NAME.so`, beside the library.
 std::filesystem::path plugin_path(std::string_view name);
 
-/// Where pip puts NVIDIA's packages, if Stoker itself lies among a Python's packages.
-std::vector<std::filesystem::path> nvidia_package_folders();
+/// The folders of a Python's packages that hold Stoker, in which pip puts its extras too.
+std::vector<std::filesystem::path> python_package_folders();
 
 /// Loads a library for good. Throws Error with the loader's reason.
 void* load_symbol(const std::filesystem::path& library, const char* symbol);

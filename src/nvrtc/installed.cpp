@@ -1,6 +1,5 @@
 #include "nvrtc/installed.hpp"
 
-#include <dlfcn.h>
 #include <fmt/core.h>
 #include <link.h>
 
@@ -8,6 +7,7 @@
 #include <fstream>
 #include <optional>
 
+#include "base/plugins.hpp"
 #include "base/text.hpp"
 #include "nvrtc/library.hpp"
 #include "stoker/error.hpp"
@@ -30,14 +30,11 @@ void add_from_loaders_cache(Folders& folders) {
   }
 }
 
-/// NVIDIA's wheels, if Stoker's own is installed beside them.
+/// NVIDIA's wheels, or conda's packages, if Stoker is installed beside them.
 void add_from_wheels(Folders& folders) {
-  Dl_info own{};
-  if (::dladdr(reinterpret_cast<void*>(&find_installed), &own) == 0) return;
-  for (fs::path above = own.dli_fname; above.has_relative_path(); above = above.parent_path()) {
-    if (!one_of(above.filename().native(), {"site-packages", "dist-packages"})) continue;
-    folders.insert(folders.end(), {above / "nvidia/cu13/lib", above / "nvidia/cuda_nvrtc/lib"});
-  }
+  for (const fs::path& packages : python_package_folders())
+    folders.insert(folders.end(), {packages / "nvidia/cu13/lib", packages / "nvidia/cuda_nvrtc/lib",
+                                   packages.parent_path().parent_path()});
 }
 
 /// Another library, such as PyTorch, may have brought an NVRTC that is on no path.

@@ -11,6 +11,6 @@ endif()
 
 if(STOKER_GLOO_LIBRARY)
   stoker_plugin(gloo gloo.cpp rendezvous_store.cpp)
-  target_link_libraries(stoker_plugin_gloo PRIVATE ${STOKER_GLOO_LIBRARY})
+  target_link_libraries(stoker_plugin_gloo PRIVATE stoker_gloo_library)
   add_dependencies(stoker stoker_plugin_gloo)
 endif()

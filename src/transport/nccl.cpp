@@ -29,8 +29,9 @@ void* load_nccl() {
   constexpr const char* kFile = "libnccl.so.2";
   if (void* library = ::dlopen(kFile, RTLD_NOW | RTLD_LOCAL)) return library;
   const std::string reason = ::dlerror();
-  for (const std::filesystem::path& packages : nvidia_package_folders()) {
-    if (void* library = ::dlopen((packages / "nccl/lib" / kFile).c_str(), RTLD_NOW | RTLD_LOCAL))
+  for (const std::filesystem::path& packages : python_package_folders()) {
+    if (void* library =
+            ::dlopen((packages / "nvidia/nccl/lib" / kFile).c_str(), RTLD_NOW | RTLD_LOCAL))
       return library;
   }
   throw Error(

@@ -7,6 +7,7 @@
 #include "backend/opencl/images.hpp"
 #include "backend/opencl/kernel.hpp"
 #include "backend/opencl/libraries.hpp"
+#include "backend/opencl/packaged_driver.hpp"
 #include "backend/opencl/queue.hpp"
 #include "base/numbers.hpp"
 
@@ -133,17 +134,15 @@ std::vector<Handle> list(List get, Keys... keys) {
 class ClDriver : public Driver {
  public:
   ClDriver() {
-    for (cl_platform_id platform : list<cl_platform_id>(clGetPlatformIDs)) {
-      for (cl_device_id device :
-           list<cl_device_id>(clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
-        if (query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) == 0) continue;
-        // The loader's order changes with what is installed; PoCL is always the first CPU.
-        Description description = describe(device);
-        const auto place = static_cast<std::ptrdiff_t>(
-            is_pocl(description) && description.info.kind == DeviceKind::cpu ? 0 : devices.size());
-        devices.insert(devices.begin() + place, std::move(description));
-        handles_.insert(handles_.begin() + place, device);
+    for (cl_platform_id platform : list<cl_platform_id>(clGetPlatformIDs)) add_devices_of(platform);
+    const auto is_cpu = [](const Description& it) { return it.info.kind == DeviceKind::cpu; };
+    try {
+      if (std::ranges::none_of(devices, is_cpu)) {
+        for (cl_platform_id platform : packaged_platforms()) add_devices_of(platform);
       }
+    } catch (const Error&) {
+      // A broken driver for the CPU must not cost the user a GPU.
+      if (devices.empty()) throw;
     }
     own_.resize(devices.size());
   }
@@ -180,6 +179,19 @@ class ClDriver : public Driver {
   }
 
  private:
+  void add_devices_of(cl_platform_id platform) {
+    for (cl_device_id device :
+         list<cl_device_id>(clGetDeviceIDs, platform, cl_device_type{CL_DEVICE_TYPE_ALL})) {
+      if (query<cl_bool>(clGetDeviceInfo, device, CL_DEVICE_AVAILABLE) == 0) continue;
+      // The loader's order changes with what is installed; PoCL is always the first CPU.
+      Description description = describe(device);
+      const auto place = static_cast<std::ptrdiff_t>(
+          is_pocl(description) && description.info.kind == DeviceKind::cpu ? 0 : devices.size());
+      devices.insert(devices.begin() + place, std::move(description));
+      handles_.insert(handles_.begin() + place, device);
+    }
+  }
+
   ClContext& context_for(cl_context context, cl_device_id device, std::size_t index) {
     auto& ours = contexts_[{context, device}];
     if (!ours) {

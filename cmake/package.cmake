@@ -1,0 +1,11 @@
+# `cpack --config build/CPackConfig.cmake` makes a Debian package of what `cmake --install` installs.
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_CONTACT "Stoker's maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "Keeps accelerators fed, the same on SYCL, OpenCL and CUDA")
+set(CPACK_STRIP_FILES ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "pocl-opencl-icd | opencl-icd")
+set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/package_dependencies.cmake)
+set(CPACK_STOKER_BUILD ${PROJECT_BINARY_DIR})
+set(CPACK_STOKER_ARCHITECTURE ${CMAKE_LIBRARY_ARCHITECTURE})
+include(CPack)
