@@ -1,0 +1,23 @@
+# The reference's examples in C++, which tests/python/test_manual.py runs. They check with assert.
+add_compile_options(-UNDEBUG)
+
+function(stoker_use name)
+  add_executable(use_${name} ${name}.cpp)
+  target_link_libraries(use_${name} PRIVATE stoker::stoker ${ARGN})
+endfunction()
+
+stoker_use(runtime)
+stoker_use(compilers)
+stoker_use(isolated)
+stoker_use(with_opencl PkgConfig::OpenCL)
+if(MPI_C_FOUND)
+  stoker_use(with_mpi stoker_mpi_library)
+endif()
+if(TBB_FOUND)
+  stoker_use(with_tbb TBB::tbb)
+endif()
+if(TARGET stoker_dpcpp)
+  stoker_use(with_sycl stoker_dpcpp)
+  set_target_properties(use_with_sycl PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN/../lib)
+  target_link_options(use_with_sycl PRIVATE LINKER:--allow-shlib-undefined)
+endif()
