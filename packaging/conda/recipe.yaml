@@ -38,6 +38,7 @@ requirements:
     - fast_float
     - fmt
     - libhwloc
+    - libxml2-devel  # which hwloc.pc requires
     - nlohmann_json
     - ocl-icd
     - opencl-headers

@@ -53,7 +53,7 @@ class Environment:
 
     def run(self, *command, status=0, **settings):
         usual = {
-            "PATH": self.prefix / "bin",
+            "PATH": str(self.prefix / "bin"),
             "HOME": self.folder,
             "OCL_ICD_VENDORS": self.folder / "no-drivers",
         }
@@ -229,9 +229,9 @@ def test_it_serves_a_later_python(wheel, tmp_path):
     environment.install(wheel)
     script = """import stoker.boost as xgb
 print(xgb.train({}, xgb.DMatrix([[1], [2]], [3, 3])).inplace_predict([[1]]))"""
-    assert (
-        environment.run("python", "-c", script, OCL_ICD_VENDORS="/etc/OpenCL/vendors") == "[3.]\n"
-    )
+    # This one takes the system's PoCL, which needs a linker on the path.
+    pocl = {"OCL_ICD_VENDORS": "/etc/OpenCL/vendors/pocl.icd", "PATH": os.defpath}
+    assert environment.run(environment.prefix / "bin/python", "-c", script, **pocl) == "[3.]\n"
 
 
 @pytest.mark.usefixtures("toolkit_headers")

@@ -102,8 +102,8 @@ void report_if_cuda_cannot_build(const Device& best) {
 Choice choose(const PlacementOptions& options, const Rank& rank) {
   const bool is_given = !options.device.empty();
   const std::string_view text = is_given ? options.device : setting("STOKER_DEVICE");
-  const Named named =
-      look_up(text.empty() ? "auto" : text, is_given ? "" : " (from STOKER_DEVICE)");
+  const Named named = look_up(text.empty() ? "auto" : text,
+                              is_given || text.empty() ? "" : " (from STOKER_DEVICE)");
   if (text.empty() || text == "auto") report_if_cuda_is_missing(named.best);
   if (!named.name.backend) report_if_cuda_cannot_build(named.best);
   const std::string_view map = options.map.empty() ? setting("STOKER_DEVICE_MAP") : options.map;
