@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "byte_sizes.hpp"
 #include "commands.hpp"

@@ -1,6 +1,7 @@
 #include "table.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
@@ -67,7 +68,8 @@ Table::Table(std::string its_path, std::initializer_list<std::string_view> neede
   }
   if (!past_header) {
     throw Error(fmt::format("{} has no header with the column{} {}, as UTF-8 text", path,
-                            needed.size() == 1 ? "" : "s", fmt::join(needed, ", ")));
+                            needed.size() == 1 ? "" : "s",
+                            fmt::join(needed.begin(), needed.end(), ", ")));
   }
   for (const std::string_view name : needed) {
     if (std::ranges::count_if(names, [&](const auto& own) { return is_word(own, name); }) > 1)

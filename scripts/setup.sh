@@ -10,8 +10,9 @@ build_packages=(
 )
 
 # With these, the compiler's cache shares objects between builds that lie at the top of a checkout,
-# here or below. The builds that pip starts would otherwise have another locale and compiler's name.
-export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=locale CXX=${CXX:-c++}
+# here or below. The builds that pip starts would otherwise have another locale and compiler's name,
+# and the wheel's newer CMake puts -std at another place among the flags.
+export CCACHE_BASEDIR=$PWD CCACHE_SLOPPINESS=locale CCACHE_IGNOREOPTIONS=-std=c++20 CXX=${CXX:-c++}
 
 as_root() {
   if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi

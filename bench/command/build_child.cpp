@@ -2,6 +2,7 @@
 // took, the seconds until all was stored too, and a hash of the kernels' names.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <filesystem>
 #include <set>

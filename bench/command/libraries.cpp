@@ -1,6 +1,7 @@
 // matmul and fft, beside the library that does their work.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

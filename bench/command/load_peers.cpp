@@ -1,7 +1,7 @@
 #include "command/load_peers.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 

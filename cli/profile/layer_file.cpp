@@ -1,6 +1,7 @@
 #include "profile/layer_file.hpp"
 
 #include <fmt/compile.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "report/trace_events.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,7 @@
 #include "tune/kernel_problem.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

@@ -9,7 +9,7 @@ source:
 build:
   script:
     # Parquet needs a release of Arrow that conda-forge's Python may not have, so it is left out.
-    - ${{ PYTHON }} -m pip install . --no-deps --no-build-isolation --verbose
+    - CMAKE_GENERATOR=Ninja ${{ PYTHON }} -m pip install . --no-deps --no-build-isolation --verbose
   python:
     entry_points:
       - stoker = _stoker_commands:stoker
@@ -23,7 +23,7 @@ requirements:
   build:
     - gcc_linux-64 14.*
     - gxx_linux-64 14.*
-    - sysroot_linux-64 2.28.*
+    - sysroot_linux-64 2.34.*
     - cuda-nvcc_linux-64 13.*
     - cmake
     - ninja

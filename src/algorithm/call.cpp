@@ -1,6 +1,6 @@
 #include "algorithm/call.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "device/buffer/addresses.hpp"
 

@@ -1,5 +1,7 @@
 #include "algorithm/kernel_source.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 
 #include "algorithm/kernels.hpp"

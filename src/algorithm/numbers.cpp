@@ -1,6 +1,6 @@
 #include "algorithm/numbers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

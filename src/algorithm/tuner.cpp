@@ -1,5 +1,7 @@
 #include "algorithm/tuner.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 #include <deque>

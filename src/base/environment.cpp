@@ -1,6 +1,6 @@
 #include "stoker/detail/environment.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <atomic>

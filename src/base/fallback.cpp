@@ -1,6 +1,6 @@
 #include "base/fallback.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <mutex>

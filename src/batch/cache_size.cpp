@@ -1,6 +1,6 @@
 #include "batch/cache_size.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

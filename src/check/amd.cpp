@@ -1,7 +1,7 @@
 // Clang with ROCm's device libraries, which is what AMD's OpenCL driver compiles with. Its assembly
 // ends in a document of YAML that describes each kernel.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <utility>

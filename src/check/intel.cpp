@@ -2,6 +2,7 @@
 // .ze_info describes each kernel in YAML.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

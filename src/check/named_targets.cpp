@@ -1,6 +1,6 @@
 #include "check/named_targets.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <mutex>

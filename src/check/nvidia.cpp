@@ -1,6 +1,6 @@
 // NVRTC, whose assembler reports each kernel's needs in the log.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/numbers.hpp"
 #include "base/text.hpp"

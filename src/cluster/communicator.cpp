@@ -1,6 +1,6 @@
 #include "stoker/communicator.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstdlib>

@@ -1,6 +1,6 @@
 #include "cluster/communicator_state.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <algorithm>

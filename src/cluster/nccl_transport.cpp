@@ -1,6 +1,6 @@
 #include "cluster/nccl_transport.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "cluster/stream_watch.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <future>
 #include <set>

@@ -1,6 +1,7 @@
 #include "compile/job.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "compile/worker_process.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/fallback.hpp"
 

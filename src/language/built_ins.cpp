@@ -1,6 +1,6 @@
 #include "language/built_ins.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

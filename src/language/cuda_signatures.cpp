@@ -1,6 +1,6 @@
 #include "language/cuda_signatures.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "language/hidden_arguments.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

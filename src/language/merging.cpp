@@ -1,6 +1,7 @@
 #include "language/merging.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace stoker::language {
 namespace {

@@ -1,6 +1,6 @@
 #include "language/token.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <set>

@@ -1,6 +1,6 @@
 #include "nvrtc/installed.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <link.h>
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #include "placement/device_map.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "placement/device_mask.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

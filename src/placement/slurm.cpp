@@ -1,6 +1,6 @@
 #include "placement/slurm.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstdint>

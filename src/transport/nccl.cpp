@@ -2,7 +2,7 @@
 // version 2.13, so it is declared here and the build needs no header.
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

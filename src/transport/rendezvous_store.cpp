@@ -1,6 +1,7 @@
 #include "transport/rendezvous_store.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <numeric>
 #include <thread>

@@ -1,6 +1,6 @@
 #include "tune/comparison.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace stoker::tune {
 namespace {

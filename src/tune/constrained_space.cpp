@@ -1,6 +1,7 @@
 #include "tune/constrained_space.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

@@ -1,6 +1,7 @@
 #include "tune/fingerprint.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "tune/formula.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "tune/points.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "stoker/error.hpp"
 #include "tune/constrained_space.hpp"

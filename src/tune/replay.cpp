@@ -1,6 +1,6 @@
 #include "stoker/replay.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

@@ -3,7 +3,7 @@
 
 #include "files/saved_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zlib.h>
 
 #include "input.hpp"

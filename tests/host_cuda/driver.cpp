@@ -3,7 +3,7 @@
 // on one thread. It has no inline PTX, and so sub-groups of one item.
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <ucontext.h>
 
 #include <cstdlib>

@@ -4,7 +4,7 @@
 //
 //   translate_for_cuda ARCHITECTURE [-DNAME=VALUE]... [--together] [--print] FILE...
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <list>

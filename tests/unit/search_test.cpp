@@ -1,6 +1,6 @@
 #include "tune/search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "data/table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

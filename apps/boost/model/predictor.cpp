@@ -1,6 +1,6 @@
 #include "model/predictor.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "objectives/settings.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "text/columns.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>

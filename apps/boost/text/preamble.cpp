@@ -1,6 +1,6 @@
 #include "text/preamble.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

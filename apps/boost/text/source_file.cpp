@@ -1,7 +1,7 @@
 #include "text/source_file.hpp"
 
 #include <fast_float/fast_float.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 
@@ -61,7 +61,8 @@ std::optional<float> parse_float(std::string_view text, char decimal_mark) {
   double value = 0;
   const char* end = text.data() + text.size();
   const auto parsed = fast_float::from_chars_advanced(
-      text.data(), end, value, fast_float::parse_options(fast_float::general, decimal_mark));
+      text.data(), end, value,
+      fast_float::parse_options(fast_float::chars_format::general, decimal_mark));
   if (parsed.ec == std::errc::invalid_argument || parsed.ptr != end) return std::nullopt;
   return static_cast<float>(has_minus_sign ? -value : value);
 }

@@ -1,6 +1,6 @@
 #include "train/allowed_features.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "train/feature_ranges.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <limits>

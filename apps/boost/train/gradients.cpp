@@ -1,6 +1,6 @@
 #include "train/gradients.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <embedded/boost.hpp>
 

@@ -1,6 +1,6 @@
 #include "train/trainer.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "scramble.hpp"
 #include "train/base_scores.hpp"

@@ -1,6 +1,7 @@
 #include "command/continuation.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

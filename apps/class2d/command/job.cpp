@@ -1,6 +1,6 @@
 #include "command/job.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <ctime>

@@ -1,6 +1,6 @@
 #include "device/spectra.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 

@@ -1,6 +1,6 @@
 #include "files/class_table.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <stoker/error.hpp>

@@ -1,6 +1,6 @@
 #include "files/references.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <stoker/error.hpp>
 

@@ -1,6 +1,6 @@
 #include "files/star.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

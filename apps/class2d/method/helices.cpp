@@ -1,6 +1,6 @@
 #include "method/helices.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

@@ -5,6 +5,7 @@
 #include "stoker/fft.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <optional>

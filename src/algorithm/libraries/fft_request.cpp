@@ -1,6 +1,7 @@
 #include "algorithm/libraries/fft_request.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "stoker/matmul.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "algorithm/libraries/operands.hpp"
 #include "algorithm/libraries/submit.hpp"

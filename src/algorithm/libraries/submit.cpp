@@ -1,6 +1,6 @@
 #include "algorithm/libraries/submit.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

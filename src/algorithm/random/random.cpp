@@ -1,6 +1,6 @@
 #include "stoker/random.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

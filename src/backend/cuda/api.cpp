@@ -1,6 +1,6 @@
 #include "backend/cuda/api.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "stoker/error.hpp"
 

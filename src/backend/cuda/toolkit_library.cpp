@@ -1,7 +1,7 @@
 #include "backend/cuda/toolkit_library.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <filesystem>
 #include <vector>

@@ -1,6 +1,6 @@
 #include "backend/opencl/amd_topology.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <fstream>

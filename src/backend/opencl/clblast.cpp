@@ -3,7 +3,7 @@
 #include "backend/opencl/libraries.hpp"
 
 #include <clblast.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <climits>

@@ -1,6 +1,7 @@
 #include "backend/opencl/description.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <iterator>
@@ -50,13 +51,19 @@ void describe_nvidia(cl_device_id device, Description& description) {
   description.info.has_tensor_cores = architecture >= 80;
 }
 
+/// The answer to CL_DEVICE_TOPOLOGY_AMD, which the newest headers no longer declare.
+struct AmdPlace {
+  cl_uint type;
+  std::array<cl_uchar, 17> unused;
+  cl_uchar bus, device, function;
+};
+
 /// ROCm names a device for its instruction set, as in gfx90a:sramecc+:xnack-.
 void describe_amd(cl_device_id device, Description& description) {
   DeviceInfo& info = description.info;
-  const auto place = ask<cl_device_topology_amd>(device, CL_DEVICE_TOPOLOGY_AMD).pcie;
-  const auto byte = [](cl_char part) { return unsigned{static_cast<cl_uchar>(part)}; };
+  const auto place = ask<AmdPlace>(device, CL_DEVICE_TOPOLOGY_AMD);
   const AmdTopology topology =
-      amd_topology(byte(place.bus) << 8U | byte(place.device) << 3U | byte(place.function));
+      amd_topology(unsigned{place.bus} << 8U | unsigned{place.device} << 3U | place.function);
   if (info.pci_address.empty()) info.pci_address = topology.pci_address;
   info.cache_bytes = topology.cache_bytes;
 

@@ -1,7 +1,7 @@
 #include "backend/opencl/free_memory.hpp"
 
 #include <dlfcn.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

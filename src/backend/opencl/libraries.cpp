@@ -1,6 +1,6 @@
 #include "backend/opencl/libraries.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/plugins.hpp"
 

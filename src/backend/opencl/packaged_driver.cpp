@@ -1,6 +1,6 @@
 #include "backend/opencl/packaged_driver.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/plugins.hpp"
 #include "stoker/error.hpp"

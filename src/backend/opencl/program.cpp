@@ -1,6 +1,7 @@
 #include "backend/opencl/program.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 #include <vector>

@@ -1,6 +1,6 @@
 // The plug-in that computes Fourier transforms with VkFFT.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <list>

@@ -1,6 +1,7 @@
 #include "backend/sycl/description.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "device/buffer/pool_debugging.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 #include <cstring>

@@ -1,6 +1,6 @@
 #include "device/discovery/search.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <filesystem>

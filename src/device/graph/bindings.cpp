@@ -1,6 +1,6 @@
 #include "device/graph/bindings.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "device/buffer/addresses.hpp"
 #include "device/graph/variable_state.hpp"

@@ -1,6 +1,6 @@
 #include "device/graph/capture.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

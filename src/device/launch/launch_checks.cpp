@@ -1,6 +1,7 @@
 #include "device/launch/launch_checks.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 #include "device/buffer/addresses.hpp"

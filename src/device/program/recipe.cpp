@@ -1,6 +1,6 @@
 #include "stoker/recipe.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "device/program/program_state.hpp"
 

@@ -1,6 +1,6 @@
 #include "stoker/queue.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <utility>

@@ -1,6 +1,6 @@
 #include "device/tuning/candidate_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -4,7 +4,7 @@
 
 #include "device/tuning/isolation.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>

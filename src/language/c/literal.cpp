@@ -1,6 +1,6 @@
 #include "language/c/literal.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -1,6 +1,6 @@
 // The Builder's unary, binary and conditional operators.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

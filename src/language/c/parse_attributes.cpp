@@ -1,7 +1,7 @@
 // The Parser's attributes and pragmas. One that is not listed here is refused: it may change a
 // layout or a result.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>

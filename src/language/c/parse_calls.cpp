@@ -1,6 +1,7 @@
 // The Parser's calls, and the forms that look like calls.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // The Parser's expressions.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

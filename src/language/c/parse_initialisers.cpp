@@ -1,7 +1,7 @@
 // The Parser's initialisers. Each becomes a list of stores at byte offsets, which then turns into
 // assignments or into the bytes of a program variable.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

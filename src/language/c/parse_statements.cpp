@@ -1,6 +1,6 @@
 // The Parser's statements.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "language/c/literal.hpp"
 #include "language/c/parser.hpp"

@@ -1,6 +1,6 @@
 // The Parser's structs, unions and enums, with their layouts.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 // The Parser's specifiers and declarators.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

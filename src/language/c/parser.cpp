@@ -2,7 +2,7 @@
 
 #include "language/c/parser.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

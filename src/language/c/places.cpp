@@ -1,6 +1,6 @@
 // The Builder's places, which C calls lvalues, and the assignments to them.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,6 @@
 // The Builder's values: constants, loads, conversions and vector literals.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

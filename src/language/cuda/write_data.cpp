@@ -1,6 +1,7 @@
 // The Writer's types, constants and program variables.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>

@@ -1,6 +1,7 @@
 // The Writer's expressions. Each is written so that it can be an operand of any C++ operator.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

@@ -1,6 +1,7 @@
 // The Writer's statements, functions and kernels.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <utility>

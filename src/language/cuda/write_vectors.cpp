@@ -2,6 +2,7 @@
 // NVRTC compiles that faster than a template with a loop.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.hpp"
 #include "language/c/builder.hpp"
