@@ -47,7 +47,9 @@ class Header:
         if cursor.kind in FUNCTIONS or members_of(cursor):
             # The body and a constructor's initialisers are left out.
             text = re.split(r"(?<![=,]) \{(?:\s|\}$|$)|(?<=[)t])\s+: (?=[\w<>, ]+[({])", text)[0]
-        return text.removesuffix(";") + ";" if cursor.kind in FUNCTIONS else text
+        if cursor.kind not in FUNCTIONS:
+            return text
+        return re.sub(r"\n +", "\n    ", text).removesuffix(";") + ";"
 
     def entries(self, scope: Cursor, prefix: str, level: int) -> Iterator[str]:
         overloads: dict[str, list[Cursor]] = {}

@@ -4,6 +4,8 @@ import ast
 import dataclasses
 import importlib
 import inspect
+import subprocess
+import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,6 +33,7 @@ MODULES = {
         for it in ("Regressor", "Classifier", "Ranker", "RFRegressor", "RFClassifier")
     ],
 }
+RUFF = Path(sys.executable).with_name("ruff")
 # The extension has no source to read, so its stubs stand for that.
 STUBS = ast.parse(Path(_core.__file__).with_name("_core.pyi").read_text())
 
@@ -46,14 +49,20 @@ def definitions_of(value: type) -> list[Definition]:
 
 
 def signature(function: ast.FunctionDef, name: str) -> str:
+    """As ruff would lay it out, without `def` and `self`."""
     arguments = ast.unparse(function.args).removeprefix("self").removeprefix(", /").lstrip(", ")
     result = (
-        ""
-        if function.name == "__init__"
-        else f" -> {ast.unparse(function.returns or ast.Name('None'))}"
+        f" -> {ast.unparse(function.returns)}"
+        if function.returns and function.name != "__init__"
+        else ""
     )
-    text = f"{name}({arguments}){result}".replace("_core.", "").replace("collections.abc.", "")
-    return textwrap.fill(text, 90, subsequent_indent="    ")
+    text = f"def {name}({arguments}){result}: ...".replace("_core.", "").replace(
+        "collections.abc.", ""
+    )
+    formatted = subprocess.check_output(
+        [RUFF, "format", "--line-length=90", "-"], input=text, text=True
+    )
+    return formatted.removeprefix("def ").removesuffix(": ...\n")
 
 
 def is_property(function: ast.FunctionDef) -> bool:

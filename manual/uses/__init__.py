@@ -19,7 +19,7 @@ def examples_in(text: str) -> Iterator[tuple[str, str]]:
         if not (mark := MARK.fullmatch(line)):
             continue
         indent, names = mark.groups()
-        body = []
+        body: list[str] = []
         for later in lines[at + 1 :]:
             if MARK.fullmatch(later) and not body:
                 continue

@@ -12,7 +12,10 @@ if __name__ == "__main__":
     client = distributed.Client(cluster)
 
     # Use of: dask.run
-    assert stoker.dask.run(client, lambda device, ranks: ranks.rank) == [0, 1]
+    def rank_of(device: stoker.Device, ranks: stoker.Communicator) -> int:
+        return ranks.rank
+
+    assert stoker.dask.run(client, rank_of) == [0, 1]
 
     # Use of: boost.dask.DaskDMatrix, boost.dask.DaskDMatrix.num_col, boost.dask.DaskQuantileDMatrix
     X = dask.array.random.default_rng(0).normal(size=(100, 3), chunks=(50, 3))
