@@ -59,7 +59,7 @@ requirements:
 
 tests:
   - requirements:
-      run: [pocl]
+      run: [pocl, scipy]
     files:
       source: [examples/solver/conjugate_gradients.py]
     script:
