@@ -10,7 +10,8 @@ endforeach()
 set(folder ${CPACK_STOKER_BUILD}/package-dependencies)
 file(WRITE ${folder}/debian/control "")
 execute_process(
-  COMMAND dpkg-shlibdeps -O --ignore-missing-info --warnings=0 -l/usr/lib/${CPACK_STOKER_ARCHITECTURE} ${files}
+  COMMAND dpkg-shlibdeps -O --ignore-missing-info --warnings=0 -l/usr/lib/${CPACK_STOKER_ARCHITECTURE}
+          -l${CPACK_STOKER_BUILD}/lib ${files}
   WORKING_DIRECTORY ${folder} OUTPUT_VARIABLE answer COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX MATCH "shlibs:Depends=([^\n]*)" answer "${answer}")
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "${CMAKE_MATCH_1}")

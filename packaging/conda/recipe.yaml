@@ -39,6 +39,7 @@ requirements:
     - fmt
     - libhwloc
     - libxml2-devel  # which hwloc.pc requires
+    - pocl-cpu >=7  # only so that hwloc is a release which PoCL can be installed beside
     - nlohmann_json
     - ocl-icd
     - opencl-headers
@@ -59,7 +60,7 @@ requirements:
 
 tests:
   - requirements:
-      run: [pocl, scipy]
+      run: [pocl-cpu >=7, scipy]
     files:
       source: [examples/solver/conjugate_gradients.py]
     script:
