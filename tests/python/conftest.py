@@ -194,6 +194,8 @@ def gpu_compilers(build, nvrtcs, monkeypatch):
         monkeypatch.setenv("PATH", str(build / "packages/usr/bin"), prepend=os.pathsep)
     if not shutil.which("ocloc"):
         missing("ocloc is not there; scripts/test fetches it")
+    if not shutil.which("clang-15"):
+        missing("Clang 15 and ROCm's libraries are not there; on Debian scripts/test installs them")
 
 
 @pytest.fixture(scope="module")
