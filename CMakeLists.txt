@@ -1,6 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG" CACHE STRING "")
-project(stoker VERSION 0.1.0 LANGUAGES C CXX)
+project(stoker VERSION 0.2.0 LANGUAGES C CXX)
+# The library's file is named for its release. A public class may grow from one to the next, so a
+# program that was compiled for another release must fail to load, and not misread memory.
+set(stoker_release ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 option(STOKER_PROGRAMS "Build the stoker command and the examples" ON)
 option(STOKER_PYTHON "Build the Python package, which needs nanobind" OFF)

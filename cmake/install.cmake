@@ -3,9 +3,15 @@ include(CMakePackageConfigHelpers)
 if(SKBUILD)
   # A wheel would hold a second copy in place of the link, so a linker script stands for it.
   install(TARGETS stoker EXPORT stoker LIBRARY DESTINATION lib NAMELINK_SKIP)
-  file(WRITE ${PROJECT_BINARY_DIR}/libstoker.so "INPUT(libstoker.so.${PROJECT_VERSION_MAJOR})\n")
+  file(WRITE ${PROJECT_BINARY_DIR}/libstoker.so "INPUT(libstoker.so.${stoker_release})\n")
   install(FILES ${PROJECT_BINARY_DIR}/libstoker.so DESTINATION lib)
 else()
+  # Another release's library would load the plug-ins that are installed here, which do not fit it.
+  install(CODE [[
+    file(GLOB other_releases "$ENV{DESTDIR}${CMAKE_INSTALL_PREFIX}/lib/libstoker.so.[0-9]*")
+    foreach(library IN LISTS other_releases)
+      file(REMOVE "${library}")
+    endforeach()]])
   install(TARGETS stoker EXPORT stoker DESTINATION lib)
 endif()
 set(STOKER_NOTICES "" CACHE PATH "The notices of the libraries that a wheel carries")

@@ -51,7 +51,7 @@ target_compile_features(stoker PUBLIC cxx_std_20)
 target_link_options(stoker PRIVATE LINKER:-z,nodelete LINKER:-Bsymbolic-functions)
 # A static hwloc must not answer the calls that MPI makes to its own.
 target_link_options(stoker PRIVATE LINKER:--exclude-libs,libhwloc.a)
-set_target_properties(stoker PROPERTIES SOVERSION ${PROJECT_VERSION_MAJOR} LINKER_LANGUAGE CXX)
+set_target_properties(stoker PROPERTIES SOVERSION ${stoker_release} LINKER_LANGUAGE CXX)
 
 add_executable(build-worker worker/main.cpp)
 target_link_libraries(build-worker PRIVATE stoker_base)

@@ -46,7 +46,7 @@ endforeach()
 add_library(mock_nccl MODULE host_cuda/mock_nccl.cpp)
 set_target_properties(mock_nccl PROPERTIES
   OUTPUT_NAME nccl SUFFIX .so.2 LIBRARY_OUTPUT_DIRECTORY ${host_cuda}/nccl CXX_VISIBILITY_PRESET default)
-set(library_copy ${host_cuda}/libstoker.so.${PROJECT_VERSION_MAJOR})
+set(library_copy ${host_cuda}/libstoker.so.${stoker_release})
 add_custom_command(OUTPUT ${library_copy} DEPENDS stoker
                    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:stoker> ${library_copy})
 add_custom_target(host_cuda_library ALL DEPENDS ${library_copy} host_cuda)

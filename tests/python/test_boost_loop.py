@@ -224,6 +224,17 @@ def test_slices_and_configurations():
         assert other.get_dump() == booster[0].get_dump()
 
 
+def test_a_later_releases_pickle_or_configuration_is_refused():
+    booster = boost.Booster({"eta": 0.5})
+    state, config = booster.__getstate__(), json.loads(booster.save_config())
+    for versioned in state, config["stoker"]:
+        versioned["version"] += 1
+    with pytest.raises(stoker.InvalidArgument, match="a later Stoker pickled"):
+        booster.__setstate__(state)
+    with pytest.raises(stoker.InvalidArgument, match="a later Stoker saved"):
+        booster.load_config(json.dumps(config))
+
+
 @pytest.mark.parametrize("form", [np.array, pd.DataFrame, scipy.sparse.csr_array])
 def test_batches_and_slices_of_a_matrix(form):
     class Batches(boost.DataIter):

@@ -10,6 +10,8 @@ import tempfile
 
 from conftest import ROOT
 
+VERSION = re.search(r"project\(stoker VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
+
 
 def test_pip_installs_a_git_url(build, tmp_path):
     """It takes the last commit, and not the files as they are."""
@@ -57,6 +59,17 @@ def test_the_debian_package_runs_and_names_what_it_needs(run, build, tmp_path):
     ).resolve().name == "stoker-class2d"
 
 
+def test_an_install_takes_the_place_of_another_releases_library(run, build, tmp_path):
+    folder = tmp_path / "a prefix/lib"
+    folder.mkdir(parents=True)
+    for name in ("libstoker.so.0", "libstoker.so.0.1", "libstoker_of_mine.so.1"):
+        (folder / name).touch()
+    run(shutil.which("cmake"), "--install", build, "--prefix", folder.parent)
+    ours = f"libstoker.so.{VERSION.rpartition('.')[0]}"
+    left = {it.name for it in folder.glob("libstoker*")}
+    assert left == {"libstoker.so", ours, "libstoker_of_mine.so.1"}
+    assert f"[{ours}]" in run(shutil.which("readelf"), "-d", folder.parent / "bin/stoker").stdout
+
+
 def test_the_conda_recipe_has_the_projects_version():
-    version = re.search(r"project\(stoker VERSION (\S+)", (ROOT / "CMakeLists.txt").read_text())[1]
-    assert f"  version: {version}\n" in (ROOT / "packaging/conda/recipe.yaml").read_text()
+    assert f"  version: {VERSION}\n" in (ROOT / "packaging/conda/recipe.yaml").read_text()

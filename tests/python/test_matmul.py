@@ -149,7 +149,7 @@ def test_threads_with_their_own_queues(queue):
 
 def test_a_missing_library_costs_only_its_feature(run, build, tmp_path):
     (tmp_path / "stoker").mkdir()
-    shutil.copy(build / "lib/libstoker.so.0", tmp_path)
+    shutil.copy((build / "lib/libstoker.so").resolve(), tmp_path)
     for name in ("opencl.so", "vkfft.so"):
         shutil.copy(build / "lib/stoker" / name, tmp_path / "stoker")
     script = """

@@ -113,9 +113,7 @@ def test_it_carries_only_permissive_libraries_and_needs_only_drivers(wheel, tmp_
     assert len(binaries) > 10
     for binary in (it for it in binaries if not it.name.startswith("bench-")):
         dynamic = subprocess.check_output(["readelf", "-d", binary], text=True)
-        needed = (
-            set(re.findall(r"Shared library: \[(.*)\]", dynamic)) - carried - {"libstoker.so.0"}
-        )
+        needed = set(re.findall(r"Shared library: \[(?!libstoker\.so)(.*)\]", dynamic)) - carried
         outside = {it.split(".")[0] for it in needed if not SYSTEM.match(it)}
         assert outside <= OUTSIDE.get(binary.stem, set()), binary
         assert not re.search(rf"[\[:]{ROOT}/", dynamic)

@@ -16,6 +16,7 @@ from stoker.boost._session import Metric, Objective, Session, scores_by
 from stoker.boost._trees import _Feature, _Model, _Part, _Task, _Trainer, _write_atomically
 
 ModelFile = str | os.PathLike[str] | bytes | bytearray
+_PICKLE_VERSION = 2
 _NO_LAST_ROUND = 2**31
 _ETA = {"eta", "learning_rate"}
 _NO_UPDATE = [("process_type", "default"), ("updater", "")]
@@ -319,12 +320,14 @@ class Booster:
 
     def __getstate__(self) -> dict[str, Any]:
         return {
-            "version": 2,
+            "version": _PICKLE_VERSION,
             "parameters": self._parameters,
             "model": self._model.outputs and self.save_raw(),
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > _PICKLE_VERSION:
+            raise stoker.InvalidArgument("a later Stoker pickled this booster; upgrade")
         parameters = {"device": state["device"]} if state["version"] == 1 else state["parameters"]
         Booster.__init__(self, parameters, model_file=state["model"] or None)
 

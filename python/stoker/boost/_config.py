@@ -3,10 +3,12 @@
 import json
 from typing import Any
 
+import stoker
 from stoker.boost import _parameters
 from stoker.boost._trees import _Model
 
 Pairs = list[tuple[str, str]]
+_VERSION = 1
 
 
 def encode(pairs: Pairs, model: _Model) -> str:
@@ -37,13 +39,15 @@ def encode(pairs: Pairs, model: _Model) -> str:
         "metrics": [{"name": name} for name in parsed.metrics_for(model)],
         "objective": objective,
     }
-    return json.dumps({"learner": learner, "stoker": {"version": 1, "parameters": pairs}})
+    return json.dumps({"learner": learner, "stoker": {"version": _VERSION, "parameters": pairs}})
 
 
 def decode(text: str) -> Pairs:
     """From Stoker's or XGBoost's. Of XGBoost's, the growth, the objective and the metrics count."""
     config = json.loads(text)
     if "stoker" in config:
+        if config["stoker"]["version"] > _VERSION:
+            raise stoker.InvalidArgument("a later Stoker saved this configuration; upgrade")
         return [(name, value) for name, value in config["stoker"]["parameters"]]
     learner = config["learner"]
     forest, known = learner["gradient_booster"], dict(_parameters.parse(None).growth())
