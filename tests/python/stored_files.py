@@ -6,14 +6,18 @@ test_stored_files.py repeats the calls that are defined here, on what this wrote
 import json
 import os
 import pickle
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+import class2d_samples
+import mrcfile
 import numpy as np
 import pandas as pd
+import scipy.sparse
 
 TILES = """#include "value.h"
 kernel void tiles(global int* out) {
@@ -24,6 +28,10 @@ SPIN = "kernel void spin(global int* out) { for (volatile int i = 0; i < 200; ++
 TRAIN = "train rows.csv --target=y --valid=rows.csv --rounds=6 --early-stopping=5 subsample=0.8"
 TUNE = "tune tiles.cl tiles --range=64/EACH --arg=out:y.npy:int32:64 --param=EACH=1,8,3"
 PARAMETERS = {"objective": "multi:softprob", "num_class": 3, "max_depth": 2, "subsample": 0.8}
+FILL = "kernel void fill(global int* out) { out[get_global_id(0)] = VALUE; }"
+CLASSIFY = "--i a.star --o run --K 5 --iter 9 --ctf --norm --scale --maxsig 5 --random_seed 1"
+# The classes are regrouped after this iteration, which takes all of the saved state.
+SAVED_ITERATION = 4
 
 
 def write_inputs(folder):
@@ -96,6 +104,58 @@ def write_trees(build, xgb):
     Path("predictions.json").write_text(json.dumps(predictions) + "\n")
 
 
+def matrices(xgb):
+    X, y = table()
+    labels, rows = y.astype("category").cat.codes, np.arange(len(y))
+    sparse = scipy.sparse.csr_array(np.c_[X["x"].fillna(0), rows % 3])
+    return {
+        "dense": xgb.DMatrix(X, labels, weight=1 + rows % 2, base_margin=rows / 100),
+        "sparse": xgb.DMatrix(sparse, labels, qid=rows // 10, feature_weights=[1, 2]),
+    }
+
+
+def write_more_of_the_trees(xgb):
+    for name, matrix in matrices(xgb).items():
+        matrix.save_binary(f"{name}.matrix")
+    Path("config.json").write_text(xgb.Booster(PARAMETERS | {"eta": 0.125}).save_config() + "\n")
+    X, y = table()
+    options, codes = {"n_estimators": 3, "max_depth": 2}, y.astype("category").cat.codes
+    models = {
+        "ranker": xgb.XGBRanker(**options).fit(X, codes, qid=np.arange(len(y)) // 10),
+        "forest": xgb.XGBRFRegressor(**options).fit(X, codes),
+    }
+    predicted = {name: (model, model.predict(X).tolist()) for name, model in models.items()}
+    Path("more-estimators.pickle").write_bytes(pickle.dumps(predicted))
+    Path("categories.pickle").write_bytes(pickle.dumps(xgb.DMatrix(X).get_categories()))
+
+
+def write_pickled_kernels(stoker):
+    best = stoker.autotune(stoker.Queue(), "pickled", {"VALUE": [7]}, lambda *_: None, source=FILL)
+    Path("kernels.pickle").write_bytes(pickle.dumps((best, best.program.kernel("fill"))))
+
+
+def write_profile(build):
+    stoker, trace = build / "bin/stoker", Path("profile.json").resolve()
+    recording = [stoker, "profile", "-o", trace, "--", "./plain_opencl", "commands"]
+    subprocess.run(recording, cwd=build / "tests", check=True)
+    Path("report.json").write_bytes(subprocess.check_output([stoker, "report", trace, "--json"]))
+
+
+def write_classification(build):
+    folder = Path("class2d")
+    folder.mkdir()
+    mrcfile.write(folder / "a.mrcs", class2d_samples.images())
+    (folder / "a.star").write_text(class2d_samples.star())
+    command = [build / "bin/stoker-class2d", *CLASSIFY.split()]
+    printed = subprocess.check_output(command, cwd=folder, stderr=subprocess.STDOUT, text=True)
+    assert re.search(f"Iteration {SAVED_ITERATION}/.* regrouped", printed)
+    saved = {f"{SAVED_ITERATION:03}_{it}" for it in ("data.star", "optimiser.star", "stoker.cbor")}
+    kept = {*saved, f"{SAVED_ITERATION + 1:03}_classes.mrcs"}
+    for path in folder.glob("run_*"):
+        if path.name.removeprefix("run_it") not in kept:
+            path.unlink()
+
+
 def write_all(build, folder, cache):
     folder.mkdir(parents=True)
     os.chdir(folder)
@@ -107,10 +167,17 @@ def write_all(build, folder, cache):
     write_inputs(Path())
     search(stoker, 64)
     explore_groups(stoker)
-    for words in (TUNE, "bench cache", "tuning export export.json"):
+    # On a busy machine the cache may not stand out, and then nothing is stored.
+    measuring = [build / "bin/stoker", "bench", "cache"]
+    assert any(b"and stored" in subprocess.check_output(measuring) for _ in range(5))
+    for words in (TUNE, "tuning export export.json"):
         subprocess.run([build / "bin/stoker", *words.split()], check=True)
     shutil.copytree(Path(cache, "tuning"), "tuning")
     write_trees(build, stoker.boost)
+    write_more_of_the_trees(stoker.boost)
+    write_pickled_kernels(stoker)
+    write_profile(build)
+    write_classification(build)
     stoker.finish_builds()
 
 

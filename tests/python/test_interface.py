@@ -32,6 +32,7 @@ def test_the_flags(build):
     check("flags", flags.describe(build))
 
 
+@pytest.mark.usefixtures("nvrtcs")
 def test_the_json_fields(build, tmp_path):
     check("json", documents.describe(build, tmp_path))
 

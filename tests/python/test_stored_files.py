@@ -5,6 +5,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import mrcfile
 import numpy as np
 import pytest
 import stored_files
@@ -21,6 +22,13 @@ def release(request, tmp_path, monkeypatch):
     shutil.copytree(request.param, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("STOKER_DEVICE", "opencl:cpu")
+
+
+def releases_with(name):
+    """A test of a format that came after the first release takes the releases that wrote it."""
+    found = [it for it in RELEASES if (it / name).exists()]
+    assert RELEASES[-1] in found
+    return pytest.mark.parametrize("release", found, ids=lambda path: path.name, indirect=True)
 
 
 def results_in(*paths):
@@ -106,3 +114,71 @@ def test_pickled_models_open_whole():
         for each in estimator, fresh:
             each.fit(X, labels, eval_set=[(X, labels)], verbose=False)
         assert estimator.get_booster().save_raw() == fresh.get_booster().save_raw()
+
+
+@releases_with("more-estimators.pickle")
+def test_the_other_estimators_and_the_categories_open_whole():
+    X, _ = stored_files.table()
+    for model, expected in unpickled("more-estimators").values():
+        np.testing.assert_allclose(model.predict(X), expected, rtol=1e-6)
+        assert model.get_params()["max_depth"] == 2
+    assert unpickled("categories").to_arrow()[1][1].to_pylist() == list(X["kind"].cat.categories)
+
+
+@releases_with("dense.matrix")
+def test_saved_matrices_open_whole():
+    def contents(matrix):
+        fields = ("label", "weight", "base_margin", "feature_weights")
+        return [
+            matrix.get_data().toarray().tolist(),
+            [matrix.get_float_info(it).tolist() for it in fields],
+            matrix.get_group().tolist(),
+            (matrix.feature_names, matrix.feature_types, matrix.get_categories().to_arrow()),
+        ]
+
+    for name, expected in stored_files.matrices(xgb).items():
+        assert contents(xgb.DMatrix(f"{name}.matrix")) == contents(expected)
+
+
+@releases_with("config.json")
+def test_a_saved_configuration_sets_its_parameters():
+    booster = xgb.Booster()
+    booster.load_config(Path("config.json").read_text())
+    assert (
+        booster.save_config() == xgb.Booster(stored_files.PARAMETERS | {"eta": 0.125}).save_config()
+    )
+
+
+@releases_with("kernels.pickle")
+def test_a_pickled_search_and_kernel_run():
+    best, kernel = unpickled("kernels")
+    assert (best.configuration, len(best.trials)) == ({"VALUE": 7}, 1)
+    queue = library.Queue()
+    for each in kernel, best.program.kernel("fill"):
+        out = queue.upload(np.zeros(3, np.int32))
+        queue.launch(each, 3, out)
+        assert queue.download(out).tolist() == [7, 7, 7]
+
+
+@releases_with("profile.json")
+def test_a_profile_gives_the_releases_measurements(stoker):
+    """The advice may improve, and a row may gain fields."""
+    now = json.loads(stoker("report", "profile.json", "--json").stdout)
+    then = json.loads(Path("report.json").read_text())
+    for name in ("wall_seconds", "device_busy_seconds", "peak_memory_bytes"):
+        assert now[name] == pytest.approx(then[name])
+    for name in ("kernels", "transfers"):
+        assert then[name]
+        for row, old in zip(now[name], then[name], strict=True):
+            assert {field: row[field] for field in old} == pytest.approx(old)
+
+
+@releases_with("class2d")
+def test_a_classification_goes_on_to_the_releases_averages(run):
+    saved = stored_files.SAVED_ITERATION
+    words = ["--continue", f"run_it{saved:03}_optimiser.star", "--o", "on"]
+    run("bin/stoker-class2d", *words, before=["env", "-C", "class2d"])
+    found, expected = (
+        mrcfile.read(f"class2d/{root}_it{saved + 1:03}_classes.mrcs") for root in ("on", "run")
+    )
+    np.testing.assert_allclose(found, expected, atol=1e-3)

@@ -4,12 +4,16 @@ import json
 import os
 import subprocess
 
+import class2d_samples
+import mrcfile
+
 from interface import line
 
 KERNEL = "k.cl set --range=64 --arg=out:y.npy:int32:64"
 FILES = {
     "k.cl": "kernel void set(global int* out) { out[get_global_id(0)] = 1; }",
     "bad.cl": "kernel void bad() { nothing; }",
+    "a.star": class2d_samples.star(),
     "space.csv": "a,time_ms\n1,2\n2,1\n",
     "trace.csv": "lower,upper,size\n0,2,100\n1,3,200\n",
     "rows.csv": "x,kind,y\n"
@@ -25,6 +29,7 @@ COMMANDS = {
     "stoker tune --replay": "stoker tune --replay=space.csv",
     "stoker tuning list": "stoker tuning list",
     "stoker build": "stoker build k.cl bad.cl",
+    "stoker check": "stoker check k.cl bad.cl --target=cuda",
     "stoker report": "stoker report timeline.json",
     "stoker cache info": "stoker cache info",
     "stoker cache prune": "stoker cache prune",
@@ -34,6 +39,7 @@ COMMANDS = {
     "stoker bench cache": "stoker bench cache",
     "stoker-boost train": "stoker-boost train rows.csv --target=y --valid=rows.csv --rounds=2"
     " --model=model.json",
+    "stoker-class2d select": "stoker-class2d select run_it001_optimiser.star --classes=1 --o=kept.star",
 }
 TYPES = {
     dict: "an object",
@@ -57,17 +63,19 @@ def fields(value, path=""):
 def describe(build, folder):
     for name, text in FILES.items():
         (folder / name).write_text(text)
+    mrcfile.write(folder / "a.mrcs", class2d_samples.images())
     # With CUDA hidden, every machine has a missing back end to report.
     settings = {
         "STOKER_CACHE_DIR": "cache",
         "STOKER_DEVICE": "opencl:cpu",
         "CUDA_VISIBLE_DEVICES": "",
+        "STOKER_NVRTC_DIR": str(max(build.glob("packages/nvrtc-*/nvidia/*/lib"))),
     }
 
-    def run(command, **more):
+    def run(command, *last_words, **more):
         program, *words = command.split()
         done = subprocess.run(
-            [build / "bin" / program, *words],
+            [build / "bin" / program, *words, *last_words],
             cwd=folder,
             env=os.environ | settings | more,
             capture_output=True,
@@ -79,7 +87,14 @@ def describe(build, folder):
     run(COMMANDS["stoker run"], STOKER_TRACE="timeline.json")
     run(COMMANDS["stoker tune"])
     run("stoker tuning export export.json")
+    run("stoker-class2d --i a.star --o run --K 2 --iter 1 --random_seed 1")
+    run(
+        "stoker profile --accelerate --output=profile.json --",
+        build / "tests/plain_opencl",
+        "commands",
+    )
     documents = {name: run(f"{command} --json") for name, command in COMMANDS.items()}
-    for name in ("timeline.json", "export.json", "model.json"):
+    documents["stoker report of a profile"] = run("stoker report profile.json --json")
+    for name in ("timeline.json", "profile.json", "export.json", "model.json"):
         documents[name] = (folder / name).read_bytes()
     return {line(name, it) for name, text in documents.items() for it in fields(json.loads(text))}

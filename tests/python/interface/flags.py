@@ -24,7 +24,27 @@ TREE_PARAMETERS = """base_score=1 eta=1 learning_rate=1 lambda=1 reg_lambda=1 al
     objective=reg:absoluteerror objective=reg:logistic objective=binary:logistic
     objective=multi:softprob objective=multi:softmax objective=count:poisson eval_metric=rmse
     eval_metric=mae eval_metric=logloss eval_metric=error eval_metric=auc eval_metric=mlogloss
-    eval_metric=merror eval_metric=poisson-nloglik"""
+    eval_metric=merror eval_metric=poisson-nloglik feature_weights=1 num_target=1
+    updater=grow_quantile_histmaker updater=grow_gpu_hist updater=refresh updater=prune
+    process_type=default process_type=update refresh_leaf=0 booster=dart rate_drop=1 skip_drop=1
+    one_drop=1 sample_type=uniform sample_type=weighted normalize_type=tree normalize_type=forest
+    sampling_method=gradient_based num_parallel_tree=2 disable_default_eval_metric=1
+    max_cached_hist_node=1 sparse_threshold=1 debug_synchronize=1 use_rmm=1 use_cuda_async_pool=1
+    multi_strategy=one_output_per_tree interaction_constraints=[[0]] use_label_encoder=0
+    seed_per_iteration=1 huber_slope=1 tweedie_variance_power=1.5 quantile_alpha=0.5
+    expectile_alpha=0.5 aft_loss_distribution=normal aft_loss_distribution=logistic
+    aft_loss_distribution=extreme aft_loss_distribution_scale=1 lambdarank_pair_method=topk
+    lambdarank_pair_method=mean lambdarank_num_pair_per_sample=1 lambdarank_normalization=0
+    lambdarank_score_normalization=0 lambdarank_unbiased=1 lambdarank_bias_norm=1 ndcg_exp_gain=0
+    objective=reg:linear objective=reg:pseudohubererror objective=reg:quantileerror
+    objective=reg:expectileerror objective=reg:squaredlogerror objective=reg:tweedie
+    objective=reg:gamma objective=binary:logitraw objective=binary:hinge objective=survival:aft
+    objective=survival:cox objective=rank:ndcg objective=rank:pairwise objective=rank:map
+    eval_metric=mphe eval_metric=quantile eval_metric=expectile eval_metric=rmsle eval_metric=mape
+    eval_metric=tweedie-nloglik@1.5 eval_metric=gamma-deviance eval_metric=gamma-nloglik
+    eval_metric=aft-nloglik eval_metric=cox-nloglik eval_metric=interval-regression-accuracy
+    eval_metric=error@0.5 eval_metric=aucpr eval_metric=ndcg eval_metric=ndcg@5- eval_metric=map
+    eval_metric=map@5- eval_metric=pre eval_metric=pre@5"""
 HELP_COLUMN = 30
 
 

@@ -12,10 +12,17 @@ from interface import line
 MODULES = [
     "stoker",
     "stoker.random",
+    "stoker.fft",
     "stoker.dask",
     "stoker.boost",
     "stoker.boost.sklearn",
     "stoker.boost.dask",
+    "stoker.boost.callback",
+    "stoker.boost.config",
+    "stoker.boost.core",
+    "stoker.boost.interpret",
+    "stoker.boost.plotting",
+    "stoker.boost.training",
 ]
 POSITIONAL = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 NAMED = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
