@@ -167,10 +167,8 @@ def write_all(build, folder, cache):
     write_inputs(Path())
     search(stoker, 64)
     explore_groups(stoker)
-    # On a busy machine the cache may not stand out, and then nothing is stored.
-    measuring = [build / "bin/stoker", "bench", "cache"]
-    assert any(b"and stored" in subprocess.check_output(measuring) for _ in range(5))
-    for words in (TUNE, "tuning export export.json"):
+    # On a busy machine `bench cache` may store nothing. The tests then fail, so write it all again.
+    for words in (TUNE, "bench cache", "tuning export export.json"):
         subprocess.run([build / "bin/stoker", *words.split()], check=True)
     shutil.copytree(Path(cache, "tuning"), "tuning")
     write_trees(build, stoker.boost)

@@ -3,14 +3,8 @@
 import struct
 
 import numpy as np
-import pytest
 import starfile
-from class2d_samples import COUNT, OPTICS, PARTICLES, Job, block, images, star
-
-
-@pytest.fixture
-def job(run, tmp_path):
-    return Job(run, tmp_path)
+from class2d_samples import COUNT, OPTICS, PARTICLES, block, images, star
 
 
 def without(*labels):

@@ -6,13 +6,8 @@ import zlib
 import numpy as np
 import pytest
 import starfile
-from class2d_samples import COUNT, Job, star
+from class2d_samples import COUNT, star
 from conftest import ROOT
-
-
-@pytest.fixture
-def job(run, tmp_path):
-    return Job(run, tmp_path)
 
 
 def outputs(job, root, iteration):

@@ -3,13 +3,7 @@
 import struct
 
 import numpy as np
-import pytest
-from class2d_samples import BOX, COUNT, OPTICS, PARTICLES, Job, block, images, star
-
-
-@pytest.fixture
-def job(run, tmp_path):
-    return Job(run, tmp_path)
+from class2d_samples import BOX, COUNT, OPTICS, PARTICLES, block, images, star
 
 
 def table(labels, name=""):

@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 import starfile
-from class2d_samples import BOX, COUNT, Job
+from class2d_samples import BOX, COUNT
 from conftest import ROOT
 from selenium import webdriver
 from selenium.webdriver.common.by import By
@@ -42,11 +42,6 @@ class Page:
         path = os.pathsep.join([str(self.build / "bin"), os.environ["PATH"]])
         command = ["bash", "-c", self.one("#command").get_property("value")]
         subprocess.run(command, cwd=self.build, env=os.environ | {"PATH": path}, check=True)
-
-
-@pytest.fixture
-def job(run, tmp_path):
-    return Job(run, tmp_path)
 
 
 @pytest.fixture

@@ -119,14 +119,22 @@ def test_it_carries_only_permissive_libraries_and_needs_only_drivers(wheel, tmp_
         assert not re.search(rf"[\[:]{ROOT}/", dynamic)
 
 
-def test_without_a_device_the_error_names_the_extras(wheel, tmp_path):
+def test_without_a_device_the_error_names_the_extras_unless_conda_installed_it(wheel, tmp_path):
     environment = Environment(tools() / "python", tmp_path)
     environment.install(wheel)
-    error = environment.run(
-        "python", "-c", "import stoker; stoker.Queue()", status=1, CUDA_VISIBLE_DEVICES=""
-    )
-    assert "extra [cpu]" in error
-    assert "extra [cuda]" in error or "was not built" in error
+
+    def error():
+        script = "import stoker; stoker.Queue()"
+        return environment.run("python", "-c", script, status=1, CUDA_VISIBLE_DEVICES="")
+
+    from_pip = error()
+    assert "extra [cpu]" in from_pip
+    assert "extra [cuda]" in from_pip or "was not built" in from_pip
+    (installer,) = environment.prefix.glob("lib/*/site-packages/stoker-*.dist-info/INSTALLER")
+    installer.write_text("conda\n")
+    from_conda = error()
+    assert "pocl" in from_conda
+    assert "extra [" not in from_conda
 
 
 def test_the_tutorial_runs_on_the_cpu_extra(on_cpu):

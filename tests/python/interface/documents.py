@@ -39,7 +39,8 @@ COMMANDS = {
     "stoker bench cache": "stoker bench cache",
     "stoker-boost train": "stoker-boost train rows.csv --target=y --valid=rows.csv --rounds=2"
     " --model=model.json",
-    "stoker-class2d select": "stoker-class2d select run_it001_optimiser.star --classes=1 --o=kept.star",
+    "stoker-class2d select": "stoker-class2d select run_it001_optimiser.star --classes=1"
+    " --o=kept.star",
 }
 TYPES = {
     dict: "an object",
