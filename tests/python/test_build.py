@@ -192,6 +192,7 @@ def test_cuda_cpp_is_judged_by_nvrtc_alone(translate):
     ]
 
 
+# Only an OpenCL driver's own preprocessor knows this.
 AS_WRITTEN = "#if !__has_attribute(aligned)\n#error\n#endif\n"
 
 
@@ -200,7 +201,7 @@ def test_the_word_include_is_no_include(counts, tmp_path):
     for folder, hits in (("here", 0), ("there", 1)):
         (tmp_path / folder).mkdir()
         (tmp_path / folder / "k.cl").write_text(text)
-        assert counts("k.cl", before=["env", "-C", folder]) == (1, hits, 0)
+        assert counts("k.cl", "--device=opencl:cpu", before=["env", "-C", folder]) == (1, hits, 0)
 
 
 def test_source_as_written_is_cached_until_an_include_changes(counts, tmp_path):
@@ -210,7 +211,7 @@ def test_source_as_written_is_cached_until_an_include_changes(counts, tmp_path):
     (tmp_path / "outer.h").write_text('#include "inner.h"')
     for value, hits in ((1, 0), (1, 1), (2, 0)):
         (tmp_path / "inner.h").write_text(f"constant int value = {value};")
-        assert counts("k.cl") == (1, hits, 0)
+        assert counts("k.cl", "--device=opencl:cpu") == (1, hits, 0)
 
 
 @pytest.fixture
@@ -240,7 +241,10 @@ def test_darktable_builds_with_the_bare_drivers_kernels(stoker, darktable, devic
 
 
 @pytest.mark.parametrize("start", ["", "#ifndef __clang__\n#error as written\n#endif\n"])
-def test_a_program_is_stored_while_its_kernel_with_a_required_group_runs(run, tmp_path, start):
+@pytest.mark.parametrize("order", ["one by one", "together"])
+def test_a_program_is_stored_while_its_kernel_with_a_required_group_runs(
+    run, tmp_path, start, order
+):
     """PoCL would abort. Four kernels are enough for their storing to be put off."""
     script = """import sys, numpy as np, stoker
 queue = stoker.Queue(stoker.Device.select("opencl:cpu"))
@@ -249,15 +253,17 @@ value = queue.upload(np.zeros(1, np.uint32))
 for step in range(1, 4):
     text = "".join(f'''
         kernel __attribute__((reqd_work_group_size(1, 1, 1))) void {name}(global uint* v) {{
-          for (volatile uint i = 0; i < 100000000; ++i) *v = {step};
+          for (volatile uint i = 0; i < 1000000000; ++i) *v = {step};
         }}''' for name in "abcd")
     program = queue.device.build(stoker.Source(sys.argv[1] + text))
     slow = "".join(f"kernel void k{n}(global int* v) {{ *v = {step}; }}" for n in range(2))
-    program.wait()
+    if sys.argv[2] == "one by one":
+        program.wait()
     later = queue.device.build(stoker.Source(slow))
+    program.wait()
     queue.launch(program.kernel("a"), 1, value)
     later.wait()
     stoker.finish_builds()
     assert queue.download(value)[0] == step"""
     fresh = {"STOKER_CACHE_DIR": tmp_path / "stoker", "POCL_CACHE_DIR": tmp_path / "pocl"}
-    run(sys.executable, "-c", script, start, **fresh)
+    run(sys.executable, "-c", script, start, order, **fresh)

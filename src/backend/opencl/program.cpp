@@ -74,10 +74,11 @@ Program::Program(const DeviceContext& owner, const Compilation& compilation) : o
   } catch (const BuildError& error) {
     throw BuildError(follow_line_directives(error.what(), compilation.text));
   }
-  // Only the driver can tell of the others. It keeps a binary that is made before any launch.
+  // Only the driver can tell of the others. Theirs is taken now, before any launch, and kept,
+  // since PoCL goes over the kernels again each time that it is asked.
   if (owner.binary_disturbs_launches && compilation.as_written &&
       declarations().find("reqd_work_group_size") != std::string::npos) {
-    static_cast<void>(binary());
+    early_binary_ = binary();
   }
 }
 
@@ -116,6 +117,7 @@ KernelLimits Program::limits(cl_kernel kernel) const {
 }
 
 std::string Program::binary() const {
+  if (!early_binary_.empty()) return early_binary_;
   // There is a slot for each device of the context, built or not.
   const std::size_t count = query<cl_uint>(clGetProgramInfo, get(), CL_PROGRAM_NUM_DEVICES);
   std::vector<std::size_t> sizes(count);

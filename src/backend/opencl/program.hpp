@@ -47,6 +47,7 @@ class Program {
 
   const DeviceContext& owner_;
   OwnedProgram program_;
+  std::string early_binary_;  ///< only where `binary_disturbs_launches` calls for it
 };
 
 }  // namespace stoker::backend::opencl
