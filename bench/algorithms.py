@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import stoker
 
@@ -19,9 +20,13 @@ Work = Callable[[], Any]
 WARMING_CALLS = 30
 
 
+def floats(count: int) -> NDArray[np.float32]:
+    return np.random.default_rng(1).random(count, np.float32)
+
+
 def jobs(queue: stoker.Queue, count: int) -> dict[str, tuple[Work, Work]]:
     """Stoker's way and NumPy's. Each is given its output, where it can take one."""
-    host = np.random.default_rng(1).random(count, np.float32)
+    host = floats(count)
     whole = (host * 100).astype(np.int32)
     x, n = queue.upload(host), queue.upload(whole)
     out, whole_out = queue.allocate(count, np.float32), queue.allocate(count, np.int32)
@@ -70,9 +75,10 @@ def require_equal(name: str, ours: Work, theirs: Work, queue: stoker.Queue) -> N
     made = ours()
     if isinstance(made, tuple):
         made = made[0][: queue.download(made[1])[0]]
-    # NumPy's running sum of floats is the inexact one.
-    tolerance = {"sum": 1e-6, "scan": 1e-3}.get(name, 0)
-    if not np.allclose(queue.download(made), theirs(), rtol=tolerance, atol=0):
+    # NumPy's own running sum of these floats stops growing at 2^24, so it is no reference.
+    expected = np.cumsum(floats(made.size), dtype=np.float64) if name == "scan" else theirs()
+    tolerance = {"sum": 1e-6, "scan": 1e-4}.get(name, 0)
+    if not np.allclose(queue.download(made), expected, rtol=tolerance, atol=0):
         raise SystemExit(f"the {name} is wrong")
 
 
