@@ -21,5 +21,5 @@ target_link_libraries(serve PRIVATE nearest_search CLI11::CLI11)
 if(TARGET stoker_dpcpp)
   stoker_icpx(sycl_usm_program ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/sycl_usm
               ${CMAKE_CURRENT_SOURCE_DIR}/sycl_usm/sycl_usm.cpp
-              $<TARGET_LINKER_FILE:stoker> -Wl,-rpath,$ORIGIN/../lib)
+              $<TARGET_FILE:stoker> -Wl,-rpath,$ORIGIN/../lib)
 endif()
