@@ -67,13 +67,17 @@ def star(optics=None, particles=None, more_optics=""):
     )
 
 
+def write_particles(folder):
+    mrcfile.write(folder / "a.mrcs", images())
+    (folder / "a.star").write_text(star())
+
+
 class Job:
     """Runs the program in a test's folder, which has the particles as a.star and a.mrcs."""
 
     def __init__(self, run, folder):
         self.run, self.folder = run, folder
-        mrcfile.write(folder / "a.mrcs", images())
-        (folder / "a.star").write_text(star())
+        write_particles(folder)
 
     def start(self, flags="", text=None, **options):
         """Returns what it printed."""

@@ -14,7 +14,6 @@ import tempfile
 from pathlib import Path
 
 import class2d_samples
-import mrcfile
 import numpy as np
 import pandas as pd
 import scipy.sparse
@@ -144,8 +143,7 @@ def write_profile(build):
 def write_classification(build):
     folder = Path("class2d")
     folder.mkdir()
-    mrcfile.write(folder / "a.mrcs", class2d_samples.images())
-    (folder / "a.star").write_text(class2d_samples.star())
+    class2d_samples.write_particles(folder)
     command = [build / "bin/stoker-class2d", *CLASSIFY.split()]
     printed = subprocess.check_output(command, cwd=folder, stderr=subprocess.STDOUT, text=True)
     assert re.search(f"Iteration {SAVED_ITERATION}/.* regrouped", printed)

@@ -111,9 +111,10 @@ def test_it_carries_only_permissive_libraries_and_needs_only_drivers(wheel, tmp_
         it for it in tmp_path.rglob("*") if it.is_file() and it.read_bytes()[:4] == b"\x7fELF"
     ]
     assert len(binaries) > 10
+    (library,) = tmp_path.glob("stoker/lib/libstoker.so.*")
     for binary in (it for it in binaries if not it.name.startswith("bench-")):
         dynamic = subprocess.check_output(["readelf", "-d", binary], text=True)
-        needed = set(re.findall(r"Shared library: \[(?!libstoker\.so)(.*)\]", dynamic)) - carried
+        needed = set(re.findall(r"Shared library: \[(.*)\]", dynamic)) - carried - {library.name}
         outside = {it.split(".")[0] for it in needed if not SYSTEM.match(it)}
         assert outside <= OUTSIDE.get(binary.stem, set()), binary
         assert not re.search(rf"[\[:]{ROOT}/", dynamic)

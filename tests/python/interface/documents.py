@@ -5,7 +5,6 @@ import os
 import subprocess
 
 import class2d_samples
-import mrcfile
 
 from interface import line
 
@@ -13,7 +12,6 @@ KERNEL = "k.cl set --range=64 --arg=out:y.npy:int32:64"
 FILES = {
     "k.cl": "kernel void set(global int* out) { out[get_global_id(0)] = 1; }",
     "bad.cl": "kernel void bad() { nothing; }",
-    "a.star": class2d_samples.star(),
     "space.csv": "a,time_ms\n1,2\n2,1\n",
     "trace.csv": "lower,upper,size\n0,2,100\n1,3,200\n",
     "rows.csv": "x,kind,y\n"
@@ -64,7 +62,7 @@ def fields(value, path=""):
 def describe(build, folder):
     for name, text in FILES.items():
         (folder / name).write_text(text)
-    mrcfile.write(folder / "a.mrcs", class2d_samples.images())
+    class2d_samples.write_particles(folder)
     # With CUDA hidden, every machine has a missing back end to report.
     settings = {
         "STOKER_CACHE_DIR": "cache",
